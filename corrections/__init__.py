@@ -1,0 +1,1 @@
+"""Corrections, and the SQL check that enforces them."""

@@ -1,0 +1,35 @@
+"""Refusals. Their messages are written for the person or agent who made the request."""
+
+
+class GroundbookError(Exception):
+    status = 500
+
+
+class InvalidError(GroundbookError):
+    status = 400
+
+
+class UnauthenticatedError(GroundbookError):
+    status = 401
+
+
+class ForbiddenError(GroundbookError):
+    status = 403
+
+
+class NotFoundError(GroundbookError):
+    """Absent, or hidden from the caller: the two must look the same."""
+
+    status = 404
+
+
+class ConflictError(GroundbookError):
+    status = 409
+
+
+class TooLargeError(GroundbookError):
+    status = 413
+
+
+class TooFastError(GroundbookError):
+    status = 429

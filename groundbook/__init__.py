@@ -1,0 +1,1 @@
+"""The doors: settings, command line, embedded services, API, MCP, console and demo."""

@@ -1,0 +1,1 @@
+"""Knowledge in and out: dbt, Ossie, spreadsheets and Markdown folders."""

@@ -1,0 +1,1 @@
+"""Metrics, their compiler, and the data dictionary."""

@@ -1,0 +1,1 @@
+"""Agents' unreviewed notes: scoped, decaying and consolidated."""

@@ -1,0 +1,1 @@
+"""Playbooks and verified queries, with their track record."""

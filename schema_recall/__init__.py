@@ -1,0 +1,1 @@
+"""What a warehouse holds: connectors, snapshots, SQL names, joins and table ranking."""
