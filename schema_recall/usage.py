@@ -1,0 +1,62 @@
+"""How a source's tables are used, as learned from its query log. Names only: no literal is kept."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+from schema_recall.catalog import TableName
+
+
+class ColumnName(NamedTuple):
+    table: TableName
+    column: str
+
+
+class JoinedColumns(NamedTuple):
+    """An equality between two tables of one source. `left[i]` is compared with `right[i]`."""
+
+    left_table: TableName
+    left: tuple[str, ...]
+    right_table: TableName
+    right: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """What one query touches. Each part is sorted, so that queries of one shape are equal."""
+
+    tables: tuple[TableName, ...]
+    columns: tuple[ColumnName, ...] = ()
+    joins: tuple[JoinedColumns, ...] = ()
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Every number counts queries."""
+
+    queries: int = 0
+    tables: Mapping[TableName, int] = field(default_factory=dict)
+    together: Mapping[tuple[TableName, TableName], int] = field(default_factory=dict)  # pairs are sorted
+    columns: Mapping[ColumnName, int] = field(default_factory=dict)
+    joins: Mapping[JoinedColumns, int] = field(default_factory=dict)
+    footprints: Mapping[Footprint, int] = field(default_factory=dict)
+
+    def times_together(self, one: TableName, other: TableName) -> int:
+        return self.together.get((min(one, other), max(one, other)), 0)
+
+
+def tally(counted: Iterable[tuple[Footprint, int]]) -> Usage:
+    footprints: Counter[Footprint] = Counter()
+    tables: Counter[TableName] = Counter()
+    together: Counter[tuple[TableName, TableName]] = Counter()
+    columns: Counter[ColumnName] = Counter()
+    joins: Counter[JoinedColumns] = Counter()
+    for footprint, times in counted:
+        footprints[footprint] += times
+        tables.update(dict.fromkeys(footprint.tables, times))
+        together.update(dict.fromkeys(combinations(footprint.tables, 2), times))
+        columns.update(dict.fromkeys(footprint.columns, times))
+        joins.update(dict.fromkeys(footprint.joins, times))
+    return Usage(footprints.total(), tables, together, columns, joins, footprints)
