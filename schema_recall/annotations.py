@@ -13,6 +13,7 @@ class Annotation:
     table: TableName
     description: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)  # descriptions, by column name
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # all that a column accepts
     unique_keys: tuple[tuple[str, ...], ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     built_from: tuple[TableName, ...] = ()
@@ -25,7 +26,7 @@ class Annotation:
 
 
 def overlay(catalog: Catalog, annotations: Iterable[Annotation]) -> Catalog:
-    """Add descriptions and unique keys. Foreign keys stay apart: they are not the warehouse's word."""
+    """Add descriptions, values and unique keys. Foreign keys stay apart: they are not the warehouse's word."""
     tables = dict(catalog.by_name)
     for annotation in annotations:
         if table := tables.get(annotation.table):
@@ -35,8 +36,11 @@ def overlay(catalog: Catalog, annotations: Iterable[Annotation]) -> Catalog:
 
 def _annotated(table: Table, annotation: Annotation) -> Table:
     def described(column: Column) -> Column:
-        description = annotation.columns.get(column.name)
-        return replace(column, description=description) if description else column
+        if description := annotation.columns.get(column.name):
+            column = replace(column, description=description)
+        if not column.values and (values := annotation.values.get(column.name)):
+            column = replace(column, values=values, values_complete=True)
+        return column
 
     names = {column.name for column in table.columns}
     keys = [key for key in annotation.unique_keys if key != table.primary_key and names.issuperset(key)]

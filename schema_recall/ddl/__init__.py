@@ -1,0 +1,148 @@
+"""Reads a catalog from DDL, such as a `pg_dump`, or applies a migration to one."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp, parse_one
+from sqlglot.errors import ParseError, SqlglotError
+
+from governance.errors import InvalidError, TooLargeError
+from schema_recall.catalog import Catalog, TableName
+from schema_recall.ddl.commands import carry_out, plainer
+from schema_recall.ddl.draft import Draft, UnknownNameError
+from schema_recall.ddl.effects import apply
+from schema_recall.ddl.script import Statement, statements
+from schema_recall.tidy import known_dialect, tidy
+from schema_recall.usage import ColumnName
+
+MAX_DDL = 30_000_000
+
+_UNDERSTOOD = {
+    "CREATE": {"TABLE", "VIEW", "INDEX", "TYPE"},
+    "ALTER": {"TABLE", "VIEW"},
+    "DROP": {"TABLE", "VIEW", "SCHEMA", "DATABASE"},
+    "COMMENT": {"TABLE", "VIEW", "COLUMN"},
+}
+_RUNS_CODE = {"DO", "CALL", "EXEC", "EXECUTE"}
+_ABOUT_ROWS = {
+    "GRANT",
+    "REVOKE",
+    "LOCK",
+    "TRUNCATE",
+    "ANALYZE",
+    "OPTIMIZE",
+    "INSERT",
+    "SELECT",
+    "SHOW",
+    "REFRESH",
+}
+
+# It warns with the text of each statement that it cannot parse; those are reported to the caller instead.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    line: int
+    statement: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"line {self.line} ({self.statement}): {self.reason}"
+
+
+@dataclass(frozen=True)
+class Reading:
+    catalog: Catalog
+    skipped: tuple[Skipped, ...]
+    unread: frozenset[TableName]  # views that exist, but whose columns are not known
+    former_tables: Mapping[TableName, TableName]  # by new name
+    former_columns: Mapping[ColumnName, str]
+
+
+def parse_ddl(text: str, dialect: str, name: str) -> Catalog:
+    return read_ddl(text, dialect, name).catalog
+
+
+def read_ddl(text: str, dialect: str, name: str) -> Reading:
+    """A whole schema. A table that cannot be read is an error, since leaving it out would drop it."""
+    reading = _run(Catalog(name, known_dialect(dialect), ()), text, migrating=False)
+    if not reading.catalog.tables:
+        detail = f" Skipped {reading.skipped[0]}." if reading.skipped else ""
+        raise InvalidError(f"The DDL creates no table or view.{detail}")
+    return reading
+
+
+def migrate(catalog: Catalog, text: str) -> Reading:
+    """The catalog after a migration. A change that cannot be followed is an error, never a guess."""
+    return _run(catalog, text, migrating=True)
+
+
+def _run(base: Catalog, text: str, *, migrating: bool) -> Reading:
+    if len(text) > MAX_DDL:
+        raise TooLargeError(f"The DDL is longer than {MAX_DDL:,} characters. Dump the schema without rows.")
+    if "\x00" in text:
+        raise InvalidError("The DDL contains a NUL character. Save it as UTF-8.")
+    draft = Draft(base)
+    script = list(statements(text, base.dialect))
+    failures = _attempt(draft, script)
+    # Some dumps list views by name, so a view can come before what it selects * from.
+    while not migrating and (waiting := [s for s in failures if (s.verb, s.subject) == ("CREATE", "VIEW")]):
+        still = _attempt(draft, waiting)
+        if len(still) == len(waiting):
+            break
+        failures = {s: reason for s, reason in failures.items() if s in still or s not in waiting}
+    skipped = {s: Skipped(s.line, s.summary, reason) for s, reason in failures.items()}
+    for statement, failure in skipped.items():
+        if _is_essential(statement, migrating=migrating):
+            raise InvalidError(f"The DDL cannot be read as {base.dialect} at {failure}.")
+    unread = frozenset(name for statement in failures if (name := _view_name(draft, statement)))
+    catalog = tidy(Catalog(base.name, base.dialect, tuple(draft.tables.values())))
+    return Reading(catalog, tuple(skipped.values()), unread, draft.former_tables, draft.former_columns)
+
+
+def _attempt(draft: Draft, script: list[Statement]) -> dict[Statement, str]:
+    return {statement: reason for statement in script if (reason := _execute(draft, statement))}
+
+
+def _execute(draft: Draft, statement: Statement) -> str:
+    """Why the statement could not be followed; empty if it was, or if it shapes no table."""
+    try:
+        if statement.verb in ("ALTER", "SET", "RENAME") and carry_out(draft, statement.text):
+            return ""
+        if statement.verb in _RUNS_CODE:
+            return "it runs code, which may change tables"
+        if statement.verb != "USE" and statement.subject not in _UNDERSTOOD.get(statement.verb, ()):
+            hides_table = statement.subject == "TABLE" and statement.verb not in _ABOUT_ROWS
+            return "this is no statement that is known" if hides_table else ""
+        parsed = parse_one(plainer(statement.text), dialect=draft.dialect)
+        if isinstance(parsed, exp.Command):
+            return "" if statement.subject == "TYPE" else "this form of the statement is not understood"
+        apply(draft, parsed)
+    except ParseError as error:
+        return f"unexpected text near “{error.errors[0]['highlight']}”" if error.errors else str(error)
+    except (SqlglotError, UnknownNameError) as error:
+        return str(error)
+    except RecursionError:
+        return "it is nested too deeply"
+    return ""
+
+
+def _is_essential(statement: Statement, *, migrating: bool) -> bool:
+    if statement.verb in ("COMMENT", "USE") or statement.subject in ("INDEX", "TYPE"):
+        return False
+    if migrating:
+        return True
+    # Dumps begin by dropping what may not exist, and alter sequences as if they were tables.
+    return statement.subject == "TABLE" and statement.verb not in {"DROP", "ALTER", *_RUNS_CODE}
+
+
+def _view_name(draft: Draft, statement: Statement) -> TableName | None:
+    if (statement.verb, statement.subject) != ("CREATE", "VIEW"):
+        return None
+    try:
+        table = parse_one(f"{statement.head} AS SELECT 1", dialect=draft.dialect).find(exp.Table)
+    except SqlglotError:
+        return None
+    return draft.place(draft.written(table)) if table else None
