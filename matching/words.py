@@ -10,7 +10,7 @@ STOP_WORDS = frozenset(
     """
     a about all also am among an and any are as at be been being both but by can could did do does doing each
     either every for from give had has have having he her here hers him his how i if in into is it its just
-    list me much many my no nor not of on only or our ours please s she should show so some such t tell than
+    me much many my no nor not of on only or our ours please s she should so some such t tell than
     that the their theirs them then there these they this those to too us very was we were what when where
     whether which while who whom whose why will with would you your yours
     """.split()  # noqa: SIM905
@@ -43,7 +43,7 @@ _WORD = re.compile(
 
 
 def split_name(name: str) -> list[str]:
-    """The words of a name or a sentence, in lower case: split at punctuation, capitals, digits and scripts."""
+    """The words of a name or sentence, in lower case: split at punctuation, capitals, digits and scripts."""
     text = unicodedata.normalize("NFKC", name)
     shapes = "".join(map(_shape, text))
     return [text[word.start() : word.end()].casefold() for word in _WORD.finditer(shapes)]

@@ -1,0 +1,110 @@
+"""How people shorten words, and run them together, in names."""
+
+import math
+from functools import cache, lru_cache
+
+from matching.tokens import default_tokenizer
+from matching.words import content_words, split_name, stem
+
+# Only those with one usual meaning. Others are recognised by their letters: see `abbreviates`.
+_ABBREVIATIONS = dict(
+    pair.split(":")
+    for pair in """
+    abbr:abbreviation acct:account addr:address adj:adjustment amt:amount appt:appointment attr:attribute
+    avg:average bal:balance bldg:building ccy:currency cd:code cnt:count ctry:country
+    cust:customer dept:department desc:description descr:description dob:birth_date dt:date emp:employee
+    fname:first_name freq:frequency fy:fiscal_year govt:government grp:group hist:history img:image
+    lat:latitude lname:last_name lng:longitude loc:location lon:longitude lvl:level mfr:manufacturer
+    mgmt:management mgr:manager mkt:market msg:message mth:month nbr:number nm:name num:number
+    org:organization pct:percent pmt:payment prev:previous qtr:quarter qty:quantity seq:sequence src:source
+    svc:service tel:telephone tot:total ts:timestamp txn:transaction usr:user whs:warehouse wk:week yr:year
+    """.split()  # noqa: SIM905
+)
+_ENDINGS = frozenset(
+    "able age ally ance ant ate ent est ful ing ion ise ish ism ist ity ive less ness ship".split()
+)  # noqa: SIM905
+_SHORT_PIECES = frozenset({"id", "no", "of", "is", "by", "at", "to"})
+_LONGEST_RUN = 40
+_PIECE_COST = 4.0
+
+
+def spelled_out(text: str) -> list[str]:
+    """Content words, with `custorderqty` as customer, order, quantity."""
+    return [word for written in content_words(text) for word in _spell_out(written)]
+
+
+@lru_cache(maxsize=50_000)
+def name_words(name: str) -> tuple[str, ...]:
+    """The same for a name, which may be nothing but stop words: `from`, `to`."""
+    return tuple(spelled_out(name) or split_name(name))
+
+
+def abbreviates(short: str, word: str) -> bool:
+    """Whether `short` could stand for `word`: its beginning (prod), or its consonants (prdct)."""
+    if not 3 <= len(short) < len(word) or short[0] != word[0]:
+        return False
+    if word.startswith(short):
+        return True
+    letters = iter(word)
+    dropped_vowels = sum(letter in "aeiou" for letter in short[1:]) <= (len(short) > 4)
+    return dropped_vowels and 3 * len(short) >= len(word) and all(letter in letters for letter in short)
+
+
+def is_common_word(word: str) -> bool:
+    """Whether it is an English word that is unlikely to be short for another."""
+    rank = _ranks().get(word) or _ranks().get(word.removesuffix("s"))
+    return rank is not None and (len(word) > 4 or rank < 6_000)
+
+
+def rarity(word: str) -> float:
+    """From 0 for the commonest English words to 1 for those that the lexicon lacks."""
+    rank = _stem_ranks().get(stem(word), len(_ranks()))
+    return math.log1p(rank / 100) / math.log1p(len(_ranks()) / 100)
+
+
+@lru_cache(maxsize=50_000)
+def _spell_out(word: str) -> tuple[str, ...]:
+    return tuple(
+        full for piece in _pieces(word) for full in content_words(_ABBREVIATIONS.get(piece, piece))
+    ) or (word,)
+
+
+def _pieces(word: str) -> tuple[str, ...]:
+    """The likeliest way to read an unknown word as known ones."""
+    known = word in _ABBREVIATIONS or word in _ranks() or stem(word) in _stem_ranks()
+    if known or not (5 <= len(word) <= _LONGEST_RUN and word.isascii() and word.isalpha()):
+        return (word,)
+    best: dict[int, tuple[float, tuple[str, ...]]] = {0: (0.0, ())}
+    for end in range(2, len(word) + 1):
+        readings = [
+            (cost + extra, (*pieces, word[start:end]))
+            for start, (cost, pieces) in best.items()
+            if (extra := _cost(word[start:end])) is not None
+        ]
+        if readings:
+            best[end] = min(readings)
+    pieces = best.get(len(word), (0.0, ()))[1]
+    # Almost any string can be cut into short words.
+    return pieces if pieces and len(word) >= 3.5 * len(pieces) - 2 * (pieces[-1] == "id") else (word,)
+
+
+def _cost(piece: str) -> float | None:
+    if piece in _SHORT_PIECES or (len(piece) > 2 and piece in _ABBREVIATIONS):
+        return _PIECE_COST + math.log(1_000)
+    rank = _ranks().get(piece) or (len(piece) > 4 and _ranks().get(piece.removesuffix("s")))
+    if not rank or piece in _ENDINGS or rank > {1: 0, 2: 0, 3: 3_500, 4: 12_000}.get(len(piece), rank):
+        return None
+    return _PIECE_COST + math.log(rank)
+
+
+@cache
+def _ranks() -> dict[str, int]:
+    """An English lexicon for free: the tokenizer numbers its whole words from the most frequent on."""
+    vocabulary = default_tokenizer().get_vocab()
+    words = (word for word in vocabulary if len(word) > 1 and word.isascii() and word.isalpha())
+    return {word: rank for rank, word in enumerate(sorted(words, key=vocabulary.__getitem__), start=1)}
+
+
+@cache
+def _stem_ranks() -> dict[str, int]:
+    return {stem(word): rank for word, rank in reversed(_ranks().items())}

@@ -1,0 +1,107 @@
+"""One source's joins, as a graph."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from schema_recall.catalog import TableName
+from schema_recall.join import Cardinality, Evidence, Join, JoinSide
+from schema_recall.joins.paths import Ambiguous, Path, Step, Unreachable, shortest_paths
+
+
+class TableRef(NamedTuple):
+    """A table's identity in a workspace."""
+
+    source: str
+    table: TableName
+
+
+@dataclass(frozen=True)
+class JoinGraph:
+    source: str
+    joins: tuple[Join, ...]  # strongest evidence first; some may lead to other sources
+    # Per table, the keys that it shares with others though no table owns them: key -> its column.
+    # They are not edges, because a key in n tables would make n² of them.
+    shared_keys: Mapping[TableName, Mapping[str, str]] = field(default_factory=dict)
+
+    def joins_of(self, table: TableName) -> list[Join]:
+        """Every join of this table, those to other sources too."""
+        return list(dict.fromkeys(step.join for step in self._steps.get(table, ())))
+
+    def neighbours(self, table: TableName) -> list[TableName]:
+        """The other tables of this source that it joins."""
+        return list(dict.fromkeys(step.end.table for step in self._steps_from(table)))
+
+    def joins_among(self, tables: Iterable[TableName]) -> list[Join]:
+        """The joins between these tables. A shared key is offered only for tables that nothing else links."""
+        groups = {table: {table} for table in tables}
+        joins = [
+            step.join
+            for table in groups
+            for step in self._steps.get(table, ())
+            if step.start == step.join.left and not step.join.crosses_sources and step.end.table in groups
+        ]
+        for join in joins:
+            _unite(groups, join.left.table, join.right.table)
+        for one, other in combinations(list(groups), 2):
+            if other not in groups[one] and (guess := self._join_on_shared_key(one, other)):
+                joins.append(guess)
+                _unite(groups, one, other)
+        return joins
+
+    def path(
+        self, start: TableName, end: TableName, *, to_one: bool = False
+    ) -> Path | Ambiguous | Unreachable:
+        """The shortest path inside this source. With `to_one`, only along joins that repeat no row."""
+
+        def steps_from(table: TableName) -> list[Step]:
+            return [step for step in self._steps_from(table) if step.is_to_one or not to_one]
+
+        match shortest_paths([start], end, steps_from):
+            case []:
+                return Unreachable()
+            case [only]:
+                return only
+            case several:
+                return Ambiguous(tuple(several))
+
+    def bridges(self, tables: Sequence[TableName]) -> list[TableName]:
+        """The further tables that it takes to join these, as far as they can be joined."""
+        linked = dict.fromkeys(tables[:1])
+        for table in tables[1:]:
+            for path in shortest_paths(linked, table, self._steps_from)[:1]:
+                linked.update(dict.fromkeys(step.end.table for step in path.steps))
+            linked[table] = None
+        return [table for table in linked if table not in tables]
+
+    @cached_property
+    def _steps(self) -> dict[TableName, list[Step]]:
+        steps = defaultdict(list)
+        for join in self.joins:
+            for start, end in ((join.left, join.right), (join.right, join.left)):
+                if start.source == self.source:
+                    steps[start.table].append(Step(join, start, end))
+        return dict(steps)
+
+    def _steps_from(self, table: TableName) -> list[Step]:
+        steps = self._steps.get(table, ())
+        return [step for step in steps if step.end.source == self.source and step.end.table != table]
+
+    def _join_on_shared_key(self, one: TableName, other: TableName) -> Join | None:
+        theirs = self.shared_keys.get(other, {})
+        for key, column in self.shared_keys.get(one, {}).items():
+            if key in theirs:
+                left, right = (
+                    JoinSide(self.source, one, (column,)),
+                    JoinSide(self.source, other, (theirs[key],)),
+                )
+                return Join(left, right, Cardinality.UNKNOWN, Evidence.INFERRED)
+        return None
+
+
+def _unite(groups: dict[TableName, set[TableName]], one: TableName, other: TableName) -> None:
+    united = groups[one] | groups[other]
+    groups.update(dict.fromkeys(united, united))
