@@ -8,6 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from governance.content import Moment, Name, Storable
+from schema_recall.catalog import TableName
 from schema_recall.join import Cardinality, Evidence
 
 MAX_QUESTION = 4_000
@@ -63,6 +64,7 @@ class ContextColumn(BaseModel):
 
 class ContextTable(BaseModel):
     source: str
+    dialect: str
     database: str
     schema_: str = Field(alias="schema")
     name: str
@@ -72,7 +74,11 @@ class ContextTable(BaseModel):
     columns: list[ContextColumn]
     columns_left_out: int = 0
 
-    model_config = ConfigDict(serialize_by_alias=True)
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    @property
+    def table_key(self) -> tuple[str, TableName]:
+        return self.source, TableName(self.database, self.schema_, self.name)
 
 
 class JoinEnd(BaseModel):
@@ -81,8 +87,14 @@ class JoinEnd(BaseModel):
     schema_: str = Field(alias="schema")
     table: str
     columns: tuple[str, ...]
+    sql_table: str
+    sql_columns: tuple[str, ...]
 
-    model_config = ConfigDict(serialize_by_alias=True)
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    @property
+    def table_key(self) -> tuple[str, TableName]:
+        return self.source, TableName(self.database, self.schema_, self.table)
 
 
 class ContextJoin(BaseModel):

@@ -1,0 +1,1 @@
+"""Which approved entries a question needs. Plain functions, without Django."""

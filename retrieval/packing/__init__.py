@@ -1,0 +1,1 @@
+"""Fitting what was found into a token budget, as Markdown. Plain functions, without Django."""

@@ -1,0 +1,145 @@
+"""A brief as Markdown. Every item is one list item, so no one's text can pass for a heading or a citation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from matching.tokens import count_tokens
+from retrieval.packing.offers import Brief
+from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextMemory, ContextTable, Notice
+from schema_recall.join import Cardinality, Evidence
+
+NOTICES_HEADING = "## Notices"
+ENTRIES_HEADING = "## Approved knowledge"
+JOINS_HEADING = "## Joins"
+MEMORIES_HEADING = "## Unreviewed notes from agents"
+ARROW_LEGEND = "→ marks a declared many-to-one join."
+DESCRIPTION_LEGEND = "Descriptions are the warehouse's, unreviewed."
+
+_LONGEST_CACHED_WORD = 100
+
+
+def size(text: str) -> int:
+    """The same as `count_tokens`, many times faster: counts add up, and most words were seen before."""
+    words = text.replace("\n", " ").split(" ")
+    return sum(_word_size(word) if len(word) <= _LONGEST_CACHED_WORD else count_tokens(word) for word in words)
+
+
+_word_size = lru_cache(maxsize=100_000)(count_tokens)
+
+
+def render(brief: Brief) -> str:
+    sections = [
+        _section(NOTICES_HEADING, map(notice_item, brief.notices)),
+        _section(ENTRIES_HEADING, map(entry_item, brief.entries)),
+        *_table_sections(brief),
+        _section(JOINS_HEADING, (join_item(join) for join in brief.joins if not is_arrow(join))),
+        _legend(brief),
+        _section(MEMORIES_HEADING, map(memory_item, brief.memories)),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def notice_item(notice: Notice) -> str:
+    return f"- {one_line(notice.message)}"
+
+
+def memory_item(memory: ContextMemory) -> str:
+    return f"- {one_line(memory.text)} ({memory.scope} {memory.type})"
+
+
+def entry_item(entry: ContextEntry) -> str:
+    citation = [f"{entry.kind} {entry.key} v{entry.version}"]
+    if entry.source:
+        citation[0] += f" on {entry.source}"
+    if entry.owner:
+        citation.append(f"owned by {entry.owner}")
+    citation.append(f"{'imported' if entry.imported else 'approved'} by {entry.approved_by or 'the system'}")
+    if entry.overdue:
+        citation.append("overdue for review")
+    heading = one_line(f"{entry.title} [{', '.join(citation)}]")
+    return "\n".join([f"- {heading}", *(f"  {line}" if line else "" for line in entry.text.splitlines())])
+
+
+def source_heading(table: ContextTable) -> str:
+    return one_line(f"## Tables in {table.source} ({table.dialect})")
+
+
+def table_heading(table: ContextTable) -> str:
+    about = "; ".join(filter(None, (*table.remarks, table.description.rstrip("."))))
+    return one_line(f"- {table.sql_name} ({about})" if about else f"- {table.sql_name}")
+
+
+def column_name(column: ContextColumn) -> str:
+    return f"{column.sql_name} (sensitive)" if column.sensitive else column.sql_name
+
+
+def column_about(column: ContextColumn) -> str:
+    values = ", ".join("'{}'".format(value.replace("'", "''")) for value in column.values)
+    lead = "one of" if column.values_complete else "such as"
+    return "; ".join(filter(None, (column.description.rstrip("."), values and f"{lead} {values}")))
+
+
+def is_arrow(join: ContextJoin) -> bool:
+    """The commonest sort of join is written beside its column, in a quarter of the tokens."""
+    is_plain = join.cardinality is Cardinality.MANY_TO_ONE and join.evidence is Evidence.DECLARED
+    return is_plain and len(join.left.columns) == 1 and not join.crosses_sources
+
+
+def arrow(join: ContextJoin) -> str:
+    return f"→ {join.right.sql_table}.{join.right.sql_columns[0]}"
+
+
+def join_item(join: ContextJoin) -> str:
+    about = f"{join.cardinality}, {join.evidence}"
+    if join.crosses_sources:
+        about += f"; {join.left.source} and {join.right.source} need separate queries"
+    return one_line(f"- {join.condition} ({about})")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.splitlines())
+
+
+def shortened(text: str, length: int) -> str:
+    """A warehouse's comment, cut at a word where it runs on."""
+    plain = " ".join(text.split())
+    return plain if len(plain) <= length else re.sub(r" \S*$", "", plain[:length]) + "…"
+
+
+def _section(heading: str, items: Iterable[str]) -> str:
+    body = "\n".join(items)
+    return body and f"{heading}\n{body}"
+
+
+def _table_sections(brief: Brief) -> Iterator[str]:
+    arrows = [join for join in brief.joins if is_arrow(join)]
+    by_source = defaultdict(list)
+    for table in brief.tables:
+        by_source[source_heading(table)].append(_table_item(table, arrows))
+    return (_section(heading, items) for heading, items in by_source.items())
+
+
+def _table_item(table: ContextTable, arrows: Sequence[ContextJoin]) -> str:
+    targets = defaultdict(list)
+    for join in arrows:
+        if join.left.table_key == table.table_key:
+            targets[join.left.columns[0]].append(arrow(join))
+    names, lines = [], []
+    for column in table.columns:
+        name = " ".join(filter(None, (column_name(column), column.type, *targets.get(column.name, ()))))
+        if column.description or column.values:
+            lines.append(f"  - {name}: {column_about(column)}")
+        else:
+            names.append(name)
+    if table.columns_left_out:
+        names.append(f"+{table.columns_left_out} more")
+    first = f"{table_heading(table)}: {', '.join(names)}" if names else table_heading(table)
+    return "\n".join(map(one_line, [first, *lines]))
+
+
+def _legend(brief: Brief) -> str:
+    is_described = any(t.description or any(c.description for c in t.columns) for t in brief.tables)
+    parts = (ARROW_LEGEND * any(map(is_arrow, brief.joins)), DESCRIPTION_LEGEND * is_described)
+    return " ".join(filter(None, parts))

@@ -1,0 +1,48 @@
+"""What the packer chooses from, and what it has chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextMemory, ContextTable, Notice
+
+
+@dataclass(frozen=True, slots=True)
+class EntryOffer:
+    """An entry with its corrections and the notices about it: served together, or not at all."""
+
+    entries: tuple[ContextEntry, ...]
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnOffer:
+    column: ContextColumn
+    relevance: float  # the chance that it is needed, if its table is
+    has_matched_value: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class TableOffer:
+    table: ContextTable  # without columns
+    need: float  # the chance that it is needed
+    columns: Sequence[ColumnOffer]
+
+
+@dataclass(frozen=True, slots=True)
+class Offers:
+    """Each kind is in order, best first."""
+
+    notices: Sequence[Notice] = ()
+    entries: Sequence[EntryOffer] = ()
+    tables: Sequence[TableOffer] = ()
+    joins: Sequence[ContextJoin] = ()
+    memories: Sequence[ContextMemory] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    notices: list[Notice] = field(default_factory=list)
+    entries: list[ContextEntry] = field(default_factory=list)
+    tables: list[ContextTable] = field(default_factory=list)
+    joins: list[ContextJoin] = field(default_factory=list)
+    memories: list[ContextMemory] = field(default_factory=list)
