@@ -1,0 +1,57 @@
+"""Runs work on a warehouse under a deadline that holds even when the warehouse never answers."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from threading import Thread
+from typing import Any, TypeVar
+
+from sqlalchemy.exc import DBAPIError, NoSuchModuleError
+
+from governance.errors import GroundbookError
+from schema_recall.connectors.address import Address
+from schema_recall.connectors.warehouse import Link, WarehouseError
+
+T = TypeVar("T")
+
+
+def on_warehouse(address: Address, seconds: int, work: Callable[[Link], T]) -> T:
+    """`work` runs in another thread, so it must not use Groundbook's own database."""
+    outcome: Future[T] = Future()
+    opened: list[Any] = []
+
+    def run() -> None:
+        try:
+            outcome.set_result(_connected(address, seconds, work, opened))
+        except Exception as error:  # noqa: BLE001 - drivers share no base class
+            outcome.set_exception(explained(address, error))
+
+    Thread(target=run, name="warehouse", daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        for connection in opened:
+            with suppress(Exception):  # it may have closed meanwhile
+                address.warehouse.interrupt(connection)
+        raise WarehouseError(f"The warehouse did not answer within {seconds} seconds.") from None
+
+
+def _connected(address: Address, seconds: int, work: Callable[[Link], T], opened: list[Any]) -> T:
+    warehouse = address.warehouse
+    with warehouse.engine(address.url, seconds).connect() as connection:
+        opened.append(connection.connection.driver_connection)
+        link = Link(warehouse, address.url, connection.execution_options(no_parameters=True))
+        warehouse.prepare(link, seconds)
+        return work(link)
+
+
+def explained(address: Address, error: Exception) -> GroundbookError:
+    if isinstance(error, GroundbookError):
+        return error
+    if isinstance(error, NoSuchModuleError | ImportError):
+        return WarehouseError(
+            f"Its driver is not installed: pip install 'groundbook[{address.warehouse.extra}]'"
+        )
+    cause = error.orig if isinstance(error, DBAPIError) else error
+    message = " ".join(address.without_secrets(str(cause)).replace("\x00", "").split())
+    return WarehouseError(f"The warehouse said: {message[:500]}")
