@@ -16,7 +16,9 @@ Phrase = tuple[str, ...]
 
 def phrase(text: str) -> Phrase:
     """Every word's stem, in order. Where a script has no spaces, a name may start at any character."""
-    return tuple(piece for word in split_name(text) for piece in (word if is_unspaced(word) else [stem(word)]))
+    return tuple(
+        piece for word in split_name(text) for piece in (word if is_unspaced(word) else [stem(word)])
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,22 +33,29 @@ class Card:
     governs: frozenset[TableKey] = frozenset()  # it is a rule on these, and comes along with them
     builds_on: tuple[str, ...] = ()
     corrects: tuple[str, ...] = ()
-    explains: tuple[str, ...] = ()
     is_definition: bool = False  # it says what its names mean
+    example_of: str = ""  # the question that its approved SQL answers
 
     @property
     def key(self) -> str:
         return self.content.key
 
+    @property
+    def gist(self) -> str:
+        """What its vector is made from. Questions compare best with questions, free of SQL."""
+        return self.example_of or self.text
+
     @cached_property
     def names(self) -> dict[Phrase, frozenset[str]]:
-        """The title and each synonym, with its search terms."""
-        spellings = (self.content.title, *self.content.synonyms)
+        """The title, each synonym and a metric's key, each with its search terms."""
+        spellings = [self.content.title, *self.content.synonyms]
+        if self.content.kind == "metric":
+            spellings.append(self.key)
         return {words: frozenset(terms(name)) for name in spellings if (words := phrase(name))}
 
     @cached_property
     def term_counts(self) -> Counter[str]:
-        return Counter(terms(self.text))
+        return Counter(terms(self.text)) | Counter(frozenset[str]().union(*self.names.values()))
 
 
 @dataclass(frozen=True, eq=False)

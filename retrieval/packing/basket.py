@@ -21,12 +21,12 @@ class Name(NamedTuple):
 class Basket:
     """Each `add` takes an item whole, with all that it needs, or changes nothing and returns False."""
 
-    def __init__(self, offers: Offers, room: int) -> None:
+    def __init__(self, offers: Offers, room: int, max_entries: int) -> None:
         self.offers = offers
         self.room = room
         self.notices: list[Notice] = []
         self._parts: set[Hashable] = set()
-        self._entry_count = 0
+        self._free_entries = max_entries
         self._rows = {offer.table.table_key: row for row, offer in enumerate(offers.tables)}
 
     def add_notice(self, notice: Notice) -> bool:
@@ -34,9 +34,9 @@ class Basket:
             self.notices.append(notice)
         return fits
 
-    def add_entries(self, offer: EntryOffer, *, max_entries: int, keep_free: int = 0) -> bool:
-        new = [entry for entry in offer.entries if not self.has_entry(entry.key)]
-        if self._entry_count + len(new) > max_entries:
+    def add_entries(self, offer: EntryOffer, *, keep_free: int = 0) -> bool:
+        new = [entry for entry in offer.entries if not self._has_entry(entry.key)]
+        if len(new) > self._free_entries:
             return False
         costs: Costs = {markdown.ENTRIES_HEADING: size(markdown.ENTRIES_HEADING)}
         costs |= {("entry", entry.key): size(markdown.entry_item(entry)) for entry in new}
@@ -44,9 +44,12 @@ class Basket:
         for notice in notices:
             costs |= _notice_costs(notice)
         if fits := self._take(costs, keep_free):
-            self._entry_count += len(new)
+            self._free_entries -= len(new)
             self.notices += notices
         return fits
+
+    def add_rule(self, row: int, offer: EntryOffer) -> bool:
+        return row in self._parts and self.add_entries(offer)
 
     def add_memory(self, memory: ContextMemory) -> bool:
         heading = markdown.MEMORIES_HEADING
@@ -56,7 +59,10 @@ class Basket:
         """With its most relevant column, and its joins to the tables that are already here."""
         offer = self.offers.tables[row]
         heading = markdown.source_heading(offer.table)
-        costs: Costs = {heading: size(heading), row: size(markdown.table_heading(offer.table)) + _COLUMN_COUNT}
+        costs: Costs = {
+            heading: size(heading),
+            row: size(markdown.table_heading(offer.table)) + _COLUMN_COUNT,
+        }
         if offer.table.description:
             costs[markdown.DESCRIPTION_LEGEND] = size(markdown.DESCRIPTION_LEGEND)
         if offer.columns:
@@ -79,15 +85,12 @@ class Basket:
             costs[markdown.DESCRIPTION_LEGEND] = size(markdown.DESCRIPTION_LEGEND)
         return name.table in self._parts and self._take(costs)
 
-    def has_entry(self, key: str) -> bool:
-        return ("entry", key) in self._parts
-
     def brief(self) -> Brief:
         offers = self.offers
         entries = {entry.key: entry for offer in offers.entries for entry in offer.entries}
         return Brief(
             list(self.notices),
-            [entry for key, entry in entries.items() if self.has_entry(key)],
+            [entry for key, entry in entries.items() if self._has_entry(key)],
             [self._table(row) for row in range(len(offers.tables)) if row in self._parts],
             [join for number, join in enumerate(offers.joins) if ("join", number) in self._parts],
             [memory for memory in offers.memories if memory.id in self._parts],
@@ -100,6 +103,9 @@ class Basket:
         self.room -= cost
         self._parts.update(costs)
         return True
+
+    def _has_entry(self, key: str) -> bool:
+        return ("entry", key) in self._parts
 
     def _column(self, name: Name) -> ContextColumn:
         return self.offers.tables[name.table].columns[name.column].column

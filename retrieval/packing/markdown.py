@@ -23,7 +23,9 @@ _LONGEST_CACHED_WORD = 100
 def size(text: str) -> int:
     """The same as `count_tokens`, many times faster: counts add up, and most words were seen before."""
     words = text.replace("\n", " ").split(" ")
-    return sum(_word_size(word) if len(word) <= _LONGEST_CACHED_WORD else count_tokens(word) for word in words)
+    return sum(
+        _word_size(word) if len(word) <= _LONGEST_CACHED_WORD else count_tokens(word) for word in words
+    )
 
 
 _word_size = lru_cache(maxsize=100_000)(count_tokens)

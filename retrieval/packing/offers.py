@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from retrieval.entries.cards import TableKey
 from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextMemory, ContextTable, Notice
 
 
@@ -12,6 +13,8 @@ class EntryOffer:
 
     entries: tuple[ContextEntry, ...]
     notices: tuple[Notice, ...] = ()
+    is_essential: bool = False  # it goes before the schema
+    rule_on: TableKey | None = None  # it is offered only along with this table
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,54 +30,54 @@ def pack(offers: Offers, budget: int, max_entries: int) -> Packed:
     """
     room = budget
     while True:
-        brief = _choose(offers, room, max_entries)
+        basket = Basket(offers, room, max_entries)
+        is_warned = all(basket.add_notice(notice) for notice in offers.notices)
+        if is_warned:  # nothing is served without its warnings
+            _fill(basket)
+        brief = basket.brief() if is_warned else Brief(notices=list(offers.notices))
         brief = replace(brief, notices=brief.notices + _shortfall(offers, brief))
         text = markdown.render(brief)
         tokens = markdown.size(text)
         if tokens <= budget:
             return Packed(brief, text, tokens)
-        if room <= 0:
+        if room <= 0 or not is_warned:
             return Packed(brief, "", 0)
         # The notice of what was left out needs room too, and only now is its size known.
-        room -= max(tokens - budget, budget - room)
+        room -= basket.room + tokens - budget
 
 
-def _choose(offers: Offers, room: int, max_entries: int) -> Brief:
-    basket = Basket(offers, room)
-    if not all([basket.add_notice(notice) for notice in offers.notices]):  # noqa: C419
-        return Brief(notices=list(offers.notices))  # nothing is served without its warnings
-
-    for offer in offers.entries:
+def _fill(basket: Basket) -> None:
+    entries = [offer for offer in basket.offers.entries if not offer.rule_on]
+    for offer in entries:
         if offer.entries[0].pinned:
-            basket.add_entries(offer, max_entries=max_entries)
+            basket.add_entries(offer)
     # Beyond the best entry, knowledge leaves half of the room to the schema, and takes what that spares.
-    for_schema = basket.room // 2 if offers.tables else 0
-    unpinned = [offer for offer in offers.entries if not offer.entries[0].pinned]
-    waiting = []
-    for offer in unpinned:
-        keep_free = 0 if offer is unpinned[0] else for_schema
-        if not basket.add_entries(offer, max_entries=max_entries, keep_free=keep_free):
-            waiting.append(offer)
+    for_schema = basket.room // 2 if basket.offers.tables else 0
+    for place, offer in enumerate(offer for offer in entries if not offer.entries[0].pinned):
+        if offer.is_essential:
+            basket.add_entries(offer, keep_free=for_schema if place else 0)
 
     steps = sorted(_schema_steps(basket), key=lambda step: -step[0])
     for worth, add in steps:
         if worth >= _ESSENTIAL:
             add()
-    for offer in waiting:
-        basket.add_entries(offer, max_entries=max_entries)
-    for memory in offers.memories:
+    for offer in entries:
+        basket.add_entries(offer)
+    for memory in basket.offers.memories:
         basket.add_memory(memory)
     for worth, add in steps:
         if worth < _ESSENTIAL:
             add()
-    return basket.brief()
 
 
 def _schema_steps(basket: Basket) -> Iterator[tuple[float, Callable[[], bool]]]:
-    """Each way to spend tokens on the schema, with its worth per token. A table precedes its columns."""
+    """Each way to spend tokens on the schema, with its worth per token. A table precedes all that it brings."""
     for row, table in enumerate(basket.offers.tables):
         ceiling = table.need / _TABLE_TOKENS
         yield ceiling, partial(basket.add_table, row)
+        for rule in basket.offers.entries:
+            if rule.rule_on == table.table.table_key:
+                yield ceiling, partial(basket.add_rule, row, rule)
         for number, offer in enumerate(table.columns):
             name, worth = Name(row, number), table.need * offer.relevance
             yield min(ceiling, worth / name_size(offer.column)), partial(basket.add_name, name)
@@ -87,10 +87,13 @@ def _schema_steps(basket: Basket) -> Iterator[tuple[float, Callable[[], bool]]]:
 
 
 def _shortfall(offers: Offers, brief: Brief) -> list[Notice]:
-    served = {entry.key for entry in brief.entries}
-    missing = {entry.key: entry for offer in offers.entries for entry in offer.entries if entry.key not in served}
+    tables = {None, *(table.table_key for table in brief.tables)}
+    wanted = {
+        entry.key: entry for offer in offers.entries if offer.rule_on in tables for entry in offer.entries
+    }
+    missing = [wanted[key] for key in wanted.keys() - {entry.key for entry in brief.entries}]
     notices = []
-    if pinned := sum(entry.pinned for entry in missing.values()):
+    if pinned := sum(entry.pinned for entry in missing):
         message = f"No room for {_count(pinned, 'pinned entry', 'pinned entries')}: raise the limits."
         notices.append(Notice(code=NoticeCode.PINNED_OVERFLOW, message=message))
     left_out = [

@@ -1,0 +1,48 @@
+"""What comes along with an entry, though the question never named it."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from retrieval.entries.cards import Card, Query, TableKey
+from retrieval.entries.matching import match_entries
+from retrieval.entries.shelf import Shelf
+
+
+def with_corrections(card: Card, shelf: Shelf) -> list[Card]:
+    """The entry first; then what corrects it and, if it is a correction, what it corrects."""
+    return _reachable(
+        card, lambda each: [*_cards(each.corrects, shelf), *shelf.corrections.get(each.key, ())]
+    )
+
+
+def foundations(card: Card, shelf: Shelf) -> list[Card]:
+    """The entries that it is built on, nearest first."""
+    return _reachable(card, lambda each: _cards(each.builds_on, shelf))[1:]
+
+
+def rivals(card: Card, shelf: Shelf) -> list[Card]:
+    """Other definitions of one of its names, for the same source."""
+    if not card.is_definition:
+        return []
+    others = (other for name in card.names for other in shelf.meanings[name] if other is not card)
+    return [other for other in dict.fromkeys(others) if other.content.source == card.content.source]
+
+
+def withheld_but_wanted(query: Query, withheld: Shelf, tables: Iterable[TableKey]) -> list[Card]:
+    """Expired or broken entries that the question names, or that are rules on its tables."""
+    named = [
+        match.card
+        for match in match_entries(query, withheld)
+        if match.named or (match.name_share >= 0.8 and match.question_share >= 0.5)
+    ]
+    return list(dict.fromkeys([*named, *(rule for t in tables for rule in withheld.rules.get(t, ()))]))
+
+
+def _cards(keys: Iterable[str], shelf: Shelf) -> Iterator[Card]:
+    return (shelf.by_key[key] for key in keys if key in shelf.by_key)
+
+
+def _reachable(start: Card, neighbours: Callable[[Card], Iterable[Card]]) -> list[Card]:
+    found = [start]
+    for card in found:
+        found += [other for other in dict.fromkeys(neighbours(card)) if other not in found]
+    return found
