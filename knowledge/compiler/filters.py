@@ -1,0 +1,75 @@
+"""A caller's filter as a condition. Values become literals of the column's type, and are never parsed as SQL."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+from sqlglot import exp
+
+from governance.errors import InvalidError
+from knowledge.compiler.fragments import type_of
+from knowledge.compiler.request import Filter, Value
+
+_COMPARISONS: dict[str, type[exp.Expr]] = {
+    "=": exp.EQ,
+    "!=": exp.NEQ,
+    "<": exp.LT,
+    "<=": exp.LTE,
+    ">": exp.GT,
+    ">=": exp.GTE,
+    "like": exp.Like,
+}
+_NUMBER: TypeAdapter[Decimal] = TypeAdapter(Annotated[Decimal, Field(max_digits=76)])
+_BOOLEAN = TypeAdapter(bool)
+
+
+def condition_for(wanted: Filter, column: exp.Expr, dialect: str) -> exp.Expr:
+    stored = type_of(column)
+    operator = wanted.operator.replace("not ", "")
+    if operator == "like":
+        values: list[exp.Expr] = [exp.Literal.string(wanted.value)]
+    else:
+        values = [_literal(value, stored, wanted.column) for value in wanted.values]
+    if dialect == "sqlite" and any(isinstance(value, exp.Cast) for value in values):
+        # SQLite compares times as text, so both sides must be spelled alike.
+        column = exp.Anonymous(this="DATETIME", expressions=[column])
+        values = [exp.Anonymous(this="DATETIME", expressions=[value.this]) for value in values]
+
+    condition: exp.Expr
+    if operator == "is null":
+        condition = exp.Is(this=column, expression=exp.Null())
+    elif operator == "in":
+        condition = exp.In(this=column, expressions=values)
+    else:
+        condition = _COMPARISONS[operator](this=column, expression=values[0])
+    return condition if operator == wanted.operator else exp.Not(this=condition)
+
+
+def _literal(value: Value, stored: exp.DataType, column: str) -> exp.Expr:
+    try:
+        if stored.is_type(exp.DType.BOOLEAN):
+            return exp.Boolean(this=_BOOLEAN.validate_python(value))
+        if stored.is_type(*exp.DataType.NUMERIC_TYPES):
+            # MySQL and SQLite keep true and false as 1 and 0.
+            number = _NUMBER.validate_python({"true": 1, "false": 0}.get(str(value).lower(), value))
+            return exp.Literal.number(f"{number:f}")
+        if stored.is_type(*exp.DataType.TEMPORAL_TYPES) and not stored.is_type(
+            exp.DType.TIME, exp.DType.TIMETZ
+        ):
+            return _time_literal(str(value), stored)
+    except (ValidationError, ValueError) as error:
+        raise InvalidError(f"{column} is of type {stored.sql()}, which {value!r} is not.") from error
+    if stored.is_type(*exp.DataType.TEXT_TYPES):
+        # Compared with a number, MySQL would turn every text into one.
+        return exp.Literal.string(str(value).lower() if isinstance(value, bool) else value)
+    return exp.convert(value)
+
+
+def _time_literal(text: str, stored: exp.DataType) -> exp.Expr:
+    if stored.is_type(exp.DType.DATE):
+        return exp.cast(exp.Literal.string(date.fromisoformat(text).isoformat()), stored)
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo and not stored.is_type(exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ):
+        raise ValueError("the database would drop the offset")
+    return exp.cast(exp.Literal.string(moment.isoformat(" ")), stored)

@@ -1,0 +1,129 @@
+"""The pieces of SQL that a definition is written in: parsing them, and what they may hold."""
+
+from collections.abc import Iterator
+
+from sqlglot import Dialect, exp
+
+from governance.errors import InvalidError
+from schema_recall.sql.parsing import UnreadableError, parse_expression
+
+MAX_DEPTH = 100
+
+_AGGREGATES = (exp.AggFunc, exp.Filter, exp.WithinGroup)
+
+
+def parse_fragment(sql: str, dialect: str) -> exp.Expr:
+    """One expression that only reads, and can be placed in a query without changing the rest of it."""
+    try:
+        tree = parse_expression(sql, dialect)
+    except UnreadableError as error:
+        raise InvalidError(f"{shortened(sql)}: {error}") from error
+    if tree.find(exp.Placeholder, exp.Parameter):
+        raise InvalidError(f"{shortened(sql)} has a parameter, which nothing would fill.")
+    *_, deepest = tree.bfs()
+    if _depth(deepest) > MAX_DEPTH:
+        raise InvalidError(f"{shortened(sql)} is nested more than {MAX_DEPTH} deep.")
+    return tree
+
+
+def parse_aggregate(sql: str, dialect: str) -> exp.Expr:
+    tree = parse_fragment(sql, dialect)
+    if any(isinstance(node, exp.Window) for node in own_nodes(tree)):
+        raise InvalidError(f"{shortened(sql)} has a window function. Use window, to_date or balance.")
+    outside = list(_outside_aggregates(tree))
+    if not any(map(_is_aggregate, outside)):
+        raise InvalidError(f"{shortened(sql)} must be an aggregate, such as SUM(...) or COUNT(*).")
+    if loose := next((node for node in outside if isinstance(node, exp.Column)), None):
+        raise InvalidError(f"{loose.sql(dialect)} must be inside an aggregate in {shortened(sql)}.")
+    if any(isinstance(node.parent, exp.AggFunc) and _is_aggregate(node) for node in own_nodes(tree)):
+        raise InvalidError(f"{shortened(sql)} has one aggregate inside another.")
+    return tree
+
+
+def parse_row_value(sql: str, dialect: str) -> exp.Expr:
+    """A condition or a value that each row has by itself."""
+    tree = parse_fragment(sql, dialect)
+    if any(_is_aggregate(node) or isinstance(node, exp.Window) for node in own_nodes(tree)):
+        raise InvalidError(f"{shortened(sql)} is worked out for each row, so it cannot aggregate.")
+    return tree
+
+
+def own_nodes(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """Everything but the insides of subqueries, which have their own tables."""
+    return tree.walk(prune=lambda node: isinstance(node, exp.Query))
+
+
+def own_columns(tree: exp.Expr) -> list[exp.Column]:
+    return [node for node in own_nodes(tree) if isinstance(node, exp.Column)]
+
+
+def with_safe_division(tree: exp.Expr, dialect: str) -> exp.Expr:
+    """Make the divisions between aggregates keep their fractions, and give NULL in place of an error."""
+    rules = Dialect.get_or_raise(dialect)
+    for division in [node for node in _outside_aggregates(tree) if isinstance(node, exp.Div)]:
+        # Flags that match the dialect stop sqlglot from adding casts of its own.
+        division.set("typed", rules.TYPED_DIVISION)
+        division.set("safe", rules.SAFE_DIVISION)
+        # MySQL divides exactly, but keeps only four more decimals.
+        if rules.TYPED_DIVISION or dialect == "mysql":
+            division.set("this", exp.Cast(this=division.left.unnest(), to=exp.DType.DOUBLE.into_expr()))
+        divisor = division.right
+        if not (isinstance(divisor, exp.Nullif) or (divisor.is_number and divisor.to_py())):
+            division.set("expression", exp.Nullif(this=divisor.unnest(), expression=exp.Literal.number(0)))
+    return tree
+
+
+def is_additive(node: exp.Expr) -> bool:
+    """Is it made of sums and counts, so that no rows mean zero?"""
+    match node:
+        case exp.Sum() | exp.Count() | exp.CountIf() | exp.ApproxDistinct():
+            return True
+        case exp.Paren() | exp.Neg() | exp.Cast() | exp.Round() | exp.Filter() | exp.Coalesce():
+            return is_additive(node.this)
+        case exp.Add() | exp.Sub():
+            return is_additive(node.left) and is_additive(node.right)
+        case exp.Mul() if node.left.is_number:
+            return is_additive(node.right)
+        case exp.Mul() | exp.Div():
+            return node.right.is_number and is_additive(node.left)
+    return False
+
+
+def repeatable_inputs(tree: exp.Expr) -> Iterator[list[exp.Column]]:
+    """For each sum and average, the columns that it adds up. Those that only choose rows are left out."""
+    for total in own_nodes(tree):
+        if isinstance(total, exp.Sum | exp.Avg) and not isinstance(total.this, exp.Distinct):
+            inputs = total.walk(
+                prune=lambda node: isinstance(node, exp.Predicate | exp.Query) or _is_test(node)
+            )
+            if columns := [node for node in inputs if isinstance(node, exp.Column) and not _is_test(node)]:
+                yield columns
+
+
+def type_of(value: exp.Expr) -> exp.DataType:
+    return value.unnest().type or exp.DType.UNKNOWN.into_expr()
+
+
+def shortened(sql: str) -> str:
+    return f"`{sql}`" if len(sql) <= 80 else f"`{sql[:77]}...`"
+
+
+def _is_aggregate(node: exp.Expr) -> bool:
+    is_scalar = isinstance(node, exp.Min | exp.Max) and node.expressions  # SQLite's MAX(a, b)
+    return isinstance(node, _AGGREGATES) and not is_scalar
+
+
+def _is_test(node: exp.Expr) -> bool:
+    return isinstance(node.parent, exp.If | exp.Case) and node.arg_key == "this"
+
+
+def _outside_aggregates(tree: exp.Expr) -> Iterator[exp.Expr]:
+    return tree.walk(prune=lambda node: _is_aggregate(node) or isinstance(node, exp.Query))
+
+
+def _depth(node: exp.Expr) -> int:
+    """sqlglot's own `depth` recurses, and so fails on just the trees that are too deep."""
+    depth = 0
+    while node.parent:
+        node, depth = node.parent, depth + 1
+    return depth

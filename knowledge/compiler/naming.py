@@ -1,0 +1,26 @@
+"""Names for a query's columns and CTEs."""
+
+import re
+from collections.abc import Callable
+from itertools import count
+
+# PostgreSQL cuts names at 63 bytes, after which two could be the same.
+_MAX_BYTES = 58
+
+
+class Namer:
+    def __init__(self, is_reserved: Callable[[str], object] = lambda _: False) -> None:
+        self._is_reserved = is_reserved
+        self._taken: set[str] = set()
+
+    def new(self, *preferred: str) -> str:
+        """The first of these that is free, or else the last with a number."""
+        names = [re.sub(r"\W", "_", name).encode()[:_MAX_BYTES].decode(errors="ignore") for name in preferred]
+        numbers = count(2)
+        while not (name := next(filter(self._is_free, names), None)):
+            names.append(f"{names[len(preferred) - 1]}_{next(numbers)}")
+        self._taken.add(name.casefold())
+        return name
+
+    def _is_free(self, name: str) -> bool:
+        return name.casefold() not in self._taken and not self._is_reserved(name)

@@ -1,0 +1,118 @@
+"""A metric's time column in SQL: which period a row is in, and whether it is inside a range."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from enum import Enum, auto
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from sqlglot import exp, parse_one
+
+from governance.errors import InvalidError
+from knowledge.compiler.dialects import DATE_SQL, DateSql
+from knowledge.compiler.fragments import type_of
+from knowledge.compiler.ranges import ONE_DAY, Days
+from knowledge.compiler.warehouse import Warehouse
+from knowledge.periods import Grain, Span
+
+_ZONED_TYPES = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ, exp.DType.DATETIMEOFFSET)
+
+
+class Clock(Enum):
+    DATE = auto()
+    LOCAL = auto()  # timestamps that need no conversion
+    UTC = auto()
+    ZONED = auto()
+
+
+@dataclass(frozen=True)
+class Timeline:
+    value: exp.Expr
+    clock: Clock
+    warehouse: Warehouse
+
+    @classmethod
+    def of(cls, value: exp.Expr, warehouse: Warehouse, *, local: bool) -> Self:
+        dialect, stored = warehouse.dialect, type_of(value)
+        if stored.is_type(*exp.DataType.NUMERIC_TYPES, exp.DType.BOOLEAN, exp.DType.TIME):
+            raise InvalidError(
+                f"{value.sql(dialect)} is of type {stored.sql(dialect)}, not a date. "
+                "Give the metric a time_column that is one, or an expression that converts it."
+            )
+        if stored.is_type(exp.DType.DATE, exp.DType.DATE32):
+            clock = Clock.DATE
+        elif stored.is_type(*_ZONED_TYPES) and dialect not in ("sqlite", "mysql"):
+            clock = Clock.ZONED
+        else:
+            clock = Clock.LOCAL if local or warehouse.calendar.time_zone == "UTC" else Clock.UTC
+        if dialect != "sqlite" and stored.is_type(*exp.DataType.TEXT_TYPES):
+            value = exp.cast(value, exp.DType.TIMESTAMP)
+        return cls(value, clock, warehouse)
+
+    def period(self, grain: Grain) -> exp.Expr | None:
+        """The first day of a row's period, or None if the dialect cannot work it out."""
+        dialect, calendar = self.warehouse.dialect, self.warehouse.calendar
+        sql = DATE_SQL.get(dialect)
+        moment = sql and self._wall_clock(sql)
+        if not (sql and moment):
+            return None
+
+        def truncate(x: str, to: Grain) -> str:
+            return sql.special.get(to, sql.truncate).format(x=x, grain=to)
+
+        def shifted(x: str, add: str, n: int) -> str:
+            return sql.day.format(x=add.format(x=truncate(add.format(x=x, n=-n), grain), n=n))
+
+        if grain == "day":
+            text = sql.day.format(x=moment)
+        elif grain == "week" and calendar.week_start:
+            text = shifted(moment, sql.add_days, calendar.week_start)
+        elif grain != "week" and (months := (calendar.fiscal_year_start - 1) % Span(1, grain).months):
+            # From the first of the month, because SQLite takes 31 March less a month to be in March.
+            text = shifted(truncate(moment, "month"), sql.add_months, months)
+        else:
+            text = truncate(moment, grain)
+        return parse_one(text, read=dialect)
+
+    def within(self, days: Days) -> list[exp.Expr]:
+        return self.between(
+            self.midnight(days.first) if days.first else None,
+            self.midnight(days.last + ONE_DAY) if days.last else None,
+        )
+
+    def between(self, start: exp.Expr | None, stop: exp.Expr | None) -> list[exp.Expr]:
+        """The bounds are converted and the column is not, so that indexes and partitions serve."""
+        value = self.comparable()
+        bounds = ((exp.GTE, start), (exp.LT, stop))
+        return [compare(this=value.copy(), expression=bound) for compare, bound in bounds if bound]
+
+    def comparable(self) -> exp.Expr:
+        if self.warehouse.dialect != "sqlite":
+            return self.value.copy()
+        # SQLite compares times as text, and has several ways to spell one.
+        return exp.Anonymous(
+            this="DATE" if self.clock is Clock.DATE else "DATETIME", expressions=[self.value.copy()]
+        )
+
+    def midnight(self, day: date) -> exp.Expr:
+        """When a local day begins, in the column's terms."""
+        is_sqlite = self.warehouse.dialect == "sqlite"
+        if self.clock is Clock.DATE or (self.clock is Clock.LOCAL and not is_sqlite):
+            return date_literal(day)
+        moment = datetime.combine(day, time(), ZoneInfo(self.warehouse.calendar.time_zone))
+        if self.clock is Clock.ZONED:
+            return exp.cast(exp.Literal.string(moment.isoformat(" ")), exp.DType.TIMESTAMPTZ)
+        if self.clock is Clock.UTC:
+            moment = moment.astimezone(UTC)
+        text = exp.Literal.string(moment.replace(tzinfo=None).isoformat(" "))
+        return text if is_sqlite else exp.cast(text, exp.DType.TIMESTAMP)
+
+    def _wall_clock(self, sql: DateSql) -> str | None:
+        template = {Clock.UTC: sql.from_utc, Clock.ZONED: sql.from_zoned}.get(self.clock, "{x}")
+        zone = exp.Literal.string(self.warehouse.calendar.time_zone)
+        dialect = self.warehouse.dialect
+        return template and template.format(x=self.value.sql(dialect, comments=False), zone=zone.sql(dialect))
+
+
+def date_literal(day: date) -> exp.Expr:
+    return exp.cast(exp.Literal.string(day.isoformat()), exp.DType.DATE)

@@ -1,0 +1,81 @@
+"""What the compiler knows about the source that it writes SQL for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from governance.errors import InvalidError
+from knowledge.periods import Calendar
+from schema_recall.catalog import Catalog, Column, Table, TableName
+from schema_recall.joins import JoinGraph
+from schema_recall.sql import nearest_names, quote_name
+from schema_recall.sql.lookup import did_you_mean, nearest_tables, tables_called
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    catalog: Catalog
+    load_graph: Callable[[], JoinGraph]  # called only if a query joins, as most do not
+    calendar: Calendar
+    today: date
+
+    @cached_property
+    def graph(self) -> JoinGraph:
+        return self.load_graph()
+
+    @property
+    def dialect(self) -> str:
+        return self.catalog.dialect
+
+    def table(self, text: str) -> Table:
+        match tables_called(text, self.catalog):
+            case [table]:
+                return table
+            case []:
+                hint = did_you_mean(nearest_tables(text, self.catalog))
+                raise InvalidError(f"{self.catalog.name} has no table {text}.{hint}")
+            case several:
+                choices = " or ".join(str(table.full_name) for table in several)
+                raise InvalidError(f"{text} could be {choices}. Write the one you mean in full.")
+
+    def identifier(self, name: str) -> exp.Identifier:
+        return exp.to_identifier(name, quoted=quote_name(name, self.dialect) != name)
+
+    def column(self, table: str, name: str) -> exp.Column:
+        return exp.Column(this=self.identifier(name), table=self.identifier(table))
+
+    def relation(self, table: TableName) -> exp.Table:
+        database, schema, name = (self.identifier(part) if part else None for part in table)
+        return exp.Table(this=name, db=schema or database, catalog=database if schema else None)
+
+    def values(self, headings: Sequence[str], rows: Sequence[Sequence[exp.Expr]]) -> exp.Select:
+        names = [self.identifier(heading) for heading in headings]
+        table = exp.Values(expressions=[exp.Tuple(expressions=list(row)) for row in rows])
+        if self.dialect == "sqlite":  # it numbers the columns of VALUES, and cannot be told their names
+            columns = (exp.column(f"column{number}").as_(name) for number, name in enumerate(names, 1))
+            return exp.select(*columns).from_(exp.Subquery(this=table))
+        table.set("alias", exp.TableAlias(this=self.identifier("listed"), columns=names))
+        return exp.select("*").from_(table)
+
+    def grouped(self, select: exp.Select, keys: Sequence[exp.Expr]) -> exp.Select:
+        """Group by the first columns, which are `keys`."""
+        if self.dialect in ("tsql", "oracle"):
+            return select.group_by(*(key.copy() for key in keys), copy=False)
+        return select.group_by(*map(exp.Literal.number, range(1, len(keys) + 1)), copy=False)
+
+    def type_of(self, column: Column) -> exp.DataType:
+        try:
+            return exp.DataType.build(column.type, dialect=self.dialect)
+        except SqlglotError:  # no type at all, or one of the warehouse's own
+            return exp.DType.UNKNOWN.into_expr()
+
+
+def column_of(table: Table, name: str) -> Column:
+    if column := table.column(name):
+        return column
+    hint = did_you_mean(nearest_names(name, (column.name for column in table.columns)))
+    raise InvalidError(f"{table.name} has no column {name}.{hint}")

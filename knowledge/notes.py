@@ -1,0 +1,80 @@
+"""What dictionary entries say about a schema, with their tables and columns resolved."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from knowledge.content import DictionaryEntry
+from schema_recall.catalog import Catalog, Table, TableName
+from schema_recall.join import Cardinality, Evidence, Join, JoinSide
+from schema_recall.sql import find_table
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """One entry about one table. Its text, synonyms, flags and required filter are on `entry`."""
+
+    entry: DictionaryEntry
+    version: int
+    source: str
+    table: TableName
+    column: str = ""  # empty for the whole table
+    replacement: TableName | None = None
+    join: Join | None = None
+
+
+@dataclass(frozen=True)
+class SchemaNotes:
+    """Equal, and hashed, by `fingerprint` alone, so this is a cheap cache key."""
+
+    fingerprint: str = ""
+    notes: tuple[Note, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def joins(self) -> tuple[Join, ...]:
+        return tuple(note.join for note in self.notes if note.join)
+
+    def in_source(self, source: str) -> Mapping[TableName, list[Note]]:
+        return self._by_source.get(source, {})
+
+    def on(self, source: str, table: TableName) -> list[Note]:
+        """The notes on a table and on its columns."""
+        return self.in_source(source).get(table, [])
+
+    @cached_property
+    def _by_source(self) -> Mapping[str, dict[TableName, list[Note]]]:
+        index: defaultdict[str, dict[TableName, list[Note]]] = defaultdict(dict)
+        for note in self.notes:
+            index[note.source].setdefault(note.table, []).append(note)
+        return index
+
+
+def note_for(entry: DictionaryEntry, version: int, catalogs: Mapping[str, Catalog]) -> Note | None:
+    """None if the entry is about no table of these catalogs."""
+    sources = [entry.source] if entry.source else sorted(catalogs, key=lambda name: name == entry.to_source)
+    for source in sources:
+        if table := _table(entry.table, catalogs.get(source)):
+            replacement = _table(entry.replaced_by, catalogs[source])
+            far_source = entry.to_source or source
+            far = _table(entry.to_table, catalogs.get(far_source))
+            join = far and Join(
+                JoinSide(source, table.full_name, _spelled(entry.join_columns, table)),
+                JoinSide(far_source, far.full_name, _spelled(entry.to_columns, far)),
+                Cardinality(entry.cardinality),
+                Evidence.APPROVED,
+            )
+            [column] = _spelled((entry.column or "",), table)
+            return Note(
+                entry, version, source, table.full_name, column, replacement and replacement.full_name, join
+            )
+    return None
+
+
+def _table(text: str | None, catalog: Catalog | None) -> Table | None:
+    return find_table(text, catalog) if text and catalog else None
+
+
+def _spelled(names: tuple[str, ...], table: Table) -> tuple[str, ...]:
+    columns = (table.column(name) or table.column(name.strip('"`[]')) for name in names)
+    return tuple(column.name if column else name for name, column in zip(names, columns, strict=True))
