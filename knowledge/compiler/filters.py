@@ -1,4 +1,4 @@
-"""A caller's filter as a condition. Values become literals of the column's type, and are never parsed as SQL."""
+"""A caller's filter as a condition. Values become literals of the column's type, never SQL."""
 
 from datetime import date, datetime
 from decimal import Decimal

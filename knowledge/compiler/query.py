@@ -1,4 +1,4 @@
-"""A request's whole query. Each table's rows are aggregated apart, and only the totals are brought together."""
+"""A request's whole query. Each table is aggregated apart, and only the totals are brought together."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -71,7 +71,7 @@ class Router:
         reachable = dict.fromkeys([self.start, *(step.end.table for step in self._steps_from(self.start))])
         return (
             f"Joining {end.name} would fan out {self.start.name}: through {describe(step, self.warehouse)}, "
-            f"one row of {step.start.table.name} can meet many of {step.end.table.name} and be counted for each. "
+            f"one row of {step.start.table.name} can meet many of {step.end.table.name}. "
             f"Use columns of {', '.join(table.name for table in reachable)}, "
             f"or a metric defined on {step.end.table.name}."
         )

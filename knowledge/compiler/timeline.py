@@ -15,7 +15,7 @@ from knowledge.compiler.ranges import ONE_DAY, Days
 from knowledge.compiler.warehouse import Warehouse
 from knowledge.periods import Grain, Span
 
-_ZONED_TYPES = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ, exp.DType.DATETIMEOFFSET)
+_ZONED_TYPES = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
 
 
 class Clock(Enum):
