@@ -86,6 +86,10 @@ class Relation:
     lateral: bool = False
     merged: set[str] = field(default_factory=set)  # keys of columns that USING gave to an earlier relation
 
+    @property
+    def label(self) -> str:
+        return self.table.name if self.table else self.name or "the subquery"
+
 
 class Binding(NamedTuple):
     relation: Relation

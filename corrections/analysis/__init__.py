@@ -1,0 +1,1 @@
+"""What is wrong with a resolved query. Plain functions over plain values."""

@@ -1,0 +1,133 @@
+"""From a wrong query and a right one, the rule that tells them apart."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from corrections.analysis.filters import Filter, Verdict, reads_of
+from corrections.analysis.rules import rule_of
+from corrections.analysis.shapes import columns_in, written_for
+from corrections.content import Check, Correction
+from schema_recall.catalog import Catalog, TableName
+from schema_recall.sql import ColumnName, EquiJoin, Resolution, quote_name, resolve, spell_table
+
+_DATE = re.compile(r"\d{4}(-\d\d.*)?")
+
+
+class Draft(NamedTuple):
+    check: Check
+    table: TableName
+    use: str
+    avoid: str | None = None
+
+
+def with_drafted_rule(correction: Correction, catalog: Catalog) -> Correction:
+    """Adds the first candidate that flags the wrong query and passes the right one, if any does."""
+    wrong, right = resolve(correction.wrong_sql or "", catalog), resolve(correction.sql or "", catalog)
+    if correction.check or wrong.errors or right.errors:
+        return correction
+    for find in (_other_table, _other_join, _added_filter, _other_column):
+        for draft in find(wrong, right, catalog):
+            table = spell_table(catalog.by_name[draft.table], catalog)
+            drafted = correction.model_copy(update=draft._asdict() | {"table": table})
+            rule = rule_of(drafted, catalog)
+            if rule and any(rule.breaches(wrong)) and not any(rule.breaches(right)):
+                return drafted
+    return correction
+
+
+def _other_table(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:
+    dropped, added = wrong.tables - right.tables, right.tables - wrong.tables
+    if len(dropped) == 1 and added:
+        (old,) = dropped
+        had = {column.name.lower() for column in catalog.by_name[old].columns}
+        tables = [catalog.by_name[name] for name in sorted(added)]
+        new = max(tables, key=lambda table: sum(column.name.lower() in had for column in table.columns))
+        yield Draft("use-table", old, spell_table(new, catalog))
+
+
+def _other_join(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:
+    for old in (join for join in wrong.joins if join not in right.joins and join.left != join.right):
+        for new in (join for join in right.joins if join not in wrong.joins):
+            if (old.left, old.right) == (new.left, new.right):
+                yield Draft("use-join", old.left, _spell_join(new, catalog), _spell_join(old, catalog))
+
+
+def _added_filter(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:
+    missing: dict[TableName, list[str]] = {}
+    for block in right.blocks:
+        joins = {id(link.node) for link in block.links}
+        for condition in block.conditions():
+            if id(condition) in joins or _is_about_a_period(condition):
+                continue
+            if table := _filtered_table(condition, wrong, right):
+                required = Filter(table, condition, right, catalog)
+                if any(required.verdict(read, wrong) == Verdict.MISSING for read in reads_of(table, wrong)):
+                    text = written_for(table, condition, right)
+                    missing.setdefault(table, []).append(f"({text})" if isinstance(condition, exp.Or) else text)
+    # A filter on a column that took another's place is the question's own, moved.
+    if not any(_other_column(wrong, right, catalog)):
+        for table, conditions in missing.items():
+            yield Draft("required-filter", table, " AND ".join(dict.fromkeys(conditions)))
+
+
+def _filtered_table(condition: exp.Expr, wrong: Resolution, right: Resolution) -> TableName | None:
+    """The wrong query's table that a condition restricts: its own, or the one that it was joined to."""
+    outside = [c for c in condition.find_all(exp.Column) if c.parent_select is condition.parent_select]
+    tables = {origin.table for column in outside if (origin := right.origin(column))}
+    tables = tables or {column.table for column in columns_in(condition, right)} & wrong.tables
+    if len(tables) != 1:
+        return None
+    (table,) = tables
+    if table in wrong.tables:
+        return table
+    joined = {end for join in right.joins if table in (join.left, join.right) for end in (join.left, join.right)}
+    return min(joined & wrong.tables, default=None)
+
+
+def _other_column(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:
+    dropped, added = _own_columns(wrong) - right.columns, _own_columns(right) - wrong.columns
+    for old in sorted(dropped):
+        for new in sorted(added):
+            if _places(old, wrong) & _places(new, right):
+                yield Draft("use-column", old.table, _spell_column(new, old.table, catalog), old.column)
+
+
+def _own_columns(found: Resolution) -> frozenset[ColumnName]:
+    """Those that are there for more than joining."""
+    links = (link for block in found.blocks for link in block.links)
+    return found.columns - {side.output.origin for link in links for side in (link.left, link.right)}
+
+
+def _places(column: ColumnName, found: Resolution) -> set[tuple[str, ...]]:
+    """Where a column is used: in which function or comparison, and against which literals."""
+    nodes = found.tree.find_all(exp.Column) if found.tree else ()
+    parents = (node.parent for node in nodes if found.origin(node) == column and node.parent)
+    return {
+        ("select",)
+        if isinstance(parent, exp.Select | exp.Alias)
+        else (parent.key, *(part.name for part in parent.iter_expressions() if isinstance(part, exp.Literal)))
+        for parent in parents
+    }
+
+
+def _is_about_a_period(condition: exp.Expr) -> bool:
+    """A date range belongs to the question, not to every query of the table."""
+    if condition.find(exp.CurrentDate, exp.CurrentTimestamp, exp.Interval):
+        return True
+    return any(literal.is_string and _DATE.fullmatch(literal.name) for literal in condition.find_all(exp.Literal))
+
+
+def _spell_column(column: ColumnName, home: TableName | None, catalog: Catalog) -> str:
+    name = quote_name(column.column, catalog.dialect)
+    return name if column.table == home else f"{spell_table(catalog.by_name[column.table], catalog)}.{name}"
+
+
+def _spell_join(join: EquiJoin, catalog: Catalog) -> str:
+    return " AND ".join(
+        f"{_spell_column(ColumnName(join.left, one), None, catalog)} = "
+        f"{_spell_column(ColumnName(join.right, other), None, catalog)}"
+        for one, other in zip(join.left_columns, join.right_columns, strict=True)
+    )

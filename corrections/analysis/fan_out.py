@@ -1,0 +1,163 @@
+"""Sums, averages and counts whose rows a join repeats. Silent where no key says that it does."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from corrections.analysis.findings import Finding
+from corrections.analysis.grain import Grain
+from corrections.analysis.keys import Keys
+from corrections.analysis.shapes import aggregates_in, brief, grouping_of, relations_in
+from schema_recall.sql import Resolution
+from schema_recall.sql.resolution import Binding, Block, Relation
+
+
+def fan_outs(found: Resolution, keys: Keys) -> Iterator[Finding]:
+    for block in found.blocks:
+        grain = Grain(block, found, keys)
+        said = set()
+        for aggregate in aggregates_in(block):
+            if isinstance(aggregate, exp.Sum | exp.Avg | exp.Count) and not aggregate.find(exp.Distinct):
+                cause = _cause(aggregate, grain)
+                if cause and cause not in said:
+                    said.add(cause)
+                    message = f"{brief(aggregate, found)} {cause}"
+                    yield Finding("fan-out", message, found.position(aggregate), severity="warning")
+
+
+def _cause(aggregate: exp.AggFunc, grain: Grain) -> str | None:
+    counts = isinstance(aggregate, exp.Count)
+    parts = [aggregate] if counts else list(_values(aggregate.this))
+    columns = (column for part in parts for column in part.find_all(exp.Column))
+    measured = [binding for column in columns if (binding := grain.found.binding(column))]
+    measured = [binding for binding in measured if binding.relation in grain.block.relations]
+    if not measured:
+        return _multiplied_rows(grain)
+    if not isinstance(aggregate, exp.Sum) and _is_one_row_per_group(measured, grain):
+        # Counting a group's own key is a way to count its matches, and an average of one value is safe.
+        return _multiplied_rows(grain) if counts else None
+    if not (repeat := _repeat(measured, grain, per_group=True)):
+        return None
+    one, many = (relation.label for relation in repeat)
+    if counts:
+        return (
+            f"counts a row of {one} once for each matching row of {many}. "
+            f"To count {one}, use COUNT(DISTINCT its key) or EXISTS; to count matches, write COUNT(*)."
+        )
+    return (
+        f"takes a row of {one} once for each matching row of {many}. "
+        f"Aggregate {many} in a subquery before joining it, or test it with EXISTS."
+    )
+
+
+def _repeat(measured: list[Binding], grain: Grain, *, per_group: bool) -> tuple[Relation, Relation] | None:
+    """A measured relation and the one that repeats its rows, here or in the subquery that they come from."""
+    fixed = grain.fixed_by((binding.relation for binding in measured), per_group=per_group)
+    if many := _many(fixed, grain):
+        return measured[0].relation, many[0]
+    blocks = measured[0].relation.blocks
+    if len({binding.relation for binding in measured}) > 1 or len(blocks) != 1 or _thins_rows(blocks[0]):
+        return None
+    if grouping_of(grain.block) and not _groups_within(measured, grain):
+        return None
+    inner = [inside for binding in measured for inside in _inputs(binding, blocks[0], grain.found)]
+    return _repeat(inner, Grain(blocks[0], grain.found, grain.keys), per_group=False) if inner else None
+
+
+def _groups_within(measured: list[Binding], grain: Grain) -> bool:
+    """Whether no grouping column could be the key of what repeats the rows, further in."""
+    tables = {binding.output.origin.table for binding in measured if binding.output.origin}
+    origins = (grain.found.origin(node) for node in grouping_of(grain.block))
+    return not any(
+        origin and origin.table not in tables and (grain.keys.is_unique(origin) or origin in grain.keys.repeating)
+        for origin in origins
+    )
+
+
+def _inputs(binding: Binding, inner: Block, found: Resolution) -> list[Binding]:
+    if binding.output.via:
+        return [binding.output.via]
+    columns = binding.output.expression.find_all(exp.Column) if binding.output.expression else ()
+    return [inside for column in columns if (inside := found.binding(column)) and inside.relation in inner.relations]
+
+
+def _many(fixed: set[Relation], grain: Grain) -> list[Relation]:
+    """The relations joined to the fixed ones that are known to have several rows for each."""
+    many = []
+    for left, right, _ in grain.block.links:
+        for one, other in ((left, right), (right, left)):
+            if one.relation in fixed and other.relation not in fixed and _has_many(other, grain):
+                many.append(other.relation)
+    return list(dict.fromkeys(many))
+
+
+def _has_many(side: Binding, grain: Grain) -> bool:
+    relation, origin = side.relation, side.output.origin
+    if relation not in grain.unique or _is_narrowed(relation, grain):
+        return False
+    if relation.table:
+        refers_to_a_key = any(
+            link.left.output.origin and grain.keys.is_unique(link.left.output.origin)
+            if link.right == side
+            else link.left == side and link.right.output.origin and grain.keys.is_unique(link.right.output.origin)
+            for link in grain.block.links
+        )
+        return origin in grain.keys.repeating or (refers_to_a_key and bool(grain.unique[relation]))
+    if any(block.select.find(exp.Window, exp.Limit) for block in relation.blocks):
+        return False
+    if any(block.select.args.get("distinct") and block.select.args["distinct"].args.get("on") for block in relation.blocks):
+        return False
+    return origin in grain.keys.repeating or any(map(grouping_of, relation.blocks))
+
+
+def _is_narrowed(relation: Relation, grain: Grain) -> bool:
+    """A range join, or a match on a subquery's latest row, may well leave one row."""
+    for condition in grain.block.conditions():
+        named = relations_in(condition, grain.block, grain.found)
+        is_range = len(named) > 1 and not isinstance(condition, exp.EQ | exp.NullSafeEQ | exp.NEQ)
+        is_latest = isinstance(condition, exp.EQ) and condition.find(exp.Max, exp.Min)
+        if relation in named and (is_range or is_latest):
+            return True
+    return False
+
+
+def _multiplied_rows(grain: Grain) -> str | None:
+    """A count of rows is right for whichever relation is finest. In a chasm, none is."""
+    if len(grain.block.relations) < 3:
+        return None
+    views = [(r, _many(grain.fixed_by([r], per_group=True), grain)) for r in grain.block.relations]
+    chasm = next(((one, many) for one, many in views if len(many) > 1), None)
+    if not chasm or not all(many for _, many in views):
+        return None
+    one, (first, second, *_) = chasm[0].label, (relation.label for relation in chasm[1])
+    return (
+        f"counts every pairing of {first} with {second}: each has many rows for a row of {one}. "
+        "Aggregate them apart and then join, or use COUNT(DISTINCT a key)."
+    )
+
+
+def _is_one_row_per_group(measured: list[Binding], grain: Grain) -> bool:
+    if not grouping_of(grain.block):
+        return False
+    return {binding.relation for binding in measured} <= grain.fixed_by([], per_group=True)
+
+
+def _thins_rows(block: Block) -> bool:
+    select = block.select
+    return bool(select.args.get("distinct") or select.find(exp.Window, exp.Limit, exp.Group) or aggregates_in(block))
+
+
+def _values(node: exp.Expr) -> Iterator[exp.Expr]:
+    """What is added up, leaving out the conditions that choose it."""
+    if isinstance(node, exp.Case):
+        branches = [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default")]
+    elif isinstance(node, exp.If):
+        branches = [node.args.get("true"), node.args.get("false")]
+    elif isinstance(node, exp.Paren | exp.Cast):
+        branches = [node.this]
+    else:
+        branches = []
+        if not isinstance(node, exp.Predicate):
+            yield node
+    for branch in filter(None, branches):
+        yield from _values(branch)

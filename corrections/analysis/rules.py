@@ -1,0 +1,128 @@
+"""Rules that a query can be checked against."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from corrections.analysis.filters import Filter, Verdict, reads_of
+from corrections.analysis.findings import Finding
+from corrections.analysis.shapes import columns_in
+from corrections.content import Correction
+from schema_recall.catalog import Catalog, Table
+from schema_recall.sql import ColumnName, Resolution, find_table, resolve_expression, spell_table
+from schema_recall.sql.resolution import Link, Severity, conjuncts
+
+Pairs = frozenset[frozenset[ColumnName | None]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    key: str
+    severity: Severity
+    catalog: Catalog = field(repr=False)
+    table: Table
+
+    def breaches(self, found: Resolution) -> Iterator[Finding]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class RequiredFilter(Rule):
+    condition: Resolution
+
+    def breaches(self, found: Resolution) -> Iterator[Finding]:
+        filters = Filter.split(self.table.full_name, self.condition, self.catalog)
+        for read in reads_of(self.table.full_name, found):
+            verdict = max(one.verdict(read, found) for one in filters)
+            position = found.position(read.relation.node)
+            needs = f"Queries of {self.table.name} need the filter {self.condition.sql}"
+            if verdict == Verdict.MISSING:
+                others = sorted(table.name for table in self.condition.tables - found.tables)
+                joining = f", joining {' and '.join(others)}" if others and not self._has_subquery else ""
+                message = f"{needs}. Add it{joining}."
+                yield Finding("required-filter", message, position, (), self.severity, self.key)
+            elif verdict == Verdict.UNCLEAR:
+                message = f"{needs}. This one tests the same column another way: make sure that it is the same."
+                yield Finding("required-filter", message, position, (), "warning", self.key)
+
+    @property
+    def _has_subquery(self) -> bool:
+        return len(self.condition.blocks) > 1
+
+
+@dataclass(frozen=True)
+class UseTable(Rule):
+    use: Table
+
+    def breaches(self, found: Resolution) -> Iterator[Finding]:
+        use = spell_table(self.use, self.catalog)
+        for relation in found.relations:
+            if relation.table and relation.table.full_name == self.table.full_name:
+                message = f"Use {use} instead of {self.table.name}."
+                yield Finding("use-table", message, found.position(relation.node), (use,), self.severity, self.key)
+
+
+@dataclass(frozen=True)
+class UseColumn(Rule):
+    avoid: ColumnName
+    use: Resolution
+
+    def breaches(self, found: Resolution) -> Iterator[Finding]:
+        # A query that names both knows the difference: it compares them, or computes one from the other.
+        if self.use.columns <= found.columns or not found.tree:
+            return
+        for column in found.tree.find_all(exp.Column):
+            if found.origin(column) == self.avoid:
+                message = f"Use {self.use.sql} instead of {self.table.name}.{self.avoid.column}."
+                yield Finding("use-column", message, found.position(column), (self.use.sql,), self.severity, self.key)
+                return
+
+
+@dataclass(frozen=True)
+class UseJoin(Rule):
+    avoid: Resolution
+    use: Resolution
+
+    def breaches(self, found: Resolution) -> Iterator[Finding]:
+        avoid, use = equated_pairs(self.avoid), equated_pairs(self.use)
+        for block in found.blocks:
+            links = {pair_of(link): link for link in block.links}
+            # Where the right join only adds a column to the wrong one, having both is right.
+            if avoid <= links.keys() and not use <= links.keys():
+                position = found.position(*(links[pair].node for pair in avoid))
+                message = f"Join on {self.use.sql} instead of {self.avoid.sql}."
+                yield Finding("use-join", message, position, (self.use.sql,), self.severity, self.key)
+
+
+def pair_of(link: Link) -> frozenset[ColumnName | None]:
+    return frozenset((link.left.output.origin, link.right.output.origin))
+
+
+def equated_pairs(join: Resolution) -> Pairs:
+    """The columns that `a.x = b.y AND ...` sets equal. Empty when the text is anything else."""
+    conditions = list(conjuncts(join.tree))
+    if not all(isinstance(c, exp.EQ) and join.origin(c.left) and join.origin(c.right) for c in conditions):
+        return frozenset()
+    return frozenset(frozenset(columns_in(condition, join)) for condition in conditions)
+
+
+def rule_of(correction: Correction, catalog: Catalog) -> Rule | None:
+    """None when the correction has no check, or its check does not resolve in this catalog."""
+    table = find_table(correction.table or "", catalog)
+    if not (correction.check and correction.use and table):
+        return None
+    common = (correction.key, correction.severity, catalog, table)
+    if correction.check == "use-table":
+        other = find_table(correction.use, catalog)
+        return UseTable(*common, other) if other else None
+    use = resolve_expression(correction.use, table, catalog, reach=True)
+    if use.errors:
+        return None
+    if correction.check == "required-filter":
+        return RequiredFilter(*common, use)
+    if correction.check == "use-column":
+        column = table.column(correction.avoid or "")
+        return UseColumn(*common, ColumnName(table.full_name, column.name), use) if column else None
+    avoid = resolve_expression(correction.avoid or "", table, catalog, reach=True)
+    return UseJoin(*common, avoid, use) if equated_pairs(avoid) and equated_pairs(use) else None

@@ -1,0 +1,132 @@
+"""Comparing expressions by what they mean, whatever aliases, quotes and subqueries they go through."""
+
+from collections.abc import Hashable, Iterator
+
+from sqlglot import exp
+
+from schema_recall.catalog import TableName
+from schema_recall.sql import ColumnName, Resolution, quote_name
+from schema_recall.sql.resolution import Binding, Block, Relation
+
+_COMMUTATIVE = (exp.Add, exp.Mul, exp.EQ, exp.NEQ, exp.And, exp.Or)
+
+
+def bare(node: exp.Expr) -> exp.Expr:
+    """Without the parentheses, casts and alias around it."""
+    while isinstance(node, exp.Paren | exp.Cast | exp.Alias):
+        node = node.this
+    return node
+
+
+def shape(node: exp.Expr, found: Resolution) -> Hashable:
+    """Equal for two expressions that compute the same thing from the same stored columns."""
+    node = computed(node, found)
+    if origin := found.origin(node):
+        return origin
+    if isinstance(node, exp.Literal):
+        return node.name
+    if isinstance(node, exp.Table | exp.Identifier):
+        return node.name.lower()
+    if isinstance(node, exp.Coalesce) and [bare(other).name for other in node.expressions] == ["0"]:
+        return shape(node.this, found)
+    parts = [shape(child, found) for child in node.iter_expressions()]
+    words = (value.lower() for value in node.args.values() if isinstance(value, str))
+    truth = node.this if isinstance(node, exp.Boolean) else bool(node.args.get("negate"))
+    return (node.key, truth, *words, *(sorted(parts, key=hash) if isinstance(node, _COMMUTATIVE) else parts))
+
+
+def computed(node: exp.Expr, found: Resolution) -> exp.Expr:
+    """For a column that a subquery computes, the expression that it is computed by."""
+    node = bare(node)
+    if (binding := found.binding(node)) and not binding.output.origin:
+        *_, innermost = trail(binding)
+        if innermost.output.expression:
+            return bare(innermost.output.expression)
+    return node
+
+
+def trail(binding: Binding | None) -> Iterator[Binding]:
+    """The relations that a column is passed through, from the outermost to where it comes from."""
+    while binding:
+        yield binding
+        binding = binding.output.via
+
+
+def columns_in(node: exp.Expr, found: Resolution) -> set[ColumnName]:
+    """The stored columns that an expression depends on."""
+    origins, pending, seen = set(), [node], set()
+    while pending:
+        for column in pending.pop().find_all(exp.Column):
+            if origin := found.origin(column):
+                origins.add(origin)
+            elif id(inner := computed(column, found)) not in seen and inner is not column:
+                seen.add(id(inner))
+                pending.append(inner)
+    return origins
+
+
+def relations_in(node: exp.Expr, block: Block, found: Resolution) -> set[Relation]:
+    """Which of a block's relations an expression reads."""
+    named = set()
+    for column in node.find_all(exp.Column):
+        binding = found.binding(column)
+        named.add(binding.relation if binding else found.qualifiers.get(id(column.args.get("table"))))
+    return {relation for relation in block.relations if relation in named}
+
+
+def aggregates_in(block: Block) -> list[exp.AggFunc]:
+    """The block's own aggregates: not those of its subqueries, and no window functions."""
+    clauses = [*block.select.expressions, block.select.args.get("having"), block.select.args.get("order")]
+    return [
+        node
+        for clause in filter(None, clauses)
+        for node in clause.walk(prune=lambda part: isinstance(part, exp.Query))
+        if isinstance(node, exp.AggFunc) and not _is_windowed(node)
+    ]
+
+
+def grouping_of(block: Block) -> list[exp.Expr]:
+    """What the block groups by, with positions, aliases and ALL spelled out."""
+    if not (group := block.select.args.get("group")):
+        return []
+    items = block.select.expressions
+    if group.args.get("all"):
+        return [item.unalias() for item in items if not item.find(exp.AggFunc)]
+    named = {item.alias.lower(): item for item in items if item.alias and not item.find(exp.AggFunc)}
+    named |= {str(number): item for number, item in enumerate(items, start=1)}
+    return [
+        named.get(node.name.lower(), node).unalias() if _may_name_an_item(node) else node
+        for node in group.iter_expressions()
+    ]
+
+
+def written_for(table: TableName, node: exp.Expr, found: Resolution) -> str:
+    """An expression as an entry about `table` would write it, free of the query's aliases."""
+    copy = exp.Paren(this=node.copy())
+    for original, column in list(zip(node.walk(), copy.this.walk(), strict=True)):
+        is_nested = column.find_ancestor(exp.Select) is not None
+        if (origin := found.origin(original)) and not (is_nested and _is_local(original, node, found)):
+            qualifier = origin.table.name if is_nested or origin.table != table else ""
+            parts = (quote_name(part, found.dialect) for part in (qualifier, origin.column) if part)
+            column.replace(exp.Var(this=".".join(parts)))
+    return copy.this.sql(found.dialect, comments=False)
+
+
+def brief(node: exp.Expr, found: Resolution) -> str:
+    text = node.sql(found.dialect, comments=False)
+    return text if len(text) <= 80 else f"{text[:79]}…"
+
+
+def _is_local(column: exp.Expr, within: exp.Expr, found: Resolution) -> bool:
+    binding = found.binding(column)
+    return binding is not None and any(node is binding.relation.node for node in within.walk())
+
+
+def _may_name_an_item(node: exp.Expr) -> bool:
+    return node.is_int or (isinstance(node, exp.Column) and not node.table)
+
+
+def _is_windowed(node: exp.Expr) -> bool:
+    while isinstance(node.parent, exp.Filter | exp.IgnoreNulls):
+        node = node.parent
+    return isinstance(node.parent, exp.Window) and node.arg_key == "this"
