@@ -27,14 +27,16 @@ def fan_outs(found: Resolution, keys: Keys) -> Iterator[Finding]:
 
 def _cause(aggregate: exp.AggFunc, grain: Grain) -> str | None:
     counts = isinstance(aggregate, exp.Count)
-    parts = [aggregate] if counts else list(_values(aggregate.this))
+    parts = list(_values(aggregate.this)) if aggregate.this else []
+    if counts and any(part.find(exp.Column) for part in parts):
+        parts = [aggregate]  # with its conditions: they say whose rows are counted
     columns = (column for part in parts for column in part.find_all(exp.Column))
     measured = [binding for column in columns if (binding := grain.found.binding(column))]
     measured = [binding for binding in measured if binding.relation in grain.block.relations]
     if not measured:
         return _multiplied_rows(grain)
-    if not isinstance(aggregate, exp.Sum) and _is_one_row_per_group(measured, grain):
-        # Counting a group's own key is a way to count its matches, and an average of one value is safe.
+    if not isinstance(aggregate, exp.Sum) and _is_same_in_a_group(measured, grain):
+        # Counting what is grouped by is a way to count its matches, and an average of one value is safe.
         return _multiplied_rows(grain) if counts else None
     if not (repeat := _repeat(measured, grain, per_group=True)):
         return None
@@ -96,16 +98,10 @@ def _has_many(side: Binding, grain: Grain) -> bool:
     if relation not in grain.unique or _is_narrowed(relation, grain):
         return False
     if relation.table:
-        refers_to_a_key = any(
-            link.left.output.origin and grain.keys.is_unique(link.left.output.origin)
-            if link.right == side
-            else link.left == side and link.right.output.origin and grain.keys.is_unique(link.right.output.origin)
-            for link in grain.block.links
-        )
+        ends = (end for link in grain.block.links if side in link[:2] for end in (link.left, link.right))
+        refers_to_a_key = any(end.output.origin and grain.keys.is_unique(end.output.origin) for end in ends)
         return origin in grain.keys.repeating or (refers_to_a_key and bool(grain.unique[relation]))
-    if any(block.select.find(exp.Window, exp.Limit) for block in relation.blocks):
-        return False
-    if any(block.select.args.get("distinct") and block.select.args["distinct"].args.get("on") for block in relation.blocks):
+    if any(map(_picks_rows, relation.blocks)):
         return False
     return origin in grain.keys.repeating or any(map(grouping_of, relation.blocks))
 
@@ -136,15 +132,22 @@ def _multiplied_rows(grain: Grain) -> str | None:
     )
 
 
-def _is_one_row_per_group(measured: list[Binding], grain: Grain) -> bool:
+def _is_same_in_a_group(measured: list[Binding], grain: Grain) -> bool:
     if not grouping_of(grain.block):
         return False
+    if set(measured) <= {grain.found.binding(node) for node in grouping_of(grain.block)}:
+        return True
     return {binding.relation for binding in measured} <= grain.fixed_by([], per_group=True)
 
 
 def _thins_rows(block: Block) -> bool:
-    select = block.select
-    return bool(select.args.get("distinct") or select.find(exp.Window, exp.Limit, exp.Group) or aggregates_in(block))
+    return bool(_picks_rows(block) or block.select.find(exp.Distinct, exp.Group) or aggregates_in(block))
+
+
+def _picks_rows(block: Block) -> bool:
+    """ROW_NUMBER, DISTINCT ON and LIMIT are how a query keeps one row of many."""
+    distinct = block.select.args.get("distinct")
+    return bool(block.select.find(exp.Window, exp.Limit) or (distinct and distinct.args.get("on")))
 
 
 def _values(node: exp.Expr) -> Iterator[exp.Expr]:

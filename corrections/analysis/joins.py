@@ -79,9 +79,13 @@ def _is_deliberate(relation: Relation, found: Resolution) -> bool:
 def _known_join(others: list[Relation], relation: Relation, keys: Keys, found: Resolution) -> str:
     for other in others:
         if relation.table and other.table:
-            for join in keys.joins.get(frozenset((relation.table.full_name, other.table.full_name)), ()):
-                ends = (relation, other) if join.left.table == relation.table.full_name else (other, relation)
-                return f"The known join is {_spell(join, *ends, found.dialect)}."
+            own = relation.table.full_name
+            known = [
+                _spell(join, *((relation, other) if join.left.table == own else (other, relation)), found.dialect)
+                for join in keys.joins.get(frozenset((own, other.table.full_name)), ())
+            ]
+            if known:
+                return f"Join on {', or on '.join(known[:3])}{', among others' if known[3:] else ''}."
     return ""
 
 
