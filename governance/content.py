@@ -41,7 +41,9 @@ class Content(BaseModel):
     source: Name | None = Field(None, description="The warehouse that this is about.")
     synonyms: tuple[Name, ...] = Field((), max_length=100, description="Other names that people use for it.")
     owner: Name | None = Field(None, description="A member's user name, or a team's name.")
-    valid_from: Moment | None = Field(None, description="Served from then; until then the current version is.")
+    valid_from: Moment | None = Field(
+        None, description="Served from then; until then the current version is."
+    )
     expires_at: Moment | None = Field(None, description="Not served from then on.")
     review_by: Moment | None = Field(None, description="When it is next due for review.")
     review_days: int | None = Field(None, ge=1, le=3650, description="Days between reviews of this entry.")

@@ -1,0 +1,64 @@
+from governance.actions.approving import (
+    approve,
+    approve_batch,
+    import_reviewed,
+    obstacle_to_approval,
+    reject,
+    reject_batch,
+    request_changes,
+)
+from governance.actions.erasing import erase
+from governance.actions.people import (
+    add_member,
+    add_workspace,
+    delete_team,
+    remove_member,
+    save_team,
+    set_password,
+)
+from governance.actions.policies import (
+    WorkspaceSettings,
+    add_source,
+    configure_workspace,
+    restrict_source,
+    set_kind_policy,
+)
+from governance.actions.proposing import comment, propose, propose_batch, revert, revise, withdraw
+from governance.actions.tokens import authenticate, issue_token, revoke_token
+from governance.actions.upkeep import flag_for_review, mark_missing, renew, retire, transfer
+
+__all__ = [
+    "WorkspaceSettings",
+    "add_member",
+    "add_source",
+    "add_workspace",
+    "approve",
+    "approve_batch",
+    "authenticate",
+    "comment",
+    "configure_workspace",
+    "delete_team",
+    "erase",
+    "flag_for_review",
+    "import_reviewed",
+    "issue_token",
+    "mark_missing",
+    "obstacle_to_approval",
+    "propose",
+    "propose_batch",
+    "reject",
+    "reject_batch",
+    "remove_member",
+    "renew",
+    "request_changes",
+    "restrict_source",
+    "retire",
+    "revert",
+    "revise",
+    "revoke_token",
+    "save_team",
+    "set_kind_policy",
+    "set_password",
+    "transfer",
+    "withdraw",
+]

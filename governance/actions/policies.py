@@ -1,0 +1,95 @@
+"""A workspace's settings, review policies and access to sources."""
+
+from collections.abc import Sequence
+from zoneinfo import available_timezones
+
+from django.db import transaction
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from governance import audit
+from governance.access import Actor, lock_knowledge
+from governance.errors import InvalidError, NotFoundError
+from governance.kinds import all_kinds
+from governance.models import KindPolicy, Role, Source, SourceGrant, Workspace
+from governance.names import require_plain_name
+from governance.queries import source_named, team_named
+
+
+class WorkspaceSettings(BaseModel):
+    """Only the fields that are given change."""
+
+    model_config = ConfigDict(extra="forbid", from_attributes=True)
+
+    time_zone: str = Field("UTC", description="An IANA name, such as Europe/Berlin.")
+    week_start: int = Field(1, ge=1, le=7, description="1 is Monday, 7 is Sunday.")
+    fiscal_year_start: int = Field(1, ge=1, le=12, description="The month in which the fiscal year begins.")
+    review_days: int = Field(91, ge=1, le=3650, description="Days between reviews of an entry.")
+    receipt_days: int = Field(400, ge=1, le=3650, description="Days for which receipts are kept.")
+    memory_enabled: bool = Field(True, description="Whether agents may keep memories.")
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name not in available_timezones():
+            raise ValueError("not an IANA time zone, such as Europe/Berlin")
+        return name
+
+
+@transaction.atomic
+def configure_workspace(actor: Actor, settings: WorkspaceSettings) -> Workspace:
+    actor.require(Role.ADMIN)
+    changes = settings.model_dump(exclude_unset=True)
+    Workspace.objects.filter(id=actor.workspace.id).update(**changes)
+    actor.workspace.refresh_from_db()
+    audit.record(actor, "workspace.configured", **changes)
+    return actor.workspace
+
+
+@transaction.atomic
+def set_kind_policy(
+    actor: Actor,
+    kind: str,
+    *,
+    reserved_for: str | None = None,
+    approvals: int = 1,
+    review_days: int | None = None,
+) -> KindPolicy:
+    actor.require(Role.ADMIN)
+    if kind not in {each.name for each in all_kinds()}:
+        raise NotFoundError(f"There is no kind of entry named {kind!r}.")
+    if approvals not in (1, 2):
+        raise InvalidError("A workspace can ask for one approval or two.")
+    rules = {"approvals": approvals, "review_days": review_days}
+    team = team_named(actor, reserved_for) if reserved_for else None
+    policy, _ = KindPolicy.objects.update_or_create(
+        workspace=actor.workspace, kind=kind, defaults={**rules, "reserved_for": team}
+    )
+    audit.record(actor, "policy.saved", kind=kind, reserved_for=reserved_for, **rules)
+    return policy
+
+
+@transaction.atomic
+def add_source(actor: Actor, name: str, dialect: str) -> Source:
+    """The source of that name, created if it is new. An existing one keeps its dialect."""
+    actor.require(Role.ADMIN)
+    source, created = Source.objects.get_or_create(
+        workspace=actor.workspace, name=require_plain_name("A source", name), defaults={"dialect": dialect}
+    )
+    if created:
+        audit.record(actor, "source.added", source=source)
+    return source
+
+
+@transaction.atomic
+def restrict_source(actor: Actor, name: str, team_names: Sequence[str]) -> Source:
+    """Hide the source, and every entry about it, from all but these teams and admins. No teams opens it."""
+    actor.require(Role.ADMIN)
+    lock_knowledge(actor)
+    source = source_named(actor, name)
+    granted = {team_named(actor, team) for team in team_names}
+    source.grants.all().delete()
+    SourceGrant.objects.bulk_create(
+        SourceGrant(workspace=actor.workspace, source=source, team=team) for team in granted
+    )
+    audit.record(actor, "source.restricted", source=source, teams=sorted(team.name for team in granted))
+    return source

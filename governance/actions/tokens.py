@@ -1,0 +1,87 @@
+import re
+import secrets
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from governance import audit
+from governance.access import Actor
+from governance.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
+from governance.models import Role, Token
+from governance.names import require_plain_name
+from governance.queries import member_named, tokens
+from governance.secrets import keyed_hashes
+
+_FORMAT = re.compile(r"gb_(?P<lookup>[0-9a-f]{16})_[0-9a-f]{48}")
+_LAST_USE_PRECISION = timedelta(minutes=5)  # a write on every request would slow the read path
+
+
+@transaction.atomic
+def issue_token(
+    actor: Actor,
+    username: str,
+    *,
+    agent: str = "",
+    workflow: str = "",
+    read_only: bool = False,
+    shared: bool = False,
+    expires_at: datetime | None = None,
+) -> tuple[Token, str]:
+    """The token's row and its text, which cannot be recovered later."""
+    actor.require(Role.ADMIN if shared else Role.VIEWER)
+    member = member_named(actor, username)
+    # With another's personal token, an admin could approve their own change in that person's name.
+    if not (actor.is_system or member == actor.member or (actor.is_admin and agent)):
+        raise ForbiddenError("Members make their own tokens. An admin can make agent tokens for others.")
+    if (shared or workflow) and not agent:
+        raise InvalidError("Only an agent token can be shared or have a workflow. Name the agent.")
+    if expires_at and expires_at <= timezone.now():
+        raise InvalidError("expires_at must be in the future.")
+    lookup = secrets.token_hex(8)
+    text = f"gb_{lookup}_{secrets.token_hex(24)}"
+    token = Token.objects.create(
+        workspace=actor.workspace,
+        member=member,
+        lookup=lookup,
+        digest=keyed_hashes("token", text)[0].hex(),
+        agent=agent and require_plain_name("An agent", agent),
+        workflow=workflow and require_plain_name("A workflow", workflow),
+        read_only=read_only,
+        shared=shared,
+        expires_at=expires_at,
+    )
+    audit.record(actor, "token.issued", user=username, token=lookup, for_agent=agent, shared=shared)
+    return token, text
+
+
+@transaction.atomic
+def revoke_token(actor: Actor, token_id: UUID) -> None:
+    actor.require(Role.VIEWER)
+    token = tokens(actor).filter(id=token_id).first()
+    if token is None:
+        raise NotFoundError("There is no such token.")
+    token.revoked_at = timezone.now()
+    token.save(update_fields=["revoked_at"])
+    audit.record(actor, "token.revoked", user=token.member.name, token=token.lookup)
+
+
+def authenticate(text: str) -> Actor:
+    """The actor behind a token. It runs before a workspace is known, so outside `acting`."""
+    now = timezone.now()
+    valid = Token.objects.select_related("workspace", "member__user").filter(
+        Q(expires_at=None) | Q(expires_at__gt=now),
+        revoked_at=None,
+        member__removed_at=None,
+        member__user__is_active=True,
+    )
+    parts = _FORMAT.fullmatch(text)
+    token = valid.filter(lookup=parts["lookup"]).first() if parts else None
+    digests = (digest.hex() for digest in keyed_hashes("token", text))
+    if token is None or not any(secrets.compare_digest(token.digest, digest) for digest in digests):
+        raise UnauthenticatedError("Send a valid token as 'Authorization: Bearer TOKEN'.")
+    if token.last_used_at is None or now - token.last_used_at > _LAST_USE_PRECISION:
+        Token.objects.filter(id=token.id).update(last_used_at=now)
+    return Actor(token.workspace, token.member, token.agent, token.workflow, token.read_only, token.shared)

@@ -1,0 +1,154 @@
+"""Looking after approved entries without changing their text."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from governance import alerts, audit, signals
+from governance.access import Actor, lock_knowledge, seeing_all
+from governance.authority import steward_basis
+from governance.errors import InvalidError, NotFoundError
+from governance.models import Alert, Basis, Entry, Publication, Reference, Role
+from governance.models.entries import covering
+from governance.outages import refresh_outages
+from governance.publishing import ask_correctors, next_review
+from governance.queries import unended
+from governance.roster import Roster
+from governance.timeline import Timeline, end_publications
+
+
+@transaction.atomic
+def renew(actor: Actor, keys: Sequence[str], *, expires_at: datetime | None = None) -> list[Publication]:
+    """Confirm that the entries still hold, and start their next review period.
+
+    Without `expires_at`, an entry that would expire before its next review is extended until then.
+    """
+    roster, versions, bases = _stewarded(actor, keys)
+    now = timezone.now()
+    if expires_at and expires_at <= now:
+        raise InvalidError("expires_at must be in the future.")
+    renewals = [_renewal(version, roster, now, expires_at) for version in versions]
+    with seeing_all(actor):
+        end_publications((version, now) for version in versions)
+        Publication.objects.bulk_create(renewals)
+        alerts.clear_alerts(bases, *(reason for reason in Alert.Reason if reason != Alert.Reason.BROKEN))
+        refresh_outages(actor, keys, now)
+    _record(actor, "renewed", versions, bases)
+    return renewals
+
+
+@transaction.atomic
+def retire(actor: Actor, key: str, *, reason: str = "") -> None:
+    """Stop serving the entry, scheduled versions included. Its history stays, and it can be reverted."""
+    _, [version], bases = _stewarded(actor, [key])
+    now = timezone.now()
+    with seeing_all(actor):
+        end_publications((each, now) for each in Timeline([version.entry], now).of(version.entry))
+        alerts.clear_alerts(bases)
+        ask_correctors(actor, [version.entry])
+        refresh_outages(actor, [key], now)
+    _record(actor, "retired", [version], bases, detail=reason)
+
+
+@transaction.atomic
+def transfer(actor: Actor, key: str, owner: str) -> Entry:
+    roster, [version], bases = _stewarded(actor, [key])
+    entry, former = version.entry, version.entry.owner_name
+    entry.set_owner(roster.owner_named(owner))
+    if roster.owners(entry).isdisjoint(
+        roster.who_sees(version.revision.source_ids) & roster.with_role(Role.EDITOR)
+    ):
+        raise InvalidError(
+            f"{owner} could not review {key}: an owner must be an editor who sees its sources."
+        )
+    entry.save(update_fields=["owner_member", "owner_team"])
+    alerts.clear_alerts(bases, Alert.Reason.OWNERLESS)
+    with seeing_all(actor):
+        signals.serving_changed.send(Publication, actor=actor, entry_ids=[entry.id])
+    _record(actor, "transferred", [version], bases, owner=entry.owner_name, former_owner=former)
+    return entry
+
+
+@transaction.atomic
+def mark_missing(actor: Actor, *, gone: Collection[UUID], back: Collection[UUID]) -> None:
+    """Break and heal entries, by reference id, in the transaction that switches a snapshot.
+
+    The caller takes `lock_knowledge` before it reads the references.
+    """
+    with seeing_all(actor):
+        Reference.objects.filter(id__in=gone).update(missing=True)
+        Reference.objects.filter(id__in=back).update(missing=False)
+        keys = Reference.objects.filter(id__in=[*gone, *back]).values_list("revision__entry__key", flat=True)
+        refresh_outages(actor, keys, timezone.now())
+
+
+@transaction.atomic
+def flag_for_review(actor: Actor, messages: Mapping[UUID, str]) -> None:
+    """Make entries, by id, due now because their tables changed. They are still served."""
+    now = timezone.now()
+    with seeing_all(actor):
+        not_due = Q(review_by=None) | Q(review_by__gt=now)
+        Publication.objects.filter(covering(now), not_due, entry__in=messages).update(review_by=now)
+        alerts.tell_owners(actor, Alert.Reason.SCHEMA_CHANGED, messages)
+        signals.serving_changed.send(Publication, actor=actor, entry_ids=list(messages))
+
+
+def _stewarded(actor: Actor, keys: Sequence[str]) -> tuple[Roster, list[Publication], dict[UUID, Basis]]:
+    """The entries' current (or first scheduled) versions, with the actor's footing for each by entry id."""
+    actor.require_person(Role.EDITOR)
+    lock_knowledge(actor)
+    found = unended(actor, timezone.now()).filter(entry__key__in=keys).order_by("-starts_at")
+    versions = {version.entry.key: version for version in found}
+    if absent := [key for key in keys if key not in versions]:
+        raise NotFoundError(f"No current entry has the key {absent[0]!r}.")
+    roster = Roster(actor.workspace)
+    bases = {version.entry_id: steward_basis(actor, version, roster) for version in versions.values()}
+    return roster, list(versions.values()), bases
+
+
+def _renewal(version: Publication, roster: Roster, now: datetime, expires_at: datetime | None) -> Publication:
+    start = max(now, version.starts_at)
+    review_by = next_review(version.revision.content, roster, start)
+    return Publication(
+        workspace_id=version.workspace_id,
+        entry=version.entry,
+        revision=version.revision,
+        starts_at=start,
+        ends_at=version.ends_at,
+        expires_at=expires_at or (version.expires_at and max(version.expires_at, review_by)),
+        review_by=None if version.follows_schema else review_by,
+        follows_schema=version.follows_schema,
+        approved_by=version.approved_by,
+        approved_at=version.approved_at,
+        reviewed_at=now,
+        basis=version.basis,
+    )
+
+
+def _record(
+    actor: Actor,
+    done: str,
+    versions: Sequence[Publication],
+    bases: Mapping[UUID, Basis],
+    detail: str = "",
+    **facts: str | None,
+) -> None:
+    events = (
+        audit.event(
+            actor,
+            f"entry.{done}",
+            entry=each.entry,
+            revision=each.revision,
+            basis=bases[each.entry_id],
+            **facts,
+        )
+        for each in versions
+    )
+    audit.record_all(events, detail)
+    overridden = [entry_id for entry_id, basis in bases.items() if basis == Basis.OVERRIDDEN]
+    message = f"{actor.member} {done} it as an admin, without its owner's approval."
+    alerts.tell_owners(actor, Alert.Reason.OVERRIDDEN, dict.fromkeys(overridden, message))

@@ -1,0 +1,37 @@
+from governance.models.alerts import Alert, Delivery
+from governance.models.audit import AuditDetail, AuditEvent
+from governance.models.entries import Basis, Entry, Outage, Publication, Reference, Revision
+from governance.models.jobs import Job
+from governance.models.people import Member, Role, Team, TeamSeat, Token
+from governance.models.policies import KindPolicy
+from governance.models.proposals import Batch, Comment, Decision, Proposal
+from governance.models.sources import Source, SourceGrant
+from governance.models.workspaces import Workspace, WorkspaceModel
+
+__all__ = [
+    "Alert",
+    "AuditDetail",
+    "AuditEvent",
+    "Basis",
+    "Batch",
+    "Comment",
+    "Decision",
+    "Delivery",
+    "Entry",
+    "Job",
+    "KindPolicy",
+    "Member",
+    "Outage",
+    "Proposal",
+    "Publication",
+    "Reference",
+    "Revision",
+    "Role",
+    "Source",
+    "SourceGrant",
+    "Team",
+    "TeamSeat",
+    "Token",
+    "Workspace",
+    "WorkspaceModel",
+]

@@ -1,0 +1,44 @@
+from django.db import models
+from django.utils import timezone
+
+from governance.models.entries import Entry
+from governance.models.people import Member
+from governance.models.workspaces import WorkspaceModel
+
+
+class Alert(WorkspaceModel):
+    """Something that an entry's owner should know. It is deleted once it no longer holds."""
+
+    class Reason(models.TextChoices):
+        BROKEN = "broken"
+        EXPIRED = "expired"
+        EXPIRING = "expiring"
+        OVERDUE = "overdue"
+        SCHEMA_CHANGED = "schema-changed"
+        RECHECK = "recheck"
+        OVERRIDDEN = "overridden"
+        OWNERLESS = "ownerless"
+        UNUSED = "unused"
+
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="alerts")
+    reason = models.CharField(max_length=20, choices=Reason)
+    message = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "entry", "reason"], name="one_alert_per_reason")
+        ]
+
+
+class Delivery(WorkspaceModel):
+    """That a member was sent an item, so that no digest repeats it."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    channel = models.CharField(max_length=10)
+    item = models.CharField(max_length=100)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "member", "channel", "item"], name="one_delivery")
+        ]

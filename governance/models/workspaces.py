@@ -1,0 +1,30 @@
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+
+class Workspace(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    name = models.CharField(max_length=100, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    week_start = models.PositiveSmallIntegerField(default=1, help_text="1 is Monday, 7 is Sunday.")
+    fiscal_year_start = models.PositiveSmallIntegerField(default=1, help_text="The month, from 1 to 12.")
+    review_days = models.PositiveSmallIntegerField(default=91)
+    receipt_days = models.PositiveSmallIntegerField(default=400)
+    memory_enabled = models.BooleanField(default=True)
+    embedding_model = models.CharField(max_length=300, blank=True, help_text="Blank follows the setting.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class WorkspaceModel(models.Model):
+    """A row that belongs to one workspace. Its migration must call `governance.rls.protect`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+
+    class Meta:
+        abstract = True

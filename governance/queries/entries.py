@@ -1,0 +1,146 @@
+"""Reading approved knowledge. Row-level security has already removed what the actor may not see."""
+
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.utils import timezone
+
+from governance.access import Actor
+from governance.errors import NotFoundError
+from governance.models import Entry, Outage, Publication, Revision
+from governance.models.entries import covering
+
+
+class EntryState(models.TextChoices):
+    LIVE = "live"
+    OVERDUE = "overdue"
+    SCHEDULED = "scheduled"
+    EXPIRED = "expired"
+    BROKEN = "broken"
+    RETIRED = "retired"
+
+
+def current(actor: Actor, at: datetime | None = None) -> QuerySet[Publication]:
+    """Each entry's version at that moment, whether or not it may be served."""
+    return _publications(actor).filter(covering(at or timezone.now()))
+
+
+def unended(actor: Actor, at: datetime) -> QuerySet[Publication]:
+    """Current and scheduled versions."""
+    return _publications(actor).filter(Q(ends_at=None) | Q(ends_at__gt=at))
+
+
+def servable(actor: Actor, at: datetime | None = None) -> QuerySet[Publication]:
+    """The one definition of what may be served."""
+    at = at or timezone.now()
+    return current(actor, at).filter(Q(expires_at=None) | Q(expires_at__gt=at), ~Exists(_outages(at)))
+
+
+def withheld(actor: Actor, at: datetime | None = None) -> QuerySet[Publication]:
+    """Current versions that are expired or broken. `outage_reason` is None for the merely expired."""
+    at = at or timezone.now()
+    unserved = current(actor, at).filter(Q(expires_at__lte=at) | Exists(_outages(at)))
+    return unserved.annotate(outage_reason=Subquery(_outages(at).values("reason")[:1]))
+
+
+def entries(
+    actor: Actor, *, kind: str = "", owner: str = "", source: str = "", state: str = "", search: str = ""
+) -> QuerySet[Publication]:
+    """One publication for each entry that was ever approved, with its `state` and `outage_reason`.
+
+    That is the current one, or else the first scheduled one, or else the last.
+    Agents get only what is served.
+    """
+    now = timezone.now()
+    siblings = Publication.objects.filter(entry=OuterRef("entry"))
+    running = Q(ends_at=None) | Q(ends_at__gt=now)
+    chosen = running & ~Exists(siblings.filter(running, starts_at__lt=OuterRef("starts_at"))) | (
+        ~running & ~Exists(siblings.filter(running | Q(starts_at__gt=OuterRef("starts_at"))))
+    )
+    found = (
+        _publications(actor)
+        .filter(chosen)
+        .annotate(
+            outage_reason=Subquery(_outages(now).values("reason")[:1]),
+            state=Case(
+                When(ends_at__lte=now, then=Value(EntryState.RETIRED)),
+                When(starts_at__gt=now, then=Value(EntryState.SCHEDULED)),
+                When(expires_at__lte=now, then=Value(EntryState.EXPIRED)),
+                When(Exists(_outages(now)), then=Value(EntryState.BROKEN)),
+                When(review_by__lte=now, then=Value(EntryState.OVERDUE)),
+                default=Value(EntryState.LIVE),
+            ),
+        )
+    )
+    exact = {"entry__kind": kind, "revision__source__name": source, "state": state}
+    found = found.filter(**{lookup: value for lookup, value in exact.items() if value})
+    if actor.agent:
+        found = found.filter(state__in=[EntryState.LIVE, EntryState.OVERDUE])
+    if owner:
+        found = found.filter(Q(entry__owner_member__user__username=owner) | Q(entry__owner_team__name=owner))
+    for word in search.split():
+        texts = ("entry__key", "revision__title", "revision__synonyms", "revision__body")
+        found = found.filter(Q.create([(f"{text}__icontains", word) for text in texts], connector=Q.OR))
+    return found.order_by("entry__key")
+
+
+def find_entry(actor: Actor, key: str) -> Publication:
+    """The entry's row of `entries`, in whatever state."""
+    found = entries(actor).filter(entry__key=key).first()
+    if found is None:
+        raise _absent(key)
+    return found
+
+
+def live_version(actor: Actor, key: str, at: datetime | None = None) -> Publication:
+    """The served version, or a refusal that says why there is none."""
+    if served := servable(actor, at).filter(entry__key=key).first():
+        return served
+    if held := withheld(actor, at).filter(entry__key=key).first():
+        why = getattr(held, "outage_reason", None) or "It has expired."
+        raise NotFoundError(f"{key} is withheld. {why} Ask {held.entry.owner_name or 'a reviewer'}.")
+    raise _absent(key)
+
+
+def entry_named(actor: Actor, key: str) -> Entry:
+    """The entry's identity, even if no version of it was ever approved."""
+    found = Entry.objects.filter(workspace=actor.workspace, key=key, erased_at=None)
+    entry = found.select_related("owner_member__user", "owner_team").first()
+    if entry is None:
+        raise _absent(key)
+    return entry
+
+
+def history(actor: Actor, key: str) -> QuerySet[Revision]:
+    """The entry's approved revisions, newest first, with their publications."""
+    approved = Exists(Publication.objects.filter(revision=OuterRef("id")))
+    return (
+        Revision.objects.filter(approved, entry=entry_named(actor, key))
+        .select_related("entry", "source", "author__user")
+        .prefetch_related(models.Prefetch("publications", _publications(actor).order_by("starts_at")))
+        .order_by("-number")
+    )
+
+
+def dependents(actor: Actor, key: str) -> QuerySet[Publication]:
+    """Current entries that are built on this one, correct it or explain it."""
+    return current(actor).filter(revision__references__key=key).distinct().order_by("entry__key")
+
+
+def _publications(actor: Actor) -> QuerySet[Publication]:
+    return Publication.objects.filter(workspace=actor.workspace).select_related(
+        "entry__owner_member__user",
+        "entry__owner_team",
+        "revision__entry",
+        "revision__source",
+        "approved_by__user",
+    )
+
+
+def _outages(at: datetime) -> QuerySet[Outage]:
+    return Outage.objects.filter(covering(at), publication=OuterRef("id"))
+
+
+def _absent(key: str) -> NotFoundError:
+    return NotFoundError(f"No entry with the key {key!r} is served.")

@@ -1,0 +1,42 @@
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from governance.access import Actor
+from governance.authority import panels
+from governance.errors import NotFoundError
+from governance.models import Batch, Proposal
+
+
+def proposals(actor: Actor) -> QuerySet[Proposal]:
+    """Newest first. Those of an erased entry are left out, since nothing of them can be read."""
+    return (
+        Proposal.objects.filter(workspace=actor.workspace, entry__erased_at=None)
+        .select_related("entry__owner_member__user", "entry__owner_team", "author__user", "batch")
+        .select_related("head__entry", "head__source", "base__entry", "base__source")
+        .order_by("-created_at", "id")
+    )
+
+
+def proposal_with_id(actor: Actor, proposal_id: UUID) -> Proposal:
+    proposal = proposals(actor).filter(id=proposal_id).first()
+    if proposal is None:
+        raise NotFoundError("There is no such proposal.")
+    return proposal
+
+
+def awaiting_review(actor: Actor) -> list[Proposal]:
+    """The pending proposals whose approval is this person's to give."""
+    if actor.agent:
+        return []
+    pending = list(proposals(actor).filter(state=Proposal.State.PENDING))
+    panel = panels(actor, pending)
+    return [proposal for proposal in pending if actor.member in panel[proposal.id].awaited]
+
+
+def batch_with_id(actor: Actor, batch_id: UUID) -> Batch:
+    visible = Exists(Proposal.objects.filter(batch=OuterRef("id")))
+    batch = Batch.objects.filter(visible, workspace=actor.workspace, id=batch_id).first()
+    if batch is None:
+        raise NotFoundError("There is no such batch.")
+    return batch
