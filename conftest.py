@@ -1,0 +1,1 @@
+pytest_plugins = ["tests.fixtures", "tests.installation", "tests.mailbox", "tests.mysql"]

@@ -1,0 +1,3 @@
+from groundbook.cli import main
+
+main(prog_name="groundbook")

@@ -1,0 +1,1 @@
+"""The REST API. Each module in `routes` has a `router`."""

@@ -1,0 +1,39 @@
+"""Errors as RFC 9457 problem details."""
+
+from collections.abc import Iterable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from django.http import JsonResponse
+from pydantic import BaseModel
+
+CONTENT_TYPE = "application/problem+json"
+_MOST_FAULTS = 10
+
+
+class ProblemDetails(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+def problem_body(status: int, detail: str) -> dict[str, Any]:
+    return {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+
+
+def problem(status: int, detail: str) -> JsonResponse:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}
+    return JsonResponse(
+        problem_body(status, detail), status=status, content_type=CONTENT_TYPE, headers=headers.get(status)
+    )
+
+
+def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
+    """pydantic's errors as one line each, without the names of the view's own arguments."""
+    lines = []
+    for fault in faults:
+        place = fault["loc"][2:] if fault["loc"][0] == "body" else fault["loc"][1:]
+        lines.append(f"{'.'.join(map(str, place)) or 'body'}: {fault['msg'].removeprefix('Value error, ')}")
+    more = f"; and {len(lines) - _MOST_FAULTS} more" if lines[_MOST_FAULTS:] else ""
+    return "; ".join(lines[:_MOST_FAULTS]) + more

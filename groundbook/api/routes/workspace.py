@@ -1,0 +1,71 @@
+from ninja import Router
+from pydantic import BaseModel, Field
+
+from governance import actions
+from governance.actions import WorkspaceSettings
+from governance.background import pending_jobs
+from governance.content import Name
+from governance.kinds import all_kinds
+from governance.roster import Roster
+from groundbook.api.knowledge_schemas import Input
+from groundbook.api.middleware import ApiRequest
+
+router = Router(tags=["Workspace"])
+
+
+class StatusOut(BaseModel):
+    workspace: str
+    pending_jobs: int = Field(description="Unfinished indexing, sync, drift and mining work.")
+
+
+class Policy(Input):
+    reserved_for: Name | None = Field(None, description="The only team that may approve this kind.")
+    approvals: int = Field(1, ge=1, le=2)
+    review_days: int | None = Field(None, ge=1, le=3650)
+
+
+class Access(Input):
+    teams: list[Name] = Field(max_length=1000, description="With none, every member sees the source.")
+
+
+@router.get("status", response=StatusOut)
+def read_status(request: ApiRequest) -> StatusOut:
+    return StatusOut(workspace=request.actor.workspace.name, pending_jobs=pending_jobs(request.actor).count())
+
+
+@router.get("settings", response=WorkspaceSettings)
+def read_settings(request: ApiRequest) -> WorkspaceSettings:
+    return WorkspaceSettings.model_validate(request.actor.workspace)
+
+
+@router.patch("settings", response=WorkspaceSettings)
+def change_settings(request: ApiRequest, changes: WorkspaceSettings) -> WorkspaceSettings:
+    return WorkspaceSettings.model_validate(actions.configure_workspace(request.actor, changes))
+
+
+@router.get("policies", response=dict[str, Policy])
+def list_policies(request: ApiRequest) -> dict[str, Policy]:
+    """How each kind of entry is reviewed."""
+    roster = Roster(request.actor.workspace)
+    policies = [roster.policy(kind.name) for kind in all_kinds()]
+    return {
+        each.kind: Policy(
+            reserved_for=each.reserved_for.name if each.reserved_for else None,
+            approvals=each.approvals,
+            review_days=each.review_days,
+        )
+        for each in policies
+    }
+
+
+@router.put("policies/{kind}", response=Policy)
+def save_policy(request: ApiRequest, kind: str, policy: Policy) -> Policy:
+    actions.set_kind_policy(request.actor, kind, **policy.model_dump())
+    return policy
+
+
+@router.put("sources/{name}/access", response=Access)
+def restrict_source(request: ApiRequest, name: str, access: Access) -> Access:
+    """Hide the source, and every entry about it, from all but these teams and admins."""
+    actions.restrict_source(request.actor, name, access.teams)
+    return access

@@ -1,0 +1,53 @@
+import click
+
+from governance import actions, queries
+from governance.access import acting
+from governance.models import Role
+from groundbook.cli.shell import opened
+
+
+@click.group()
+def member() -> None:
+    """A workspace's people."""
+
+
+@member.command()
+@click.argument("workspace")
+@click.argument("user")
+@click.option("--role", type=click.Choice(Role.values), required=True)
+@click.option("--email", default="", help="For digests, and for single sign-on.")
+def add(workspace: str, user: str, role: str, email: str) -> None:
+    """Add a member or change their role, creating the account if it is new."""
+    with opened(workspace) as operator, acting(operator):
+        actions.add_member(operator, user, Role(role), email=email)
+    click.echo(f"{user} has the {role} role in {workspace}.")
+
+
+@member.command()
+@click.argument("workspace")
+@click.argument("user")
+def remove(workspace: str, user: str) -> None:
+    """Remove a member, ending their tokens and sessions."""
+    with opened(workspace) as operator, acting(operator):
+        actions.remove_member(operator, user)
+    click.echo(f"Removed {user} from {workspace}.")
+
+
+@member.command()
+@click.argument("workspace")
+@click.argument("user")
+@click.password_option()
+def password(workspace: str, user: str, password: str) -> None:
+    """Set the password with which a member signs in to the console."""
+    with opened(workspace) as operator:
+        actions.set_password(queries.member_named(operator, user).user, password)
+    click.echo(f"Set the password of {user}.")
+
+
+@member.command("list")
+@click.argument("workspace")
+def list_(workspace: str) -> None:
+    """Name the members and their roles."""
+    with opened(workspace) as operator:
+        for each in queries.members(operator):
+            click.echo(f"{each.name}\t{each.role}")

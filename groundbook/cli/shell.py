@@ -1,0 +1,97 @@
+"""What all commands share: loading, errors, and opening the installation."""
+
+import os
+import pkgutil
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError, connection
+from pydantic import ValidationError
+
+from governance.errors import GroundbookError
+from groundbook.embedded import ServiceError, Services
+
+if TYPE_CHECKING:
+    from governance.access import Actor
+
+
+class Commands(click.Group):
+    """Imports a command only when it is asked for, after Django is set up."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+        return sorted(module.name.rstrip("_") for module in modules if module.name != "shell")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "groundbook.settings")
+        django.setup()
+        name = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = getattr(import_module(f"groundbook.cli.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (GroundbookError, ServiceError, ImproperlyConfigured, PermissionError) as error:
+            raise click.ClickException(str(error)) from error
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise click.ClickException("; ".join(faults)) from error
+        except OperationalError as error:
+            raise click.ClickException(
+                f"PostgreSQL is unavailable ({error}). Try `groundbook doctor`."
+            ) from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="groundbook")
+def main() -> None:
+    """Reviewed knowledge and recalled schema for data agents."""
+
+
+@contextmanager
+def installation() -> Iterator[Services]:
+    """The database, running and migrated, whether or not a server is using it too."""
+    from groundbook.database import prepare_database
+
+    if connection.in_atomic_block:  # called by a program that has the database open already
+        yield Services.configured()
+        return
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, _interrupt)
+    with Services.configured() as services:
+        try:
+            prepare_database()
+            yield services
+        finally:
+            connection.close()
+            connection.close_pool()  # type: ignore[attr-defined]
+
+
+@contextmanager
+def opened(workspace: str | None, user: str | None = None) -> "Iterator[Actor]":
+    """The installation, and an actor in it: the named member, or else the operator.
+
+    The workspace may be left out where there is only one. Wrap each step in `acting(actor)`.
+    """
+    from governance.access import Actor
+    from governance.queries import member_named, workspace_named
+
+    with installation():
+        operator = Actor.system(workspace_named(workspace))
+        yield Actor.of(member_named(operator, user)) if user else operator
+
+
+def _interrupt(*_: object) -> None:
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.SIG_IGN)  # a second one must not cut the clean-up short
+    raise KeyboardInterrupt

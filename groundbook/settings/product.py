@@ -1,0 +1,19 @@
+"""Settings that Groundbook's own code reads."""
+
+from groundbook.settings.environment import EMBEDDED, env
+
+EMBEDDING_MODEL: str = env.str("GROUNDBOOK_EMBEDDING_MODEL", "onnx:Xenova/all-MiniLM-L6-v2")
+EMBEDDING_TIMEOUT: float = env.float("GROUNDBOOK_EMBEDDING_TIMEOUT", 2)
+CONTEXT_TIMEOUT: float = env.float("GROUNDBOOK_CONTEXT_TIMEOUT", 10)
+
+SOURCE_FILES: list[str] = env.list("GROUNDBOOK_SOURCE_FILES", default=["/"] if EMBEDDED else [])
+SOURCE_HOSTS: list[str] = env.list("GROUNDBOOK_SOURCE_HOSTS", default=["*"] if EMBEDDED else [])
+SYNC_TIMEOUT_SECONDS: int = env.int("GROUNDBOOK_SYNC_TIMEOUT", 900)
+
+LLM_URL: str = env.str("GROUNDBOOK_LLM_URL", "")
+LLM_MODEL: str = env.str("GROUNDBOOK_LLM_MODEL", "")
+LLM_API_KEY: str = env.str("GROUNDBOOK_LLM_API_KEY", "")
+
+REQUESTS_PER_MINUTE: int = env.int("GROUNDBOOK_REQUESTS_PER_MINUTE", 60_000)
+MAX_BODY_BYTES: int = env.int("GROUNDBOOK_MAX_BODY_MB", 2) * 2**20
+MAX_UPLOAD_BYTES: int = env.int("GROUNDBOOK_MAX_UPLOAD_MB", 200) * 2**20

@@ -1,0 +1,83 @@
+"""Django itself: apps, middleware, templates and security."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from groundbook.settings.environment import HOME, env
+
+_PACKAGE = Path(__file__).parent.parent
+
+SECRET_KEY = env.str("GROUNDBOOK_SECRET_KEY", "") or HOME.secret_key()
+SECRET_KEY_FALLBACKS = env.list("GROUNDBOOK_FORMER_SECRET_KEYS", default=[])
+DEBUG = False
+PUBLIC_URL: str = env.str("GROUNDBOOK_URL", "http://127.0.0.1:8000").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", "testserver"]
+
+INSTALLED_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "ninja",
+    "governance",
+    "governance.receipts",
+    "schema_recall",
+    "knowledge",
+    "playbooks",
+    "corrections",
+    "memory",
+    "retrieval",
+    "interchange",
+    "groundbook",
+    "groundbook.console",
+]
+INSTALLED_APPS = [app for app in INSTALLED_APPS if find_spec(app)]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "groundbook.api.middleware.ApiMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "groundbook.urls"
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `groundbook.body_limit` has refused what is too large
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000  # a batch's review has fields for each item
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # The wheel carries them inside the package; a checkout has them beside it.
+        "DIRS": [
+            _PACKAGE / "templates" if (_PACKAGE / "templates").exists() else _PACKAGE.parent / "templates"
+        ],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+USE_TZ = True
+TIME_ZONE = "UTC"
+USE_I18N = False
