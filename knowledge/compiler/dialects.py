@@ -41,7 +41,7 @@ DATE_SQL = {
     "sqlite": DateSql(
         truncate="DATE({x}, 'start of {grain}')",
         add_days="DATE({x}, '{n} days')",
-        add_months="DATE({x}, '{n} months')",
+        add_months="DATE({x}, 'start of month', '{n} months')",  # or 31 March less a month is in March
         from_utc=None,
         from_zoned=None,
         day="DATE({x})",

@@ -35,7 +35,8 @@ def parse_aggregate(sql: str, dialect: str) -> exp.Expr:
         raise InvalidError(f"{shortened(sql)} must be an aggregate, such as SUM(...) or COUNT(*).")
     if loose := next((node for node in outside if isinstance(node, exp.Column)), None):
         raise InvalidError(f"{loose.sql(dialect)} must be inside an aggregate in {shortened(sql)}.")
-    if any(isinstance(node.parent, exp.AggFunc) and _is_aggregate(node) for node in own_nodes(tree)):
+    calls = [node for node in own_nodes(tree) if isinstance(node, exp.AggFunc) and _is_aggregate(node)]
+    if any(inner is not call and _is_aggregate(inner) for call in calls for inner in own_nodes(call)):
         raise InvalidError(f"{shortened(sql)} has one aggregate inside another.")
     return tree
 

@@ -18,6 +18,7 @@ from knowledge.compiler.warehouse import Warehouse
 from knowledge.content import Metric
 from knowledge.periods import Span
 from schema_recall.catalog import Column, Table
+from schema_recall.sql import ColumnName
 
 DEFAULT_PERIODS = {"day": 30, "week": 12, "month": 12, "quarter": 8, "year": 5}
 
@@ -26,6 +27,7 @@ DEFAULT_PERIODS = {"day": 30, "week": 12, "month": 12, "quarter": 8, "year": 5}
 class Query:
     sql: str
     columns: tuple[str, ...]  # the period, the groups, then the metrics
+    groups: tuple[ColumnName, ...]
     days: Days
     warnings: tuple[str, ...]
 
@@ -62,12 +64,13 @@ class _Builder:
         ctes, select = self._from_one_table() if len(self.aggregations) == 1 else self._from_several()
         for name, body in ctes:
             select.with_(exp.TableAlias(this=self.warehouse.identifier(name)), as_=body, copy=False)
-        positions = (str(position) for position in range(1, len(self.keys) + 1))
-        select.order_by(*positions, dialect=self.warehouse.dialect, copy=False)
+        for position in range(1, len(self.keys) + 1):
+            select.order_by(str(position), dialect=self.warehouse.dialect, copy=False)
         warnings = self.warnings + [text for one in self.aggregations.values() for text in one.warnings]
         return Query(
             sql=select.sql(self.warehouse.dialect, pretty=True, comments=False, max_text_width=100),
             columns=(*self.keys, *self.metric_names),
+            groups=tuple(ColumnName(table.full_name, column.name) for table, column in self._groups()),
             days=self.days,
             warnings=tuple(dict.fromkeys(warnings)),
         )

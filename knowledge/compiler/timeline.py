@@ -68,8 +68,7 @@ class Timeline:
         elif grain == "week" and calendar.week_start:
             text = shifted(moment, sql.add_days, calendar.week_start)
         elif grain != "week" and (months := (calendar.fiscal_year_start - 1) % Span(1, grain).months):
-            # From the first of the month, because SQLite takes 31 March less a month to be in March.
-            text = shifted(truncate(moment, "month"), sql.add_months, months)
+            text = shifted(moment, sql.add_months, months)
         else:
             text = truncate(moment, grain)
         return parse_one(text, read=dialect)

@@ -12,7 +12,7 @@ from governance.errors import InvalidError
 from knowledge.periods import Calendar
 from schema_recall.catalog import Catalog, Column, Table, TableName
 from schema_recall.joins import JoinGraph
-from schema_recall.sql import nearest_names, quote_name
+from schema_recall.sql import nearest_names, quote_name, spell_table
 from schema_recall.sql.lookup import did_you_mean, nearest_tables, tables_called
 
 
@@ -49,8 +49,7 @@ class Warehouse:
         return exp.Column(this=self.identifier(name), table=self.identifier(table))
 
     def relation(self, table: TableName) -> exp.Table:
-        database, schema, name = (self.identifier(part) if part else None for part in table)
-        return exp.Table(this=name, db=schema or database, catalog=database if schema else None)
+        return exp.to_table(spell_table(self.catalog.by_name[table], self.catalog), dialect=self.dialect)
 
     def values(self, headings: Sequence[str], rows: Sequence[Sequence[exp.Expr]]) -> exp.Select:
         names = [self.identifier(heading) for heading in headings]

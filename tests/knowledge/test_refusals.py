@@ -1,0 +1,186 @@
+"""What the compiler refuses or warns of, and whether it says what to do instead."""
+
+import pytest
+from pydantic import ValidationError
+
+from governance.errors import InvalidError
+from knowledge.compiler import MetricRequest
+from knowledge.periods import Calendar
+from schema_recall.ddl import parse_ddl
+from schema_recall.sql import resolve
+from tests.knowledge import shop
+from tests.knowledge.shop import compiled, metric, on_orders
+
+DIALECTS = "postgres duckdb sqlite mysql snowflake bigquery redshift databricks trino tsql clickhouse"
+
+
+def refusal(metrics, **request):
+    with pytest.raises(InvalidError) as caught:
+        compiled("postgres", metrics, **request)
+    return str(caught.value)
+
+
+def test_a_grouping_that_would_fan_out_names_the_join_and_the_alternatives():
+    message = refusal(["net"], group_by=["items.sku"])
+    assert message.startswith("gross: Joining items would fan out orders: through orders.id = items.order_id")
+    assert "Use columns of orders, addresses, customers, or a metric defined on items." in message
+
+
+def test_a_filter_that_would_fan_out_is_refused_too():
+    assert "fan out" in refusal(["gross"], filters=[{"column": "refunds.amount", "value": 1}])
+
+
+def test_equally_good_paths_are_listed_in_the_form_that_joins_takes():
+    message = refusal(["gross"], group_by=["addresses.city"])
+    assert "`orders.billing_id = addresses.id`; or `orders.shipping_id = addresses.id`" in message
+
+
+def test_a_request_cannot_make_up_a_join():
+    message = refusal(["gross"], group_by=["items.sku"], joins=["orders.amount = items.units"])
+    assert "not a known many-to-one join" in message
+
+
+@pytest.mark.parametrize("where", ["request", "definition"])
+def test_naming_a_one_to_many_join_does_not_force_it(where):
+    joins = ["orders.id = items.order_id"]
+    extra = [on_orders("x", "SUM(amount)", joins=joins if where == "definition" else [])]
+    assert "fan out" in refusal(
+        ["x"], extra=extra, group_by=["items.sku"], joins=joins * (where == "request")
+    )
+
+
+def test_a_cycle_is_named():
+    extra = [metric("a", formula="{b} + {gross}"), metric("b", formula="{a} * 2")]
+    assert refusal(["a"], extra=extra) == "These definitions form a cycle: a → b → a."
+
+
+def test_formulas_that_double_at_each_level_are_refused():
+    extra = [metric(f"m{n}", formula=f"{{m{n + 1}}} + {{m{n + 1}}}") for n in range(15)]
+    assert "more than 100 parts" in refusal(["m0"], extra=[*extra, on_orders("m15", "COUNT(*)")])
+
+
+@pytest.mark.parametrize(
+    ("definition", "cause"),
+    [
+        (on_orders("x", "amount"), "must be an aggregate"),
+        (on_orders("x", "SUM(amount) + id"), "id must be inside an aggregate"),
+        (on_orders("x", "SUM(MAX(amount))"), "one aggregate inside another"),
+        (on_orders("x", "SUM(1 + MAX(amount))"), "one aggregate inside another"),
+        (on_orders("x", "SUM(amount) OVER ()"), "window function"),
+        (on_orders("x", "SUM(amout)"), "no column amout. Did you mean amount?"),
+        (on_orders("x", "SUM(amount) FROM orders"), "`SUM(amount) FROM orders`"),
+        (on_orders("x", "COUNT(*); DROP TABLE orders"), "semicolon"),
+        (on_orders("x", "SUM(" + "+".join(["id"] * 2000) + ")"), "nested more than"),
+        (on_orders("x", "COUNT(*)", filters=["SUM(amount) > 1"]), "cannot aggregate"),
+        (on_orders("x", "COUNT(*)", filters=["id = $1"]), "has a parameter"),
+        (on_orders("x", "COUNT(*)", filters=["1=1) OR (1=1"]), "Syntax error"),
+        (on_orders("x", "COUNT(*)", joins=["orders.id > items.id"]), "must set two tables' columns equal"),
+        (metric("x", table="ordrs", expression="COUNT(*)"), "Did you mean orders?"),
+        (metric("x", formula="{gross} - amount"), "only metrics in braces"),
+        (metric("x", formula="SUM({gross})"), "only metrics in braces"),
+        (metric("x", formula="{gross} +"), "not a valid expression"),
+        (metric("x", formula="{arr}", window="7 days"), "arr has its own rule for time"),
+        (metric("x", formula="{credit}", to_date="year"), "credit: It has no time_column"),
+    ],
+)
+def test_a_faulty_definition(definition, cause):
+    assert cause in refusal(["x"], extra=[definition])
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"metrics": ["credit"], "grain": "month"}, "credit: It has no time_column"),
+        ({"group_by": ["customers.teir"]}, "Did you mean tier?"),
+        ({"group_by": ["custmers.tier"]}, "Did you mean customers?"),
+        ({"group_by": ["orders.id; DROP TABLE orders"]}, "has no column"),
+        ({"filters": [{"column": "1=1 OR orders.id", "value": 1}]}, "has no table"),
+        ({"filters": [{"column": "orders.amount", "value": "1 OR 1=1"}]}, "is of type INT"),
+        ({"filters": [{"column": "orders.amount", "value": "1e999999"}]}, "is of type INT"),
+        ({"filters": [{"column": "orders.placed_at", "value": "yesterday"}]}, "is of type TIMESTAMP"),
+        ({"filters": [{"column": "orders.placed_at", "value": "2024-01-01T00:00+09:00"}]}, "TIMESTAMP"),
+        ({"metrics": ["active"], "grain": "day", "start": "1900-01-01"}, "400 at most"),
+    ],
+)
+def test_a_faulty_request(asked, cause):
+    assert cause in refusal(**{"metrics": ["gross"], **asked})
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"start": "2024-02-01", "end": "2024-01-01"},
+        {"end": "9999-12-31"},
+        {"filters": [{"column": "a", "operator": "= 1 OR", "value": 1}]},
+        {"filters": [{"column": "a", "value": None}]},
+        {"filters": [{"column": "a", "value": [1, 2]}]},
+        {"filters": [{"column": "a", "operator": "in", "value": []}]},
+        {"filters": [{"column": "a", "value": float("nan")}]},
+        {"filters": [{"column": "a", "value": 10**400}]},
+        {"filters": [{"column": "a", "value": "a\x00"}]},
+        {"filters": [{"column": "a", "value": "\ud800"}]},
+    ],
+)
+def test_a_malformed_request(fields):
+    with pytest.raises(ValidationError):
+        MetricRequest(metrics=["gross"], **fields)
+
+
+def test_a_number_is_no_time_column():
+    extra = [metric("x", table="orders", expression="COUNT(*)", time_column="amount")]
+    assert "not a date" in refusal(["x"], extra=extra, grain="year")
+
+
+@pytest.mark.parametrize(
+    ("expression", "warns"),
+    [
+        ("SUM(customers.credit)", True),
+        ("AVG(CASE WHEN amount > 0 THEN customers.credit END)", True),
+        ("SUM(amount * customers.credit)", False),
+        ("SUM(CASE WHEN customers.is_test THEN 1 ELSE 0 END)", False),
+        ("MAX(customers.credit)", False),
+    ],
+)
+def test_adding_up_a_joined_tables_column_gets_a_warning(expression, warns):
+    warnings = compiled("postgres", ["x"], extra=[on_orders("x", expression)]).warnings
+    assert any("once for each row of orders" in warning for warning in warnings) == warns
+
+
+def test_a_guessed_join_gets_a_warning():
+    tables = parse_ddl(shop.ddl("postgres").replace("REFERENCES customers (id)", ""), "postgres", "shop")
+    [warning] = compiled("postgres", ["gross"], tables=tables, group_by=["customers.tier"]).warnings
+    assert warning.startswith("The join orders.customer_id = customers.id is guessed")
+
+
+def test_a_rolling_metric_by_period_says_which_range_it_was_given():
+    [warning] = compiled("postgres", ["active"], grain="month").warnings
+    assert warning.endswith("the query covers 2023-04-01 to 2024-03-15.")
+
+
+def test_columns_are_the_period_the_groups_and_the_metrics_each_with_its_own_name():
+    query = compiled("postgres", ["net", "gross"], grain="week", group_by=["regions.name", "customers.name"])
+    assert query.columns == ("period", "name", "customers_name", "net", "gross")
+
+
+def test_tables_of_one_name_in_two_schemas_are_told_apart():
+    script = """CREATE TABLE old.orders (id INT PRIMARY KEY, region TEXT);
+                CREATE TABLE new.orders (old_id INT REFERENCES old.orders (id), amount INT)"""
+    tables = parse_ddl(script, "postgres", "shop")
+    extra = [metric("x", table="new.orders", expression="SUM(orders.amount)")]
+    found = resolve(
+        compiled("postgres", ["x"], extra=extra, tables=tables, group_by=["old.orders.region"]).sql, tables
+    )
+    assert not found.problems
+    assert {"new.orders.amount", "old.orders.region"} < set(map(str, found.columns))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.split())
+@pytest.mark.parametrize("grain", [None, "week", "quarter"])
+def test_every_dialects_sql_reads_back_with_all_names_known(dialect, grain):
+    metrics = ["kept", "active", "latest_arr", "gross_ever"]
+    query = compiled(
+        dialect, metrics, grain=grain, group_by=["regions.name"], calendar=Calendar("Asia/Tokyo", 6, 2)
+    )
+    found = resolve(query.sql, shop.catalog(dialect))
+    assert not found.problems
+    assert tuple(output.name for output in found.outputs) == query.columns
