@@ -56,21 +56,26 @@ def _other_join(wrong: Resolution, right: Resolution, catalog: Catalog) -> Itera
 
 
 def _added_filter(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:
-    missing: dict[TableName, list[str]] = {}
+    missing: dict[TableName, list[exp.Expr]] = {}
     for block in right.blocks:
         joins = {id(link.node) for link in block.links}
         for condition in block.conditions():
-            if id(condition) in joins or _is_about_a_period(condition):
+            if (
+                id(condition) in joins
+                or _is_about_a_period(condition)
+                or _moves_a_bound(condition, wrong, right)
+            ):
                 continue
             if table := _filtered_table(condition, wrong, right):
                 required = Filter(table, condition, right, catalog)
                 if any(required.verdict(read, wrong) == Verdict.MISSING for read in reads_of(table, wrong)):
-                    text = written_for(table, condition, right)
-                    missing.setdefault(table, []).append(f"({text})" if isinstance(condition, exp.Or) else text)
+                    missing.setdefault(table, []).append(condition)
     # A filter on a column that took another's place is the question's own, moved.
     if not any(_other_column(wrong, right, catalog)):
         for table, conditions in missing.items():
-            yield Draft("required-filter", table, " AND ".join(dict.fromkeys(conditions)))
+            texts = {written_for(table, c, right): isinstance(c, exp.Or) for c in conditions}
+            parts = (f"({text})" if is_or and len(texts) > 1 else text for text, is_or in texts.items())
+            yield Draft("required-filter", table, " AND ".join(parts))
 
 
 def _filtered_table(condition: exp.Expr, wrong: Resolution, right: Resolution) -> TableName | None:
@@ -83,7 +88,9 @@ def _filtered_table(condition: exp.Expr, wrong: Resolution, right: Resolution) -
     (table,) = tables
     if table in wrong.tables:
         return table
-    joined = {end for join in right.joins if table in (join.left, join.right) for end in (join.left, join.right)}
+    joined = {
+        end for join in right.joins if table in (join.left, join.right) for end in (join.left, join.right)
+    }
     return min(joined & wrong.tables, default=None)
 
 
@@ -117,7 +124,16 @@ def _is_about_a_period(condition: exp.Expr) -> bool:
     """A date range belongs to the question, not to every query of the table."""
     if condition.find(exp.CurrentDate, exp.CurrentTimestamp, exp.Interval):
         return True
-    return any(literal.is_string and _DATE.fullmatch(literal.name) for literal in condition.find_all(exp.Literal))
+    return any(
+        literal.is_string and _DATE.fullmatch(literal.name) for literal in condition.find_all(exp.Literal)
+    )
+
+
+def _moves_a_bound(condition: exp.Expr, wrong: Resolution, right: Resolution) -> bool:
+    """So does a threshold that both queries have, in different places."""
+    tested = {column for block in wrong.blocks for c in block.conditions() for column in columns_in(c, wrong)}
+    is_bound = isinstance(condition, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between)
+    return is_bound and columns_in(condition, right) <= tested
 
 
 def _spell_column(column: ColumnName, home: TableName | None, catalog: Catalog) -> str:

@@ -18,16 +18,28 @@ def fan_outs(found: Resolution, keys: Keys) -> Iterator[Finding]:
         said = set()
         for aggregate in aggregates_in(block):
             if isinstance(aggregate, exp.Sum | exp.Avg | exp.Count) and not aggregate.find(exp.Distinct):
-                cause = _cause(aggregate, grain)
+                cause = next(
+                    filter(None, (_cause(aggregate, term, grain) for term in _terms(aggregate))), None
+                )
                 if cause and cause not in said:
                     said.add(cause)
                     message = f"{brief(aggregate, found)} {cause}"
                     yield Finding("fan-out", message, found.position(aggregate), severity="warning")
 
 
-def _cause(aggregate: exp.AggFunc, grain: Grain) -> str | None:
+def _terms(aggregate: exp.AggFunc) -> list[exp.Expr]:
+    """SUM(a - b) is SUM(a) - SUM(b), and either can be inflated."""
+    argument = aggregate.this or exp.Star()
+    if not isinstance(aggregate, exp.Sum):
+        return [argument]
+    additive = (exp.Add, exp.Sub, exp.Paren)
+    nodes = argument.walk(bfs=False, prune=lambda node: not isinstance(node, additive))
+    return [node for node in nodes if not isinstance(node, additive)]
+
+
+def _cause(aggregate: exp.AggFunc, term: exp.Expr, grain: Grain) -> str | None:
     counts = isinstance(aggregate, exp.Count)
-    parts = list(_values(aggregate.this)) if aggregate.this else []
+    parts = list(_values(term))
     if counts and any(part.find(exp.Column) for part in parts):
         parts = [aggregate]  # with its conditions: they say whose rows are counted
     columns = (column for part in parts for column in part.find_all(exp.Column))
@@ -71,7 +83,9 @@ def _groups_within(measured: list[Binding], grain: Grain) -> bool:
     tables = {binding.output.origin.table for binding in measured if binding.output.origin}
     origins = (grain.found.origin(node) for node in grouping_of(grain.block))
     return not any(
-        origin and origin.table not in tables and (grain.keys.is_unique(origin) or origin in grain.keys.repeating)
+        origin
+        and origin.table not in tables
+        and (grain.keys.is_unique(origin) or origin in grain.keys.repeating)
         for origin in origins
     )
 
@@ -80,7 +94,11 @@ def _inputs(binding: Binding, inner: Block, found: Resolution) -> list[Binding]:
     if binding.output.via:
         return [binding.output.via]
     columns = binding.output.expression.find_all(exp.Column) if binding.output.expression else ()
-    return [inside for column in columns if (inside := found.binding(column)) and inside.relation in inner.relations]
+    return [
+        inside
+        for column in columns
+        if (inside := found.binding(column)) and inside.relation in inner.relations
+    ]
 
 
 def _many(fixed: set[Relation], grain: Grain) -> list[Relation]:

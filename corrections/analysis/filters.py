@@ -7,7 +7,7 @@ from enum import IntEnum
 from sqlglot import exp
 
 from corrections.analysis.logic import Reader, outcomes, tests_in
-from corrections.analysis.shapes import aggregates_in, columns_in, grouping_of, trail
+from corrections.analysis.shapes import aggregates_in, bare, columns_in, grouping_of, trail
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.sql import ColumnName, Resolution
 from schema_recall.sql.resolution import Block, Relation, conjuncts
@@ -28,6 +28,7 @@ class Verdict(IntEnum):
 class Read:
     """One way that a table's rows reach the result: its relation, then each subquery around it."""
 
+    table: TableName
     path: tuple[tuple[Block, Relation], ...]
 
     @property
@@ -46,12 +47,12 @@ def reads_of(table: TableName, found: Resolution) -> list[Read]:
             for inner in relation.blocks:
                 users.setdefault(inner, []).append((block, relation))
             if relation.table and relation.table.full_name == table:
-                pending.append(Read(((block, relation),)))
+                pending.append(Read(table, ((block, relation),)))
     reads: list[Read] = []
     while pending and len(reads) < MAX_READS:
         read = pending.pop()
         if outer := users.get(read.path[-1][0]):
-            pending += [Read((*read.path, step)) for step in outer]
+            pending += [Read(table, (*read.path, step)) for step in outer]
         else:
             reads.append(read)
     return reads[::-1]
@@ -80,7 +81,7 @@ class Filter:
         if verdict <= Verdict.ABOUT_EXCLUDED:
             return verdict
         if self.condition.find(exp.Select):
-            return Verdict.MET if self._is_joined_instead(found) else verdict
+            return Verdict.MET if self._is_joined_instead(found) else Verdict.MISSING
         # Another table's rows may be filtered in a subquery of their own, or subtracted with NOT IN.
         elsewhere = [r for table in self._other_tables for r in reads_of(table, found)]
         joined = {block for block, _ in read.path}
@@ -90,13 +91,15 @@ class Filter:
     def _judge(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> Verdict:
         def concerns(column: exp.Expr) -> bool:
             origin = found.origin(column)
-            if origin is None or origin.table != read.relation.table.full_name:  # type: ignore[union-attr]
+            if origin is None or origin.table != read.table:
                 return True
             return any(step.relation is read.relation for step in trail(found.binding(column)))
 
         required = Reader(self.written).formula(self.condition)
         columns = self.columns
-        relevant = [c for c in (*read.conditions(), *also) if columns & columns_in(c, found)]
+        joins = {id(link.node) for block, _ in read.path for link in block.links}
+        conditions = (c for c in (*read.conditions(), *also) if id(c) not in joins or len(columns) > 1)
+        relevant = [condition for condition in conditions if columns & columns_in(condition, found)]
         given = Reader(found, concerns).all_of(relevant)
         possible = outcomes(required, given, self._stored_values())
         if False not in possible and possible != {None}:
@@ -105,8 +108,7 @@ class Filter:
             return Verdict.ABOUT_EXCLUDED
         subjects = {test.subject for test in tests_in(required)}
         unclear = (t for t in tests_in(given) if t.subject not in subjects and t.columns & columns)
-        joins = {id(link.node) for block, _ in read.path for link in block.links}
-        return Verdict.UNCLEAR if any(unclear) and any(id(c) not in joins for c in relevant) else Verdict.MISSING
+        return Verdict.UNCLEAR if any(unclear) else Verdict.MISSING
 
     def _is_set_apart(self, read: Read, found: Resolution) -> bool:
         """Grouping by the column, or testing it in every aggregate or as a share of the whole."""
@@ -118,7 +120,16 @@ class Filter:
             tested = (condition for node in aggregates_in(block) for condition in choosing_conditions(node))
             if any(columns <= columns_in(condition, found) for condition in tested):
                 return True
+            counted = (found.origin(bare(node.this)) for node in aggregates_in(block) if node.this)
+            if any({column} == columns and self._is_flag(column) for column in counted if column):
+                return True
         return False
+
+    def _is_flag(self, name: ColumnName) -> bool:
+        column = self.catalog.by_name[name.table].column(name.column)
+        return bool(
+            column and ("bool" in column.type.lower() or column.name.lower().startswith(("is_", "has_")))
+        )
 
     def _is_split(self, node: exp.Expr, found: Resolution) -> bool:
         """Grouping sets the excluded rows apart unless it coarsens the column, as a date to its month."""
@@ -132,7 +143,9 @@ class Filter:
         wanted = {c for where in self.condition.find_all(exp.Where) for c in columns_in(where, self.written)}
         conditions = (condition for block in found.blocks for condition in block.conditions())
         tested = {column for condition in conditions for column in columns_in(condition, found)}
-        tested |= {side.output.origin for b in found.blocks for k in b.links for side in k[:2] if side.output.origin}
+        tested |= {
+            side.output.origin for b in found.blocks for k in b.links for side in k[:2] if side.output.origin
+        }
         return (wanted or self.columns) <= tested
 
     @property

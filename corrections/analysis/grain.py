@@ -99,7 +99,9 @@ class Grain:
         if len(inner.relations) > 1:
             return set()
         passed = {o.via.output.name: outer.name for outer, o in pairs if o.via}
-        return {frozenset(passed.get(name, "") for name in key) for key in self._unique_keys(inner.relations[0])}
+        return {
+            frozenset(passed.get(name, "") for name in key) for key in self._unique_keys(inner.relations[0])
+        }
 
 
 def _equated(condition: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:

@@ -27,7 +27,9 @@ def unconditioned_joins(found: Resolution, keys: Keys) -> Iterator[Finding]:
         for relation, *_ in groups[1:]:
             if not _is_deliberate(relation, found):
                 first = groups[0][0]
-                message = f"Nothing joins {relation.label} to {first.label}, so every row pairs with every row."
+                message = (
+                    f"Nothing joins {relation.label} to {first.label}, so every row pairs with every row."
+                )
                 advice = _known_join(groups[0], relation, keys, found) or "Add a condition."
                 position = found.position(relation.node)
                 yield Finding("no-join-condition", f"{message} {advice}", position, severity="warning")
@@ -46,8 +48,12 @@ def contradicted_keys(found: Resolution, keys: Keys) -> Iterator[Finding]:
             for link, one, other in stored:
                 if reason := _contradiction(one, other, keys):
                     advice = _known_join([link.left.relation], link.right.relation, keys, found)
-                    message = f"{_short(one)} = {_short(other)} goes against the known keys: {reason}. {advice}"
-                    yield Finding("wrong-join", message.strip(), found.position(link.node), severity="warning")
+                    message = (
+                        f"{_short(one)} = {_short(other)} goes against the known keys: {reason}. {advice}"
+                    )
+                    yield Finding(
+                        "wrong-join", message.strip(), found.position(link.node), severity="warning"
+                    )
 
 
 def _contradiction(one: ColumnName, other: ColumnName, keys: Keys) -> str | None:
@@ -73,7 +79,9 @@ def _connected(block: Block, found: Resolution) -> list[list[Relation]]:
 def _is_deliberate(relation: Relation, found: Resolution) -> bool:
     # The parser also calls SQLite's comma a CROSS join, so the text has the last word.
     join: exp.Join | None = relation.join
-    return bool(join and (join.method == "POSITIONAL" or (join.kind == "CROSS" and _CROSS_JOIN.search(found.sql))))
+    return bool(
+        join and (join.method == "POSITIONAL" or (join.kind == "CROSS" and _CROSS_JOIN.search(found.sql)))
+    )
 
 
 def _known_join(others: list[Relation], relation: Relation, keys: Keys, found: Resolution) -> str:
@@ -81,7 +89,9 @@ def _known_join(others: list[Relation], relation: Relation, keys: Keys, found: R
         if relation.table and other.table:
             own = relation.table.full_name
             known = [
-                _spell(join, *((relation, other) if join.left.table == own else (other, relation)), found.dialect)
+                _spell(
+                    join, *((relation, other) if join.left.table == own else (other, relation)), found.dialect
+                )
                 for join in keys.joins.get(frozenset((own, other.table.full_name)), ())
             ]
             if known:

@@ -24,13 +24,17 @@ class Keys:
             table.full_name: {frozenset(key) for key in (table.primary_key, *table.unique_keys) if key}
             for table in catalog.tables
         }
-        repeating = {ColumnName(t, c) for t, keys in unique.items() for key in keys if len(key) > 1 for c in key}
+        repeating = {
+            ColumnName(t, c) for t, keys in unique.items() for key in keys if len(key) > 1 for c in key
+        }
         references, between = defaultdict(set), defaultdict(list)
         for join in joins:
             if join.evidence not in TRUSTED or join.crosses_sources:
                 continue
             between[frozenset((join.left.table, join.right.table))].append(join)
-            left, right = ([ColumnName(side.table, c) for c in side.columns] for side in (join.left, join.right))
+            left, right = (
+                [ColumnName(side.table, c) for c in side.columns] for side in (join.left, join.right)
+            )
             for column, target in zip(left, right, strict=False):
                 references[column].add(target)
             for side, is_unique in (

@@ -25,7 +25,12 @@ Row = Mapping[Hashable, Value]
 _YES, _NO = Decimal(1), Decimal(0)
 _TRUTH_WORDS = {"true": _YES, "t": _YES, "false": _NO, "f": _NO}
 _ORDERINGS = {exp.LT: operator.lt, exp.LTE: operator.le, exp.GT: operator.gt, exp.GTE: operator.ge}
-_MIRRORED = {operator.lt: operator.gt, operator.le: operator.ge, operator.gt: operator.lt, operator.ge: operator.le}
+_MIRRORED = {
+    operator.lt: operator.gt,
+    operator.le: operator.ge,
+    operator.gt: operator.lt,
+    operator.ge: operator.le,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +52,9 @@ class Test:
             return {None}
         if not self.ordering:
             return {value in self.values}
-        return {self.ordering(value, self.values[0])} if type(value) is type(self.values[0]) else {True, False}
+        return (
+            {self.ordering(value, self.values[0])} if type(value) is type(self.values[0]) else {True, False}
+        )
 
 
 @dataclass(frozen=True, slots=True)

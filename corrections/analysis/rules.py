@@ -1,12 +1,15 @@
 """Rules that a query can be checked against."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Self, cast
 
 from sqlglot import exp
 
 from corrections.analysis.filters import Filter, Verdict, reads_of
 from corrections.analysis.findings import Finding
+from corrections.analysis.logic import Reader, outcomes
 from corrections.analysis.shapes import columns_in
 from corrections.content import Correction
 from schema_recall.catalog import Catalog, Table
@@ -17,14 +20,21 @@ Pairs = frozenset[frozenset[ColumnName | None]]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Rule(ABC):
     key: str
     severity: Severity
     catalog: Catalog = field(repr=False)
     table: Table
 
-    def breaches(self, found: Resolution) -> Iterator[Finding]:
-        raise NotImplementedError
+    @abstractmethod
+    def breaches(self, found: Resolution) -> Iterator[Finding]: ...
+
+    @abstractmethod
+    def demands_the_same(self, other: Self) -> bool: ...
+
+    def is_like(self, other: "Rule") -> bool:
+        alike = isinstance(other, type(self)) and other.table.full_name == self.table.full_name
+        return alike and self.demands_the_same(cast(Self, other))
 
 
 @dataclass(frozen=True)
@@ -43,8 +53,14 @@ class RequiredFilter(Rule):
                 message = f"{needs}. Add it{joining}."
                 yield Finding("required-filter", message, position, (), self.severity, self.key)
             elif verdict == Verdict.UNCLEAR:
-                message = f"{needs}. This one tests the same column another way: make sure that it is the same."
+                message = (
+                    f"{needs}. This one tests the same column another way: make sure that it is the same."
+                )
                 yield Finding("required-filter", message, position, (), "warning", self.key)
+
+    def demands_the_same(self, other: Self) -> bool:
+        ours, theirs = (Reader(r.condition).all_of(list(conjuncts(r.condition.tree))) for r in (self, other))
+        return False not in outcomes(ours, theirs, {}) | outcomes(theirs, ours, {})
 
     @property
     def _has_subquery(self) -> bool:
@@ -60,7 +76,12 @@ class UseTable(Rule):
         for relation in found.relations:
             if relation.table and relation.table.full_name == self.table.full_name:
                 message = f"Use {use} instead of {self.table.name}."
-                yield Finding("use-table", message, found.position(relation.node), (use,), self.severity, self.key)
+                yield Finding(
+                    "use-table", message, found.position(relation.node), (use,), self.severity, self.key
+                )
+
+    def demands_the_same(self, other: Self) -> bool:
+        return self.use.full_name == other.use.full_name
 
 
 @dataclass(frozen=True)
@@ -75,8 +96,13 @@ class UseColumn(Rule):
         for column in found.tree.find_all(exp.Column):
             if found.origin(column) == self.avoid:
                 message = f"Use {self.use.sql} instead of {self.table.name}.{self.avoid.column}."
-                yield Finding("use-column", message, found.position(column), (self.use.sql,), self.severity, self.key)
+                yield Finding(
+                    "use-column", message, found.position(column), (self.use.sql,), self.severity, self.key
+                )
                 return
+
+    def demands_the_same(self, other: Self) -> bool:
+        return (self.avoid, self.use.columns) == (other.avoid, other.use.columns)
 
 
 @dataclass(frozen=True)
@@ -93,6 +119,10 @@ class UseJoin(Rule):
                 position = found.position(*(links[pair].node for pair in avoid))
                 message = f"Join on {self.use.sql} instead of {self.avoid.sql}."
                 yield Finding("use-join", message, position, (self.use.sql,), self.severity, self.key)
+
+    def demands_the_same(self, other: Self) -> bool:
+        ours, theirs = ((equated_pairs(rule.avoid), equated_pairs(rule.use)) for rule in (self, other))
+        return ours == theirs
 
 
 def pair_of(link: Link) -> frozenset[ColumnName | None]:

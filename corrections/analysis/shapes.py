@@ -54,11 +54,12 @@ def trail(binding: Binding | None) -> Iterator[Binding]:
 
 def columns_in(node: exp.Expr, found: Resolution) -> set[ColumnName]:
     """The stored columns that an expression depends on."""
-    origins, pending, seen = set(), [node], set()
+    origins: set[ColumnName] = set()
+    pending, seen = [node], set()
     while pending:
         for column in pending.pop().find_all(exp.Column):
-            if origin := found.origin(column):
-                origins.add(origin)
+            if (binding := found.binding(column)) and binding.output.origins:
+                origins |= binding.output.origins
             elif id(inner := computed(column, found)) not in seen and inner is not column:
                 seen.add(id(inner))
                 pending.append(inner)

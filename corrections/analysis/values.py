@@ -50,7 +50,9 @@ def _is_missing(text: str, column: Column, dialect: str) -> bool:
         return False
     in_another_case = text.casefold() in (value.casefold() for value in column.values)
     if in_another_case:
-        return text not in column.values and dialect not in _IGNORES_CASE and "citext" not in column.type.lower()
+        return (
+            text not in column.values and dialect not in _IGNORES_CASE and "citext" not in column.type.lower()
+        )
     return column.values_complete
 
 

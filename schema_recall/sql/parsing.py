@@ -13,7 +13,8 @@ from schema_recall.sql.resolution import Position, SqlProblem
 
 MAX_NESTING = 30
 # The parser backtracks, exponentially on some inputs. Counting the nodes it builds bounds its time.
-MAX_PARSER_NODES = 60_000
+PARSER_NODES_PER_TOKEN = 20
+MAX_PARSER_NODES = 100_000
 
 _STATEMENTS = word_set(
     """alter analyze attach begin call checkpoint cluster comment commit copy create deallocate declare delete
@@ -107,10 +108,9 @@ def _require_one_query(sql: str, tokens: list[Token]) -> None:
 
 
 def _parse(sql: str, tokens: list[Token], dialect: str) -> exp.Expr:
+    budget = min(MAX_PARSER_NODES, 2_000 + PARSER_NODES_PER_TOKEN * len(tokens))
     try:
-        trees = Dialect.get_or_raise(dialect).parser(max_nodes=MAX_PARSER_NODES).parse(tokens, sql)
-    except RecursionError as error:
-        raise UnreadableError(TOO_DEEP) from error
+        trees = Dialect.get_or_raise(dialect).parser(max_nodes=budget).parse(tokens, sql)
     except ParseError as error:
         raise UnreadableError(_syntax_problem(sql, tokens, error)) from error
     except Exception as error:  # sqlglot's function builders fail in their own ways on wrong arguments
@@ -132,6 +132,8 @@ def _refuse_stray_commas(sql: str, tokens: list[Token]) -> None:
 
 
 def _syntax_problem(sql: str, tokens: list[Token], error: ParseError) -> SqlProblem:
+    if isinstance(error.__cause__, RecursionError):
+        return TOO_DEEP
     detail = error.errors[0] if error.errors else {}
     if "Maximum number of AST nodes" in str(detail.get("description")):
         return SqlProblem("too-complex", "The SQL is too large to check. Give each JOIN its ON, or split it.")

@@ -70,6 +70,11 @@ class Output:
     expression: exp.Expr | None = None  # what a query computes it from
     via: "Binding | None" = None  # the column of an inner relation that it passes on
     named_after: ColumnName | None = None  # the stored column whose name it carries, with no alias between
+    mixes: frozenset[ColumnName] = frozenset()  # the stored columns that a UNION puts together in it
+
+    @property
+    def origins(self) -> frozenset[ColumnName]:
+        return frozenset([self.origin]) if self.origin else self.mixes
 
 
 @dataclass(eq=False)

@@ -120,8 +120,9 @@ class _Resolver(Binder):
         if order := node.args.get("order"):
             # Some dialects order a UNION by a name from any of its branches.
             inputs = [relation for block in result.blocks for relation in block.relations]
-            aliases = (*result.outputs, *(output for block in result.blocks for output in block.outputs))
-            self._clause("order", order, Scope(inputs, aliases, scope.ctes, scope), result.outputs)
+            aliases = tuple(output for block in result.blocks for output in block.outputs)
+            first = tuple(result.blocks[0].outputs) if result.blocks else ()
+            self._clause("order", order, Scope(inputs, aliases, scope.ctes, scope), first)
         return result
 
     def expression(self, node: exp.Expr, scope: Scope) -> None:
@@ -164,6 +165,9 @@ class _Resolver(Binder):
             itself.outputs, itself.open = anchor.outputs, anchor.open
         for branch in reversed(branches):
             result.blocks += self.query(branch, scope).blocks
+        result.outputs = tuple(
+            replace(output, mixes=_origins_at(index, result.blocks)) for index, output in enumerate(outputs)
+        )
         return result
 
     def _select(self, select: exp.Select, outer: Scope) -> Relation:
@@ -226,12 +230,12 @@ class _Resolver(Binder):
         while isinstance(inner, exp.Paren):
             inner = inner.this
         via = self.bindings.get(id(inner))
-        origin = via.output.origin if via else None
-        if item.alias:
-            return Output(self._alias(item), origin, item.unalias(), via)
-        if via:
-            return Output(via.output.name, origin, inner, via, via.output.named_after)
-        return Output(self._default_name(inner), None, inner)
+        if via is None:
+            return Output(
+                self._alias(item) if item.alias else self._default_name(inner), None, item.unalias()
+            )
+        output = replace(via.output, expression=item.unalias(), via=via)
+        return replace(output, name=self._alias(item), named_after=None) if item.alias else output
 
     def _default_name(self, node: exp.Expr) -> str:
         """What a column with no alias is called: PostgreSQL uses the function's name, others the text."""
@@ -257,7 +261,7 @@ class _Resolver(Binder):
         added = [*(star.args.get("replace") or ()), *(star.args.get("rename") or ())]
         dropped |= {alias.alias.lower() for alias in added}
         block.outputs += [
-            Output(o.name, o.origin, None, Binding(relation, o), o.named_after)
+            replace(o, expression=None, via=Binding(relation, o))
             for relation in relations
             for o in relation.outputs
             if o.name.lower() not in dropped
@@ -328,7 +332,7 @@ class _Resolver(Binder):
         elif is_system_table(parts, self.dialect):
             message = f"{written} looks like a system table, which the catalog does not describe."
             self.report("unknown-table", message, parts, severity="warning")
-        elif not self.has_said_enough and (written.lower(), self.rules.has_dual) != ("dual", True):
+        elif not self.has_said_enough and not (self.rules.has_dual and parts[-1].name.lower() == "dual"):
             ctes = nearest_names(parts[-1].name, (cte.name for cte in scope.ctes.values()))
             nearest = (*ctes, *nearest_tables(parts[-1].name, self.catalog))[:3]
             self.report("unknown-table", f"{self.catalog.name} has no table {written}.", parts, nearest)
@@ -394,6 +398,11 @@ class _Resolver(Binder):
                 )
                 if left and right and left.relation is not right.relation:
                     yield Link(left, right, condition)
+
+
+def _origins_at(index: int, branches: Sequence[Block]) -> frozenset[ColumnName]:
+    outputs = (block.outputs[index] for block in branches if index < len(block.outputs))
+    return frozenset(origin for output in outputs for origin in output.origins)
 
 
 def _items(node: exp.Expr) -> Iterator[exp.Expr]:

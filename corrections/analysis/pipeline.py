@@ -1,0 +1,49 @@
+"""Every check that needs only a query and what is known about its source."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from corrections.analysis.fan_out import fan_outs
+from corrections.analysis.findings import Finding
+from corrections.analysis.joins import contradicted_keys, unconditioned_joins
+from corrections.analysis.keys import Keys
+from corrections.analysis.metrics import metric_mismatches
+from corrections.analysis.notes import against_notes, sensitive_columns
+from corrections.analysis.rules import Rule
+from corrections.analysis.values import unknown_values
+from knowledge.compiler.measures import Measure
+from knowledge.notes import Note
+from schema_recall.catalog import Catalog
+from schema_recall.sql import Resolution
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    catalog: Catalog
+    keys: Keys
+    notes: Sequence[Note] = ()  # on the tables that the query reads
+    rules: Sequence[Rule] = ()
+    measures: Sequence[Measure] = ()
+
+
+def analyse(found: Resolution, known: Knowledge) -> list[Finding]:
+    findings = [Finding(p.rule, p.message, p.position, p.nearest, p.severity) for p in found.problems]
+    if found.errors:  # the rest would be guesses about a query that cannot run
+        return findings
+    try:
+        findings += _meaning(found, known)
+    except RecursionError:
+        findings.append(Finding("too-complex", "An expression is too long to check. Split it up."))
+    return list(dict.fromkeys(findings))
+
+
+def _meaning(found: Resolution, known: Knowledge) -> Iterator[Finding]:
+    for rule in known.rules:
+        yield from rule.breaches(found)
+    yield from against_notes(found, known.notes, known.catalog)
+    for measure in known.measures:
+        yield from metric_mismatches(found, measure, known.catalog)
+    yield from unconditioned_joins(found, known.keys)
+    yield from contradicted_keys(found, known.keys)
+    yield from fan_outs(found, known.keys)
+    yield from unknown_values(found, known.catalog, sensitive_columns(known.notes, known.catalog))

@@ -1,0 +1,36 @@
+# A wrong query, a right one, and the rule that is drafted from them: check, table, avoid, use.
+- wrong: SELECT count(*) FROM customers WHERE country = 'USA'
+  right: SELECT count(*) FROM customers c WHERE c.country = 'USA' AND NOT c.is_test
+  rule: [required-filter, customers, null, NOT is_test]
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(total) FROM orders WHERE (status = 'paid' OR status = 'sent') AND paid_at >= '2024-01-01'
+  rule: [required-filter, orders, null, "status = 'paid' OR status = 'sent'"]
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(o.total) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.is_test = FALSE
+  rule: [required-filter, orders, null, customers.is_test = FALSE]
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(total) FROM orders o WHERE o.customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+  rule: [required-filter, orders, null, NOT customer_id IN (SELECT id FROM customers WHERE is_test)]
+- wrong: SELECT sum(total) FROM old_orders
+  right: SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id
+  rule: [use-table, old_orders, null, orders]
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(net_total) FROM orders
+  rule: [use-column, orders, total, net_total]
+- wrong: SELECT count(*) FROM orders WHERE created_at >= '2024-01-01'
+  right: SELECT count(*) FROM orders WHERE paid_at >= '2024-01-01'
+  rule: [use-column, orders, created_at, paid_at]
+- wrong: SELECT sum(amount) FROM orders o JOIN refunds r ON r.id = o.id
+  right: SELECT sum(amount) FROM orders o JOIN refunds r ON r.order_id = o.id
+  rule: [use-join, orders, orders.id = refunds.id, orders.id = refunds.order_id]
+# No rule is better than one that would hold every query to this question's values.
+- wrong: SELECT count(*) FROM customers WHERE country = 'usa'
+  right: SELECT count(*) FROM customers WHERE country = 'USA'
+- wrong: SELECT count(*) FROM orders WHERE paid_at >= '2024-01-01'
+  right: SELECT count(*) FROM orders WHERE paid_at >= '2024-02-01'
+- wrong: SELECT count(*) FROM orders WHERE total >= 100
+  right: SELECT count(*) FROM orders WHERE total > 100
+- wrong: SELECT count(customer_id) FROM orders
+  right: SELECT count(DISTINCT customer_id) FROM orders
+- wrong: SELECT sum(totl) FROM orders
+  right: SELECT sum(total) FROM orders

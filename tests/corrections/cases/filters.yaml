@@ -1,0 +1,76 @@
+# A required filter, and what the check says of each query: nothing, an error, or a warning when it cannot tell.
+- table: customers
+  filter: is_test = FALSE
+  passes:
+    - SELECT count(*) FROM customers WHERE NOT is_test
+    - SELECT count(*) FROM customers c WHERE c.is_test IS NOT TRUE AND country = 'USA'
+    - SELECT count(*) FROM customers WHERE 0 = is_test
+    - SELECT count(*) FROM customers WHERE is_test <> 1
+    - SELECT count(*) FROM customers WHERE is_test = 'f'
+    - SELECT count(*) FROM customers WHERE coalesce(is_test, FALSE) = FALSE
+    - SELECT count(*) FROM customers WHERE is_test IS NULL OR NOT is_test
+    - SELECT count(*) FROM customers WHERE NOT (is_test OR country = 'USA')
+    - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id AND NOT c.is_test
+    - WITH c AS (SELECT id, is_test AS fake FROM customers) SELECT count(*) FROM c WHERE NOT fake
+    - SELECT count(*) FROM orders
+    # These are about the excluded rows.
+    - SELECT count(*) FROM customers WHERE is_test
+    - SELECT is_test, count(*) FROM customers GROUP BY 1
+    - SELECT count(*) FILTER (WHERE is_test) * 1.0 / count(*) FROM customers
+    - SELECT sum(CASE WHEN is_test THEN 1 ELSE 0 END) FROM customers
+    - SELECT sum(is_test::int) FROM customers
+    - SELECT 1 FROM orders WHERE customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+  errors:
+    - SELECT count(*) FROM customers
+    - SELECT * FROM customers -- WHERE is_test = FALSE
+    - SELECT name, is_test FROM customers ORDER BY is_test
+    - SELECT count(*) FROM customers WHERE NOT is_test OR country = 'USA'
+    - SELECT count(*) FROM customers WHERE is_test IS NOT NULL
+    - SELECT 1 FROM customers c LEFT JOIN orders o ON o.customer_id = c.id AND NOT c.is_test
+    - SELECT 1 FROM customers a JOIN customers b ON a.email = b.email WHERE NOT a.is_test
+    - SELECT id FROM customers WHERE NOT is_test UNION SELECT id FROM customers
+    - WITH c AS (SELECT * FROM customers) SELECT id FROM c WHERE NOT is_test UNION SELECT id FROM c
+    - SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM customers)
+  warns:
+    - SELECT 1 FROM (SELECT is_test FROM customers UNION ALL SELECT TRUE) c WHERE NOT is_test
+    - SELECT 1 FROM customers WHERE id NOT IN (SELECT id FROM customers WHERE is_test)
+- table: orders
+  filter: status NOT IN ('cancelled', 'draft') AND total > 0
+  passes:
+    - SELECT 1 FROM orders WHERE status = 'paid' AND total BETWEEN 5 AND 9
+    - SELECT 1 FROM orders WHERE status <> 'draft' AND status != 'cancelled' AND 1 <= total
+    - SELECT 1 FROM orders WHERE status = 'cancelled' AND total > 0
+  errors:
+    - SELECT 1 FROM orders WHERE status <> 'draft' AND total > 0
+    - SELECT 1 FROM orders WHERE status = 'paid' AND total >= 0
+    - SELECT 1 FROM orders WHERE status = 'cancelled'
+  warns:
+    - SELECT 1 FROM orders WHERE lower(status) = 'paid' AND total > 0
+- table: customers
+  filter: deleted_at IS NULL AND email NOT LIKE '%@example.com'
+  passes:
+    - SELECT 1 FROM customers c WHERE NOT (c.email LIKE '%@example.com') AND c.deleted_at IS NULL
+    - SELECT 1 FROM customers WHERE email LIKE '%@example.com' AND deleted_at IS NOT NULL
+    - SELECT 1 FROM customers WHERE email NOT LIKE '%@example.com' AND deleted_at > '2024-01-01'
+  errors:
+    - SELECT 1 FROM customers WHERE email NOT LIKE '%@example.com'
+    - SELECT date(deleted_at), count(*) FROM customers WHERE deleted_at IS NULL GROUP BY 1
+- table: orders
+  filter: NOT customers.is_test
+  passes:
+    - SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.is_test = FALSE
+    - SELECT sum(total) FROM orders o JOIN (SELECT id FROM customers WHERE NOT is_test) c ON c.id = o.customer_id
+    - SELECT sum(total) FROM orders WHERE customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+  errors:
+    - SELECT sum(total) FROM orders
+    - SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id
+    - SELECT sum(total) FROM orders o LEFT JOIN customers c ON c.id = o.customer_id AND NOT c.is_test
+- table: orders
+  filter: customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+  passes:
+    - SELECT 1 FROM orders o WHERE o.customer_id NOT IN (SELECT t.id FROM customers t WHERE t.is_test)
+    - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id WHERE NOT c.is_test
+  errors:
+    - SELECT 1 FROM orders
+    - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id
+    - SELECT customer_id, sum(total) FROM orders WHERE customer_id > 5 GROUP BY 1

@@ -1,0 +1,35 @@
+# A metric, the queries that compute it, and those that do not, with words from the warning.
+- metric: {table: orders, expression: SUM(total), filters: ["status = 'paid'"], time_column: paid_at}
+  same:
+    - SELECT coalesce(sum(o.total), 0) FROM orders o WHERE o.status IN ('paid') AND paid_at > '2024-01-01'
+    - SELECT sum(CASE WHEN status = 'paid' THEN total ELSE 0 END) FROM orders
+    - SELECT sum(total) FILTER (WHERE status = 'paid'), sum(total) FROM orders
+    - WITH paid AS (SELECT total::float AS gross FROM orders WHERE status = 'paid') SELECT sum(gross) FROM paid
+  different:
+    SELECT sum(total) FROM old_orders: does not read
+    SELECT sum(net_total) FROM orders WHERE status = 'paid': has SUM(net_total)
+    SELECT avg(total) FROM orders WHERE status = 'paid': no such aggregate
+    SELECT sum(total) FROM orders: status = 'paid'
+    SELECT sum(total) FROM orders WHERE status = 'open': status = 'paid'
+    SELECT sum(total) FROM orders WHERE status = 'paid' AND created_at > '2024-01-01': dated by paid_at
+- metric: {table: orders, expression: COUNT(*), filters: [NOT customers.is_test]}
+  same:
+    - SELECT count(DISTINCT o.id) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.is_test = FALSE
+    - SELECT sum(CASE WHEN NOT is_test THEN 1 ELSE 0 END) FROM orders o JOIN customers c ON c.id = o.customer_id
+  different:
+    SELECT count(1) FROM orders: NOT customers.is_test
+    SELECT count(1) FROM orders WHERE customer_id IN (SELECT id FROM customers): NOT customers.is_test
+- metric: {table: visits, expression: COUNT(DISTINCT customer_id), time_column: seen_at, window: 30 days}
+  same:
+    - SELECT count(DISTINCT customer_id) FROM visits WHERE seen_at > now() - INTERVAL '30 days'
+  different:
+    SELECT count(DISTINCT customer_id) FROM visits: no limit on seen_at
+    SELECT count(DISTINCT customer_id) FROM visits WHERE seen_at > now() - INTERVAL '7 days': looks back 7 days
+    SELECT count(customer_id) FROM visits WHERE seen_at > now() - INTERVAL '30 days': has COUNT(customer_id)
+- metric: {table: orders, expression: SUM(total), time_column: paid_at, balance: last}
+  same:
+    - SELECT sum(total) FROM orders WHERE paid_at = (SELECT max(paid_at) FROM orders)
+  different:
+    SELECT sum(total) FROM orders: is a balance
+    SELECT sum(total) FROM orders WHERE paid_at > '2024-01-01': is a balance
+    SELECT date_trunc('month', paid_at), sum(total) FROM orders GROUP BY 1: is a balance

@@ -1,0 +1,147 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from corrections.analysis.drafting import with_drafted_rule
+from corrections.analysis.keys import Keys
+from corrections.analysis.pipeline import Knowledge, analyse
+from corrections.analysis.rules import rule_of
+from corrections.content import Correction
+from knowledge.compiler.measures import expand, measures_in
+from knowledge.content import DictionaryEntry, Metric
+from knowledge.notes import note_for
+from schema_recall.joins import build_graph
+from schema_recall.sql import resolve
+from tests.schema_recall.sql.shop import shop
+
+KEYS = Keys.of(shop(), build_graph(shop(), [], infer=False).joins)
+
+
+def cases(name):
+    return yaml.safe_load((Path(__file__).parent / "cases" / f"{name}.yaml").read_text())
+
+
+def findings(sql, dialect="postgres", **known):
+    return analyse(resolve(sql, shop(dialect)), Knowledge(shop(dialect), KEYS, **known))
+
+
+def rule(check, table, use, avoid=None):
+    fields = {"check": check, "table": table, "use": use, "avoid": avoid, "severity": "error"}
+    return rule_of(Correction(key="rule", title="Rule", **fields), shop())
+
+
+def note(**fields):
+    return note_for(DictionaryEntry(key="note", title="Note", source="shop", **fields), 1, {"shop": shop()})
+
+
+@pytest.mark.parametrize(
+    ("expected", "sql"), [(k, sql) for k, queries in cases("joins").items() for sql in queries]
+)
+def test_joins_and_values(expected, sql):
+    found = findings(sql)
+
+    assert {finding.rule for finding in found} == {expected} - {"clean"}
+    assert all(finding.severity == "warning" and finding.position for finding in found)
+
+
+def test_a_bad_join_is_told_the_known_one():
+    [finding] = findings("SELECT 1 FROM orders o, customers c", "sqlite")
+
+    assert "Join on o.customer_id = c.id." in finding.message
+
+
+def test_a_value_is_told_its_stored_spelling_where_case_matters():
+    sql = "SELECT 1 FROM customers WHERE country = 'usa'"
+
+    assert [finding.nearest for finding in findings(sql)] == [("'USA'",)]
+    assert findings(sql, "mysql") == []
+
+
+@pytest.mark.parametrize(
+    ("table", "condition", "sql", "severities"),
+    [
+        (case["table"], case["filter"], sql, severities)
+        for case in cases("filters")
+        for outcome, severities in {"passes": [], "errors": ["error"], "warns": ["warning"]}.items()
+        for sql in case.get(outcome, ())
+    ],
+)
+def test_required_filters(table, condition, sql, severities):
+    found = findings(sql, rules=[rule("required-filter", table, condition)])
+
+    assert [finding.severity for finding in found] == severities
+
+
+@pytest.mark.parametrize("case", cases("drafts"), ids=lambda case: case["right"])
+def test_drafts_a_rule_where_there_is_one(case):
+    report = Correction(key="c", title="C", wrong_sql=case["wrong"], sql=case["right"])
+
+    drafted = with_drafted_rule(report, shop())
+
+    assert [drafted.check, drafted.table, drafted.avoid, drafted.use] == case.get("rule", [None] * 4)
+
+
+def test_a_query_that_names_both_columns_knows_the_difference():
+    rules = [rule("use-column", "orders", "net_total", avoid="total")]
+
+    assert findings("SELECT sum(total) - sum(net_total) FROM orders", rules=rules) == []
+    assert findings("SELECT total FROM old_orders", rules=rules) == []
+    assert findings("SELECT x.total FROM (SELECT * FROM orders) x", rules=rules)[0].rule == "use-column"
+
+
+def test_rules_are_alike_by_meaning():
+    first = rule("required-filter", "customers", "NOT is_test")
+
+    assert first.is_like(rule("required-filter", "customers", "customers.is_test = 0"))
+    assert not first.is_like(rule("required-filter", "customers", "NOT is_test AND deleted_at IS NULL"))
+    assert not first.is_like(rule("use-table", "customers", "visits"))
+
+
+@pytest.mark.parametrize(
+    ("metric", "sql", "words"),
+    [
+        (case["metric"], sql, words)
+        for case in cases("metrics")
+        for sql, words in (dict.fromkeys(case["same"]) | case["different"]).items()
+    ],
+)
+def test_metrics(metric, sql, words):
+    measures = measures_in(expand("m", {"m": Metric(key="m", title="M", **metric)}))
+
+    messages = [finding.message for finding in findings(sql, measures=measures)]
+
+    assert [words in message for message in messages] == ([True] if words else []), messages
+
+
+@pytest.mark.parametrize(
+    ("sql", "flagged"),
+    [
+        ("SELECT lower(email) FROM customers", True),
+        ("SELECT * FROM (SELECT * FROM customers) c", True),
+        ("SELECT * FROM customers UNION SELECT * FROM customers", True),
+        ("SELECT to_json(c) FROM customers c", True),
+        ("SELECT name FROM (SELECT * FROM customers) c", False),
+        ("SELECT count(*) FROM customers", False),
+    ],
+)
+def test_sensitive_columns(sql, flagged):
+    found = findings(sql, notes=[note(table="customers", column="email", sensitive=True)])
+
+    assert [finding.rule for finding in found] == ["sensitive-column"] * flagged
+
+
+def test_the_values_of_a_sensitive_column_are_never_listed():
+    notes = [note(table="customers", column="country", sensitive=True)]
+
+    [finding] = findings("SELECT 1 FROM customers WHERE country = 'usa'", notes=notes)
+
+    assert finding.rule == "sensitive-column"
+
+
+def test_a_deprecated_table_is_told_its_replacement():
+    notes = [note(table="old_orders", deprecated=True, replaced_by="orders")]
+
+    [finding] = findings("SELECT 1 FROM old_orders", notes=notes)
+
+    assert (finding.rule, finding.nearest, finding.key) == ("deprecated-table", ("orders",), "note")
