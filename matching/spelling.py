@@ -18,7 +18,7 @@ _ABBREVIATIONS = dict(
     mgmt:management mgr:manager mkt:market msg:message mth:month nbr:number nm:name num:number
     org:organization pct:percent pmt:payment prev:previous qtr:quarter qty:quantity seq:sequence src:source
     svc:service tel:telephone tot:total ts:timestamp txn:transaction usr:user whs:warehouse wk:week yr:year
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _ENDINGS = frozenset(
     "able age ally ance ant ate ent est ful ing ion ise ish ism ist ity ive less ness ship".split()

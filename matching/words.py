@@ -13,7 +13,7 @@ STOP_WORDS = frozenset(
     me much many my no nor not of on only or our ours please s she should so some such t tell than
     that the their theirs them then there these they this those to too us very was we were what when where
     whether which while who whom whose why will with would you your yours
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 _IRREGULAR_PLURALS = {

@@ -162,7 +162,7 @@ def _best_owners(field: _Field, owners: _Owners) -> list[_Owner]:
 def _fits(field: _Field, thing: Stems, owner: _Owner) -> bool:
     key = owner.key
     same_name = (field.thing, field.key_word) == (key.thing, key.key_word)
-    types = {_type_family(field.column.type), _type_family(key.column.type)} - {""}
+    types = {type_family(field.column.type), type_family(key.column.type)} - {""}
     if "other" in types or (len(types) > 1 and not (same_name and types == {"number", "text"})):
         return False
     if not field.key_word:  # a bare `country` joins a table or a key of that name
@@ -184,7 +184,7 @@ def _merit(field: _Field, owner: _Owner) -> tuple[int, bool, bool, int]:
 
 
 @lru_cache(maxsize=1_000)
-def _type_family(declared: str) -> str:
+def type_family(declared: str) -> str:
     return next((family for family, pattern in _TYPE_FAMILIES.items() if pattern.search(declared)), "")
 
 

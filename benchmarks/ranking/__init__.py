@@ -1,0 +1,1 @@
+"""Fit and measure the table ranker, without a server."""

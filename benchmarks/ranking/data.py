@@ -1,0 +1,179 @@
+"""Benchmark data as the ranker's inputs."""
+
+import json
+import pickle
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from matching.embedders import Vectors, load_embedder
+from schema_recall.catalog import Catalog, TableName
+from schema_recall.catalog_format import parse_catalog
+from schema_recall.join import Cardinality, Evidence, Join, JoinSide
+from schema_recall.joins import build_graph
+from schema_recall.ranking import (
+    Question,
+    SchemaIndex,
+    TableRef,
+    Vote,
+    combine,
+    index_source,
+    read_question,
+    texts_to_embed,
+)
+from schema_recall.sql import resolve
+from schema_recall.usage import ColumnName, Footprint, JoinedColumns, Usage, tally
+
+VOTES = 20
+
+
+@dataclass(frozen=True)
+class Case:
+    question: str
+    source: str = ""  # empty if no source can answer it
+    tables: frozenset[str] = frozenset()  # in lower case
+    columns: frozenset[str] | None = None  # "table.column", where they are labelled
+    sql: str = ""
+    database: str = ""  # the one it was written for, whatever source that has become
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        return {(self.source, table) for table in self.tables}
+
+
+class CachedEmbedder:
+    """The default embedder, with every vector kept on disk between runs."""
+
+    name = "cached"
+
+    def __init__(self) -> None:
+        self._path = user_cache_path("groundbook", ensure_exists=True) / "benchmark-vectors.pickle"
+        self._vectors: dict[str, Vectors] = {}
+        if self._path.exists():
+            with self._path.open("rb") as file:
+                while file.peek(1):
+                    self._vectors |= pickle.load(file)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if missing := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            new = dict(zip(missing, load_embedder().embed(missing), strict=True))
+            self._vectors |= new
+            with self._path.open("ab") as file:
+                file.write(pickle.dumps(new))
+        return np.array([self._vectors[text] for text in texts])
+
+    def vectors_for(self, catalog: Catalog) -> dict[str, Vectors]:
+        texts = texts_to_embed(catalog)
+        return dict(zip(texts, self.embed(texts), strict=True))
+
+
+@dataclass(frozen=True)
+class Workspace:
+    catalogs: Sequence[Catalog]
+    cases: Sequence[Case]
+    usage: Mapping[str, Usage] = field(default_factory=dict)
+    examples: Sequence[Case] = ()  # approved queries
+
+    def index(self, embedder: CachedEmbedder | None) -> SchemaIndex:
+        sources = []
+        for catalog in self.catalogs:
+            usage = self.usage.get(catalog.name, Usage())
+            graph = build_graph(catalog, _logged_joins(catalog.name, usage))
+            sources.append(
+                index_source(catalog, graph, embedder.vectors_for(catalog) if embedder else {}, usage)
+            )
+        return combine(sources)
+
+    def asked(self, embedder: CachedEmbedder | None) -> Iterator[tuple[Case, Question, list[Vote]]]:
+        """Each case with its question read, and the nearest approved queries' votes."""
+        if embedder:
+            embedder.embed([case.question for case in self.cases])
+            titles = embedder.embed([example.question for example in self.examples])
+        for case in self.cases:
+            question = read_question(case.question, embedder)
+            if not self.examples:
+                yield case, question, []
+                continue
+            words = {word.text for word in question.words}
+            nearness = (
+                titles @ question.vector
+                if embedder
+                else np.array([len(words & w) for w in self._title_words])
+            )
+            votes = [
+                Vote(
+                    self._refs(self.examples[row]),
+                    float(nearness[row]) if embedder else 0,
+                    self.examples[row].question,
+                )
+                for row in np.argsort(-nearness)[:VOTES]
+            ]
+            yield case, question, votes
+
+    @cached_property
+    def _title_words(self) -> list[set[str]]:
+        return [
+            {word.text for word in read_question(example.question, None).words} for example in self.examples
+        ]
+
+    @cached_property
+    def _names(self) -> dict[tuple[str, str], TableName]:
+        return {(c.name, table.name.lower()): table.full_name for c in self.catalogs for table in c.tables}
+
+    def _refs(self, case: Case) -> tuple[TableRef, ...]:
+        return tuple(TableRef(case.source, self._names[need]) for need in sorted(case.needs))
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def read_catalogs(path: Path) -> list[Catalog]:
+    return [parse_catalog(row) for row in read_rows(path)]
+
+
+def read_cases(path: Path) -> list[Case]:
+    return [
+        Case(
+            row["question"],
+            row["source"],
+            frozenset(row["tables"]),
+            frozenset(row["columns"]) if "columns" in row else None,
+            row["sql"],
+            row["source"],
+        )
+        if row.get("answerable", True)
+        else Case(row["question"])
+        for row in read_rows(path)
+    ]
+
+
+def usage_of(queries: Sequence[tuple[str, str]], catalogs: Sequence[Catalog]) -> dict[str, Usage]:
+    """`queries` are pairs of a source and SQL."""
+    by_name = {catalog.name: catalog for catalog in catalogs}
+    footprints = defaultdict(list)
+    for source, sql in queries:
+        r = resolve(sql, by_name[source])
+        footprints[source].append(
+            (
+                Footprint(
+                    tuple(sorted(r.tables)),
+                    tuple(ColumnName(*c) for c in r.columns),
+                    tuple(JoinedColumns(j.left, j.left_columns, j.right, j.right_columns) for j in r.joins),
+                ),
+                1,
+            )
+        )
+    return {source: tally(counted) for source, counted in footprints.items()}
+
+
+def _logged_joins(source: str, usage: Usage) -> Iterator[Join]:
+    for left_table, left, right_table, right in usage.joins:
+        sides = JoinSide(source, left_table, left), JoinSide(source, right_table, right)
+        yield Join(*sides, Cardinality.UNKNOWN, Evidence.QUERY_LOG)

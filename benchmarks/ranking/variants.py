@@ -1,0 +1,129 @@
+"""Workspaces to fit on, all derived from the fitting questions. Tidy schemas alone would teach too little."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.ranking.data import Case, Workspace, read_cases, read_catalogs, usage_of
+from matching.words import split_name
+from schema_recall.catalog import Catalog, Table
+
+
+def fitting_workspaces(data: Path) -> Iterator[tuple[str, Workspace]]:
+    chance = random.Random(0)
+    spider, bird = (
+        Workspace(read_catalogs(data / f"catalogs/{name}.jsonl"), read_cases(data / f"fit/{name}.jsonl"))
+        for name in ("spider", "bird")
+    )
+    yield "spider", replace(spider, cases=_split(spider.cases, 14, chance)[0])
+    yield "bird", replace(bird, cases=_split(bird.cases, 90, chance)[0])
+    yield "taught", _taught(bird, chance)
+    yield "logged", _logged(bird, chance)
+    labelled = {case.source for case in bird.cases}
+    databases = [catalog for catalog in bird.catalogs if catalog.name in labelled]
+    for group in _groups(databases, 7, chance):
+        yield "warehouse", _warehouse(group, bird.cases, chance)
+    for size in (1, 4, 12):
+        for group in _groups(databases, size, chance):
+            yield "small", _with_strangers(group, bird.cases, spider.cases, chance)
+
+
+def _split(cases: Sequence[Case], count: int, chance: random.Random) -> tuple[list[Case], list[Case]]:
+    """Up to `count` cases of each database, and the rest."""
+    by_database = defaultdict(list)
+    for case in chance.sample(cases, len(cases)):
+        by_database[case.database].append(case)
+    return (
+        [case for own in by_database.values() for case in own[:count]],
+        [case for own in by_database.values() for case in own[count:]],
+    )
+
+
+def _groups(catalogs: Sequence[Catalog], size: int, chance: random.Random) -> list[list[Catalog]]:
+    shuffled = chance.sample(catalogs, len(catalogs))
+    return [shuffled[start : start + size] for start in range(0, len(shuffled), size)]
+
+
+def _past(cases: Sequence[Case], chance: random.Random) -> tuple[list[Case], list[Case]]:
+    """Cases to ask, and earlier ones: none for some databases, a few for some, many for most."""
+    asked, rest = _split(cases, 30, chance)
+    shares = {
+        database: chance.choice((0, 0.1, 0.6, 1, 1)) for database in sorted({case.database for case in cases})
+    }
+    return asked, [case for case in rest if chance.random() < shares[case.database]]
+
+
+def _taught(workspace: Workspace, chance: random.Random) -> Workspace:
+    asked, earlier = _past(workspace.cases, chance)
+    return replace(workspace, cases=asked, examples=earlier)
+
+
+def _logged(workspace: Workspace, chance: random.Random) -> Workspace:
+    asked, earlier = _past(workspace.cases, chance)
+    usage = usage_of([(case.source, case.sql) for case in earlier], workspace.catalogs)
+    return replace(workspace, cases=asked, usage=usage)
+
+
+def _with_strangers(
+    catalogs: Sequence[Catalog], cases: Sequence[Case], strangers: Sequence[Case], chance: random.Random
+) -> Workspace:
+    """A small workspace, which is also asked about databases that it does not have."""
+    names = {catalog.name for catalog in catalogs}
+    own = _split([case for case in cases if case.source in names], 10, chance)[0]
+    others = [case for case in cases if case.source not in names]
+    foreign = chance.sample(others, len(own) // 3) + chance.sample(strangers, len(own) // 2)
+    return Workspace(catalogs, own + [Case(case.question, database=case.database) for case in foreign])
+
+
+def _warehouse(catalogs: Sequence[Catalog], cases: Sequence[Case], chance: random.Random) -> Workspace:
+    """Several databases in one schema: no keys, shortened names, look-alike tables and long questions."""
+    tables: dict[str, Table] = {}
+    asked = []
+    for catalog in catalogs:
+        spelling = _Spelling(chance)
+        prefix = catalog.name[:3].upper() + "_"
+        names = defaultdict(list)
+        for table in catalog.tables:
+            for area in (prefix, f"{prefix[0]}DW_")[: 1 + (chance.random() < 0.3)]:
+                name = area + spelling.of(table.name)
+                if name not in tables:
+                    tables[name] = Table(
+                        name, tuple(replace(c, name=spelling.of(c.name)) for c in table.columns)
+                    )
+                names[table.name.lower()].append(name.lower())
+        own = _split([case for case in cases if case.source == catalog.name], 60, chance)[0]
+        for case in own[:20] + [_merged(case, own, chance) for case in own[20:40]]:
+            needed = frozenset(chance.choice(names[table]) for table in sorted(case.tables))
+            asked.append(Case(case.question, "warehouse", needed, database=case.database))
+    return Workspace([Catalog("warehouse", "sqlite", tuple(tables.values()))], asked)
+
+
+def _merged(case: Case, others: Sequence[Case], chance: random.Random) -> Case:
+    """One report that answers up to three questions about tables that join."""
+    for _ in range(2):
+        related = [
+            other for other in others if other.tables & case.tables and other.question not in case.question
+        ]
+        if related and len((other := chance.choice(related)).tables | case.tables) <= 6:
+            case = replace(
+                case, question=f"{case.question} {other.question}", tables=case.tables | other.tables
+            )
+    return case
+
+
+class _Spelling:
+    """One team's habits: some long words are cut off, and some lose their vowels."""
+
+    def __init__(self, chance: random.Random) -> None:
+        self._chance = chance
+        self._words: dict[str, str] = {}
+
+    def of(self, name: str) -> str:
+        for word in split_name(name):
+            if word not in self._words:
+                consonants = word[0] + "".join(letter for letter in word[1:] if letter not in "aeiou")
+                choices = [word] * 6 + [word[:4], consonants[:5]] if len(word) > 6 else [word]
+                self._words[word] = self._chance.choice(choices)
+        return "_".join(self._words[word] for word in split_name(name)).upper()

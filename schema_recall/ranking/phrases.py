@@ -1,0 +1,100 @@
+"""A table as short phrases for matching words, and as texts for the embedder."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from matching.spelling import name_words, spelled_out
+from schema_recall.catalog import Column, Table, TableName
+from schema_recall.joins import TableRef
+
+PHRASE_LENGTH = 5
+NO_COLUMN = -1
+_MAX_TEXT_WORDS = 40
+_MAX_VALUES = 50
+_MAX_COLUMNS_EMBEDDED = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """What the dictionary says about a table, or about one of its columns."""
+
+    table: TableName
+    column: str = ""
+    text: str = ""
+    synonyms: tuple[str, ...] = ()
+    deprecated: bool = False
+    replacement: TableRef | None = None
+
+
+class Kind(IntEnum):
+    NAME = 0  # the table's, or a synonym
+    COLUMN = 1
+    KEY = 2  # a column that refers to another table, and says more about that one
+    VALUE = 3
+    TEXT = 4
+    PLACE = 5  # the source, database or schema
+
+
+class Phrase(NamedTuple):
+    kind: Kind
+    words: tuple[str, ...]
+    column: int = NO_COLUMN
+    value: int = 0  # its position among the column's values
+
+
+def phrases_of(source: str, table: Table, notes: Sequence[Note], keys: Collection[str] = ()) -> list[Phrase]:
+    """In the order of the columns, after the table's own."""
+    own = [note for note in notes if not note.column]
+    phrases = [
+        *(Phrase(Kind.PLACE, _short(place)) for place in (source, table.database, table.schema)),
+        *_named(Kind.NAME, table.name, table.description, own, NO_COLUMN),
+    ]
+    for position, column in enumerate(table.columns):
+        about = [note for note in notes if note.column.casefold() == column.name.casefold()]
+        kind = Kind.KEY if column.name in keys else Kind.COLUMN
+        phrases += _named(kind, column.name, column.description, about, position)
+        phrases += [
+            Phrase(Kind.VALUE, tuple(spelled_out(value)[:PHRASE_LENGTH]), position, number)
+            for number, value in enumerate(column.values[:_MAX_VALUES])
+            if any(map(str.isalpha, value))
+        ]
+    return [phrase for phrase in phrases if phrase.words]
+
+
+def table_text(source: str, table: Table) -> str:
+    columns = ", ".join(name_text(column.name) for column in table.columns[:_MAX_COLUMNS_EMBEDDED])
+    about = f" ({table.description[:200]})" if table.description else ""
+    return f"{name_text(source)} {name_text(table.name)}{about}: {columns}"
+
+
+def column_text(column: Column) -> str:
+    name = name_text(column.name)
+    adds_words = not set(spelled_out(column.description[:120])) <= set(name_words(column.name))
+    return f"{name}: {column.description[:120]}" if adds_words else name
+
+
+def name_text(name: str) -> str:
+    return " ".join(name_words(name)) or name
+
+
+def _named(kind: Kind, name: str, description: str, notes: Iterable[Note], column: int) -> Iterator[Phrase]:
+    yield Phrase(kind, _short(name), column)
+    texts = [description]
+    for note in notes:
+        yield from (Phrase(kind, _short(synonym), column) for synonym in note.synonyms)
+        texts.append(note.text)
+    # Prose has no phrases to speak of: it is cut up only to fit the same arrays.
+    words = [word for text in texts if text for word in _distinct(spelled_out(text))[:_MAX_TEXT_WORDS]]
+    prose = [word for word in _distinct([*name_words(name), *words]) if word not in _short(name)]
+    for start in range(0, len(prose), PHRASE_LENGTH):
+        yield Phrase(Kind.TEXT, tuple(prose[start : start + PHRASE_LENGTH]), column)
+
+
+def _short(name: str) -> tuple[str, ...]:
+    return _distinct(name_words(name))[-PHRASE_LENGTH:]
+
+
+def _distinct(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(words))

@@ -1,0 +1,44 @@
+"""What ranking gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from schema_recall.catalog import Column, Table
+from schema_recall.join import Join
+from schema_recall.joins import TableRef
+from schema_recall.joins.families import Family
+
+
+@dataclass(frozen=True, slots=True)
+class RankedColumn:
+    column: Column
+    relevance: float  # the chance that the answer needs it, if it needs its table
+    values: tuple[str, ...] = ()  # stored spellings that the question matches
+
+
+@dataclass(frozen=True, slots=True)
+class RankedTable:
+    source: str
+    table: Table
+    score: float  # the chance that the answer needs it
+    signals: Mapping[str, float]
+    columns: tuple[RankedColumn, ...]  # all of them, in the table's order
+    is_bridge: bool = False  # here only to join others
+    family: Family | None = None
+    replaces: tuple[TableRef, ...] = ()  # deprecated tables that gave way to it
+
+    @property
+    def ref(self) -> TableRef:
+        return TableRef(self.source, self.table.full_name)
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    tables: tuple[RankedTable, ...] = ()  # best first
+    joins: tuple[Join, ...] = ()
+    confidence: float = 0.0  # that the question is about these sources at all
+    used_vectors: bool = False
+
+    @property
+    def is_confident(self) -> bool:
+        return self.confidence >= 0.5

@@ -1,0 +1,94 @@
+"""A quick look at every table, to find the few that deserve a close one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from schema_recall.ranking.arrays import Floats, Integers, best, maxima
+from schema_recall.ranking.question import Question
+from schema_recall.ranking.schema_index import SchemaIndex
+from schema_recall.ranking.vocabulary import Matches
+from schema_recall.ranking.votes import Poll, Vote, count_votes
+
+_BEST, _LEADERS, _NEIGHBOURS = 32, 5, 14
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    tables: Integers
+    matches: Matches
+    poll: Poll
+    rarity: Floats  # of each question word among all tables, from 0 to 1
+    schema_rarity: Floats  # the same among schemas
+    cosines: Floats  # of each listed table
+    schema_cosines: Floats  # the best in each listed table's schema
+    schema_words: Floats  # listed tables by question words: the best match in the table's schema
+    schema_sizes: Floats
+
+
+def shortlist(
+    question: Question,
+    index: SchemaIndex,
+    votes: Sequence[Vote],
+    required: Sequence[int],
+    limit: int,
+    use_vectors: bool,
+) -> Shortlist:
+    count = len(index.tables)
+    matches = index.vocabulary.match(question, use_vectors)
+    words = _words_by_tables(matches, index)
+    schema_starts = np.searchsorted(index.schema_of, np.arange(index.schema_of[-1] + 1))
+    schema_words = np.maximum.reduceat(words, schema_starts, axis=1)
+    rarity = _rarity(words)
+    weights = rarity * [0.3 if word.is_operation or word.is_implied else 1 for word in question.words]
+    weights = (weights / weights.sum()).astype(np.float32)
+    cosines = index.table_vectors @ question.vector if use_vectors else np.zeros(count, np.float32)
+    schema_cosines = maxima(index.schema_of, cosines, len(schema_starts))
+
+    scores = cosines + weights @ words + (0.7 * schema_cosines + weights @ schema_words)[index.schema_of]
+    scores += 0.03 * index.facts["use"]
+    poll = count_votes(votes, question, weights, index)
+    for tables, share in zip(poll.tables, poll.shares, strict=True):
+        scores[list(tables)] += np.sqrt(share) / 2
+    tables = _with_neighbours(best(scores, max(_BEST, limit)), required, scores, index)
+    schemas = index.schema_of[tables]
+    return Shortlist(
+        tables=tables,
+        matches=matches,
+        poll=poll,
+        rarity=rarity,
+        schema_rarity=_rarity(schema_words),
+        cosines=cosines[tables],
+        schema_cosines=schema_cosines[schemas],
+        schema_words=schema_words[:, schemas].T,
+        schema_sizes=np.diff(schema_starts, append=count)[schemas].astype(np.float32),
+    )
+
+
+def _words_by_tables(matches: Matches, index: SchemaIndex) -> Floats:
+    count = len(index.tables)
+    rows, asked = np.nonzero(matches.strengths)
+    owners, postings = index.postings.of(matches.words[rows])
+    words = np.zeros(matches.strengths.shape[1] * count, np.float32)
+    strengths = matches.strengths[rows, asked][owners] * postings["weight"]
+    np.maximum.at(words, (asked * count)[owners] + postings["table"], strengths)
+    return words.reshape(-1, count)
+
+
+def _rarity(words: Floats) -> Floats:
+    """Inverse document frequency. Imagined further documents keep it steady in a small workspace."""
+    count = words.shape[1] + 20
+    rarity: Floats = np.log1p(count / (1 + 2 * np.einsum("wt,wt->w", words, words))) / np.log1p(count)
+    return rarity.astype(np.float32)
+
+
+def _with_neighbours(top: Integers, required: Sequence[int], scores: Floats, index: SchemaIndex) -> Integers:
+    """A bridge may match no word. One that touches several leaders is the likeliest."""
+    listed = dict.fromkeys([*required, *top.tolist()])
+    _, links = index.links.of(np.array(list(listed)[: len(required) + _LEADERS]))
+    neighbours, touches = np.unique(links["other"], return_counts=True)
+    ordered = neighbours[best(scores[neighbours] + 0.2 * touches, len(listed) + _NEIGHBOURS)].tolist()
+    listed |= dict.fromkeys([table for table in ordered if table not in listed][:_NEIGHBOURS])
+    successors = [index.successors.get(table) for table in listed]
+    return np.array(list(listed | {table: None for table in successors if table is not None}))
