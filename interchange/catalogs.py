@@ -1,0 +1,92 @@
+"""Files that describe a warehouse's structure, and matching another tool's table names to it."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+from governance.errors import InvalidError
+from interchange.reading import Reading, Skip, SourceDraft, Target
+from schema_recall import ddl
+from schema_recall.catalog import Catalog, Table, TableName
+from schema_recall.catalog_format import parse_catalog
+from schema_recall.tidy import tidy
+
+_DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite")
+
+
+def read_ddl(scripts: Mapping[str, str], name: str, target: Target) -> Reading:
+    reading = Reading("DDL", "ddl")
+    add_ddl(reading, scripts, target.options.source or name, target)
+    return reading
+
+
+def add_ddl(reading: Reading, scripts: Mapping[str, str], source: str, target: Target) -> None:
+    """The scripts, by where they came from, are read as one: a key in one may lead to a table in another."""
+    places = list(scripts)
+    text = "\n;\n".join(scripts.values())
+    starts = [0, *accumulate(script.count("\n") + 2 for script in scripts.values())]
+
+    def place(line: int) -> str:
+        index = bisect_left(starts, line, hi=len(places)) - 1
+        return f"{places[index]}, line {line - starts[index]}"
+
+    stated = target.dialect(source)
+    refusals = []
+    for dialect in [stated] if stated else _DUMP_DIALECTS:
+        try:
+            script = ddl.read_ddl(text, dialect, source)
+        except InvalidError as error:
+            refusals.append(error)
+            continue
+        reading.sources.append(SourceDraft(source, script.catalog))
+        reading.skips += [Skip(place(s.line), f"{s.statement}: {s.reason}") for s in script.skipped]
+        if not stated:
+            reading.note(f"The DDL was read as {dialect}. Give the dialect if it is another.")
+        return
+    hint = "" if stated else " If it is in another dialect, give that."
+    cause, placed = re.subn(r"\bline (\d+)", lambda line: place(int(line[1])), str(refusals[0]), count=1)
+    raise InvalidError(f"{cause}{hint}" if placed else f"{places[0]}: {cause}{hint}")
+
+
+def read_catalogs(documents: list[dict[str, Any]], where: str, name: str, target: Target) -> Reading:
+    if target.options.source and len(documents) > 1:
+        raise InvalidError(f"{where}: it holds {len(documents)} catalogs, so it cannot go into one source.")
+    reading = Reading("catalog", "catalog")
+    for document in documents:
+        catalog = to_catalog(document, where, target.options.source or str(document.get("name") or name))
+        reading.sources.append(SourceDraft(catalog.name, catalog))
+    return reading
+
+
+def to_catalog(document: dict[str, Any], where: str, name: str) -> Catalog:
+    try:
+        return tidy(parse_catalog(document, name))
+    except InvalidError as error:
+        raise InvalidError(f"{where}: {error}") from error
+
+
+def match_table(name: TableName, catalog: Catalog) -> Table | None:
+    """In any case. A database or schema counts only where both sides name one."""
+    for schema, database in ((name.schema, name.database), (name.schema, ""), ("", "")):
+        found = [table for table in catalog.find(name.name, schema, database) if _agrees(table, name)]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def _agrees(table: Table, name: TableName) -> bool:
+    pairs = zip(table.full_name, name, strict=True)
+    return all(not ours or not theirs or ours.casefold() == theirs.casefold() for ours, theirs in pairs)
+
+
+def why_unmatched(name: TableName, catalog: Catalog) -> str:
+    alike = ", ".join(str(table.full_name) for table in catalog.find(name.name)[:3])
+    return f"{catalog.name} has no single table {name}" + (f", only {alike}" if alike else "")
+
+
+def spelled_columns(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
+    """As the catalog spells them; empty unless the table has them all."""
+    columns = tuple(column.name for name in names if (column := table.column(name)))
+    return columns if len(columns) == len(names) else ()

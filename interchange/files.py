@@ -1,0 +1,141 @@
+"""The files of one import, however they arrived: a path, an upload or a ZIP archive."""
+
+import io
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from governance.errors import InvalidError, TooLargeError
+
+MEGABYTE = 1_000_000
+MAX_BYTES = 200 * MEGABYTE
+MAX_FILES = 50_000
+
+SUFFIXES = frozenset(
+    {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".md", ".sql", ".ddl"}
+)
+DBT_ARTIFACTS = ("manifest.json", "catalog.json", "semantic_manifest.json")
+BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+_TOOL_FOLDERS = frozenset({"__MACOSX", "node_modules", "venv", "dbt_packages", "dbt_modules"})
+# Left to choose among all encodings, the library takes short Western text for Korean.
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+@dataclass(frozen=True)
+class File:
+    path: PurePosixPath
+    data: bytes
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
+    def name(self) -> str:
+        return self.path.name.lower()
+
+    def text(self, encoding: str | None = None) -> str:
+        """With Unix line ends and composed accents, so that saving a file elsewhere does not change it."""
+        decoded = from_bytes(self.data, cp_isolation=[encoding] if encoding else _USUAL_ENCODINGS).best()
+        if decoded is None:
+            expected = encoding or "UTF-8, UTF-16 or Windows-1252"
+            raise InvalidError(
+                f"{self}: this is not {expected} text. Save it as UTF-8, or give its encoding."
+            )
+        return unicodedata.normalize("NFC", io.StringIO(str(decoded), newline=None).read())
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """One file, or the readable files of a folder, with paths relative to that folder."""
+
+    name: str
+    files: tuple[File, ...]
+    is_folder: bool
+
+
+def read_path(path: Path) -> Bundle:
+    path = path.resolve()
+    if path.is_dir():
+        found = [item for item in path.rglob("*") if _is_wanted(PurePosixPath(item.relative_to(path)))]
+        return Bundle(_printable(path.name), _read_all(path, found), is_folder=True)
+    if path.name.lower() == DBT_ARTIFACTS[0]:
+        beside = [path, *(path.with_name(name) for name in DBT_ARTIFACTS[1:])]
+        return Bundle(_printable(path.parent.name), _read_all(path.parent, beside), is_folder=False)
+    with path.open("rb") as stream:
+        return read_uploads([(path.name, stream)])
+
+
+def read_uploads(uploads: Iterable[tuple[str, IO[bytes]]]) -> Bundle:
+    files: list[File] = []
+    room = MAX_BYTES
+    for name, stream in uploads:
+        data = stream.read(room + 1)
+        room -= len(data)
+        _check_size(len(files) + 1, MAX_BYTES - room)
+        files.append(File(PurePosixPath(_printable(name)), data))
+    if not files:
+        raise InvalidError("Choose a file to import.")
+    if len(files) > 1:
+        return _as_folder("upload", files)
+    if files[0].suffix == ".zip":
+        return _as_folder(files[0].path.stem, list(_unzip(files[0])))
+    return Bundle(files[0].path.stem, tuple(files), is_folder=False)
+
+
+def _read_all(folder: Path, paths: list[Path]) -> tuple[File, ...]:
+    paths = sorted(path for path in paths if path.is_file())
+    _check_size(len(paths), sum(path.stat().st_size for path in paths))
+    return tuple(
+        File(PurePosixPath(_printable(path.relative_to(folder).as_posix())), path.read_bytes())
+        for path in paths
+    )
+
+
+def _unzip(file: File) -> Iterator[File]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+            members = [item for item in archive.infolist() if _is_wanted(PurePosixPath(item.filename))]
+            _check_size(len(members), sum(member.file_size for member in members))
+            for member in members:
+                with archive.open(member) as stream:
+                    yield File(PurePosixPath(_printable(member.filename)), stream.read(member.file_size))
+    except BROKEN_ARCHIVE as error:
+        raise InvalidError(f"{file}: this ZIP archive cannot be read: {error}") from error
+
+
+def _as_folder(name: str, files: list[File]) -> Bundle:
+    files = sorted(files, key=lambda file: file.path)
+    tops = {file.path.parts[0] if len(file.path.parts) > 1 else "" for file in files}
+    if len(tops) == 1 and (top := tops.pop()):
+        name, files = top, [replace(file, path=file.path.relative_to(top)) for file in files]
+    return Bundle(name, tuple(files), is_folder=True)
+
+
+def _is_wanted(path: PurePosixPath) -> bool:
+    if any(part.startswith((".", "~$")) or part in _TOOL_FOLDERS for part in path.parts):
+        return False
+    if "target" in path.parts[:-1]:
+        return path.name in DBT_ARTIFACTS
+    return path.suffix.lower() in SUFFIXES
+
+
+def _check_size(count: int, size: int) -> None:
+    if size > MAX_BYTES:
+        raise TooLargeError(f"One import takes up to {MAX_BYTES // MEGABYTE} MB, unpacked.")
+    if count > MAX_FILES:
+        raise TooLargeError(f"One import takes up to {MAX_FILES:,} files.")
+
+
+def _printable(name: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in unicodedata.normalize("NFC", name))

@@ -1,0 +1,100 @@
+"""A Groundbook metric as the single standard SQL expression that Ossie takes."""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from interchange.expressions import operand, parse, write
+from interchange.reading import InexpressibleError
+from knowledge.content import Metric
+from knowledge.formulas import PLACEHOLDER
+from schema_recall.catalog import Catalog, TableName
+from schema_recall.sql import find_table, quote_name
+
+MAX_PARTS = 200
+
+_STANDARD = (
+    "postgres"  # sqlglot's nearest to standard SQL; its own dialect has functions that no warehouse has
+)
+
+
+def standard_name(name: str) -> str:
+    return quote_name(name, _STANDARD)
+
+
+def standard_sql(
+    metric: Metric, metrics: Mapping[str, Metric], catalog: Catalog, datasets: Mapping[TableName, str]
+) -> str:
+    parts = 0
+
+    def build(metric: Metric, outer: tuple[str, ...]) -> exp.Expr:
+        nonlocal parts
+        parts += 1
+        if parts > MAX_PARTS:
+            raise InexpressibleError("it is built on too many metrics")
+        if rule := next(
+            (name for name in ("window", "to_date", "balance", "offset") if getattr(metric, name)), None
+        ):
+            raise InexpressibleError(f"Ossie has no way to say the {rule} of {metric.key}")
+        filters = (*metric.filters, *outer)
+        if not metric.formula:
+            return _aggregate(metric, filters, catalog, datasets)
+        names = {key: f"part_{number}" for number, key in enumerate(metric.builds_on)}
+        if absent := names.keys() - metrics.keys():
+            raise InexpressibleError(f"it is built on {min(absent)}, which is not a metric of this source")
+        built = {name: build(metrics[key], filters) for key, name in names.items()}
+        formula = parse(PLACEHOLDER.sub(lambda match: names[match[1]], metric.formula), catalog.dialect)
+        for division in list(formula.find_all(exp.Div)):  # a formula neither truncates nor divides by zero
+            division.set("this", exp.Mul(this=exp.Literal.number("1.0"), expression=division.this))
+            division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))
+        return formula.transform(lambda n: operand(built[n.name].copy()) if isinstance(n, exp.Column) else n)
+
+    return write(build(metric, ()), _STANDARD)
+
+
+def _aggregate(
+    metric: Metric, filters: tuple[str, ...], catalog: Catalog, datasets: Mapping[TableName, str]
+) -> exp.Expr:
+    table = find_table(metric.table or "", catalog)
+    if table is None or not table.columns:
+        raise InexpressibleError(f"its table {metric.table} is gone")
+
+    def qualified(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Select):
+            raise InexpressibleError("it holds a subquery")
+        if not isinstance(node, exp.Column):
+            return node
+        holder = find_table(".".join(part.name for part in node.parts[:-1]), catalog) if node.table else table
+        holder = table if node.table.casefold() == table.name.casefold() else holder
+        if not (holder and (column := holder.column(node.name))):
+            raise InexpressibleError(f"its column {node.name} is gone")
+        return parse(f"{standard_name(datasets[holder.full_name])}.{standard_name(column.name)}", _STANDARD)
+
+    tree = parse(metric.expression or "", catalog.dialect).transform(qualified)
+    conditions = [parse(text, catalog.dialect).transform(qualified) for text in filters]
+    # COUNT(*) names no dataset. Counting a column that is never NULL would need one that is known to be so.
+    anchor = qualified(exp.column(table.columns[0].name))
+    every_row = exp.Paren(this=exp.or_(anchor.is_(exp.null()), anchor.is_(exp.null()).not_()))
+    for call in list(tree.find_all(exp.AggFunc)):
+        own = {column.table for column in call.find_all(exp.Column)}
+        names_table = datasets[table.full_name] in own
+        _restrict(call, conditions if names_table else [*conditions, every_row])
+    return tree
+
+
+def _restrict(call: exp.AggFunc, conditions: list[exp.Expr]) -> None:
+    """Aggregates skip NULL, so a filter becomes a CASE around the argument."""
+    if not conditions:
+        return
+    holder: exp.Expr = call
+    if isinstance(call.parent, exp.WithinGroup):
+        holder = call.parent.expression.expressions[0]
+    elif not isinstance(call, exp.Sum | exp.Count | exp.Avg | exp.Min | exp.Max | exp.Median):
+        raise InexpressibleError(f"its filters cannot be written into {call.sql_name()}")
+    argument = holder.this
+    if isinstance(argument, exp.Distinct):
+        if len(argument.expressions) != 1:
+            raise InexpressibleError("its filters cannot be written into a count of several columns")
+        argument = argument.expressions[0]
+    value = exp.Literal.number(1) if isinstance(argument, exp.Star) else argument.copy()
+    argument.replace(exp.case().when(exp.and_(*conditions), value))

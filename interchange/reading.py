@@ -1,0 +1,173 @@
+"""What every reader is given, and what it makes of a file. Readers never touch the database."""
+
+import codecs
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from corrections.content import Correction
+from governance.content import Content, Name
+from governance.errors import InvalidError, TooLargeError
+from interchange.documents import shaped
+from knowledge.content import DictionaryEntry, Metric
+from playbooks.content import Playbook
+from schema_recall.annotations import Annotation
+from schema_recall.catalog import Catalog
+from schema_recall.tidy import known_dialect
+
+MAX_ENTRIES = 50_000
+MAX_ERRORS = 20
+# For files that do not say: it ignores the case of names, so it quotes the least.
+DEFAULT_DIALECT = "duckdb"
+
+SCHEMAS: dict[str, type[Content]] = {
+    "metric": Metric,
+    "dictionary": DictionaryEntry,
+    "playbook": Playbook,
+    "correction": Correction,
+}
+
+DateOrder = Literal["day-first", "month-first"]
+
+_KEY_LENGTH = 80
+_SPELLED_SYMBOLS = str.maketrans({"%": " pct ", "#": " num ", "+": " plus ", "$": " usd ", "'": "", "’": ""})
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"".decode(codecs.lookup(name).name)
+    except LookupError:
+        raise ValueError("this is not a known encoding; try one such as cp1251 or shift_jis") from None
+    return name
+
+
+class Options(BaseModel):
+    """What the person may say about the files."""
+
+    model_config = ConfigDict(frozen=True)
+
+    source: Name | None = Field(None, description="The warehouse that the files are about.")
+    name: Name | None = Field(
+        None, max_length=100, description="What later imports know these files by; their own name by default."
+    )
+    dialect: Name | None = Field(None, description="The SQL dialect of a source that the import creates.")
+    date_order: DateOrder | None = Field(None, description="How to read a date such as 01/02/2027.")
+    encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = Field(
+        None, description="The text encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+    overwrite: bool = Field(False, description="Where the file and the console disagree, take the file's.")
+    approve: bool = Field(False, description="Serve it at once, cited as imported. For admins.")
+
+
+@dataclass(frozen=True)
+class Target:
+    """The workspace, as far as a reader needs to know it."""
+
+    options: Options = field(default_factory=Options)
+    held: Callable[[str], tuple[Catalog, str] | None] = lambda source: None  # its catalog, and whose it is
+
+    def origin(self, file_format: str, name: str) -> str:
+        return f"{file_format}:{(self.options.name or name)[:100]}"
+
+    def own_catalog(self, source: str, origin: str) -> Catalog | None:
+        """None where `origin` may supply one: the source has none, or only what that origin supplied before."""
+        held = self.held(source)
+        return held[0] if held and held[1] not in ("", origin) else None
+
+    def dialect(self, source: str) -> str | None:
+        if self.options.dialect:
+            return known_dialect(self.options.dialect)
+        held = self.held(source)
+        return held[0].dialect if held else None
+
+
+class InexpressibleError(Exception):
+    """The file is right, but Groundbook has no way to say the same. The item is skipped and reported."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    content: Content
+    where: str
+    other_owners: tuple[str, ...] = ()  # tried in turn when `content.owner` is no member or team
+    based_on: str = ""  # the fingerprint of the version that was exported
+
+
+@dataclass(frozen=True)
+class Skip:
+    where: str
+    reason: str
+    key: str = ""  # the file still holds this entry, so it is not retired
+
+
+@dataclass(frozen=True)
+class SourceDraft:
+    name: str
+    catalog: Catalog | None = None
+    annotations: tuple[Annotation, ...] | None = None
+
+
+@dataclass
+class Reading:
+    """One file, or one project's files. `origin` is what the next import of the same thing will be called."""
+
+    label: str
+    origin: str
+    drafts: list[Draft] = field(default_factory=list)
+    sources: list[SourceDraft] = field(default_factory=list)
+    skips: list[Skip] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    listed_keys: set[str] = field(default_factory=set)  # what an export's index says that it held
+    errors: list[str] = field(default_factory=list)
+
+    def add(
+        self, fields: Mapping[str, Any], where: str, other_owners: tuple[str, ...] = (), based_on: str = ""
+    ) -> None:
+        if len(self.drafts) >= MAX_ENTRIES:
+            raise TooLargeError(f"{where}: one import takes up to {MAX_ENTRIES:,} entries.")
+        with self.collecting_errors():
+            self.drafts.append(Draft(to_content(fields, where), where, other_owners, based_on))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    @contextmanager
+    def collecting_errors(self) -> Iterator[None]:
+        """Go on after a bad row, so that one run names many of them."""
+        try:
+            yield
+        except InvalidError as error:
+            if len(self.errors) >= MAX_ERRORS:
+                raise
+            self.errors.append(str(error))
+            if len(self.errors) >= MAX_ERRORS:
+                raise InvalidError("\n".join([*self.errors, "There may be more."])) from error
+
+
+def to_content(fields: Mapping[str, Any], where: str) -> Content:
+    kind = fields.get("kind")
+    if not isinstance(kind, str) or kind not in SCHEMAS:
+        raise InvalidError(f"{where}: kind must be one of {', '.join(SCHEMAS)}.")
+    return shaped(SCHEMAS[kind], fields, where)
+
+
+def stated_fields(content: Content) -> dict[str, Any]:
+    """What differs from the defaults, in the schema's order."""
+    return {"kind": content.kind, **content.model_dump(mode="json", exclude_defaults=True)}
+
+
+def key_from(*names: str) -> str:
+    """The same names always give the same key, whatever their case and spacing."""
+    slugs = (re.sub(r"\W+", "_", name.casefold().translate(_SPELLED_SYMBOLS)).strip("_") for name in names)
+    key = ".".join(slug or short_hash(name) for slug, name in zip(slugs, names, strict=True))
+    return key if len(key) <= _KEY_LENGTH else f"{key[:_KEY_LENGTH]}_{short_hash(key)}"
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

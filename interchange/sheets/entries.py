@@ -1,0 +1,158 @@
+"""Which kind of entry a row is, and the key that it keeps from one import to the next."""
+
+import re
+import textwrap
+from typing import Any
+
+from governance.errors import InvalidError
+from interchange.reading import SCHEMAS, Options, Reading, Skip, key_from, short_hash
+from knowledge.formulas import keys_in
+
+_SAYS_NOTHING = frozenset(
+    {"title", "metric", "question", "table", "schema", "column", "source", "owner", "importance", "pinned"}
+    | {"valid_from", "expires_at", "review_by", "review_days"}
+)
+_CHOICES = ("kind", "topic", "severity", "cardinality", "balance", "to_date", "when_empty")
+_MAX_TITLE = 500
+
+
+class RowReader:
+    def __init__(self, reading: Reading, options: Options) -> None:
+        self.ddl: dict[str, str] = {}
+        self._reading = reading
+        self._options = options
+        self._table_above: dict[str, Any] = {}
+        self._queries: dict[str, str] = {}
+
+    def end_sheet(self) -> None:
+        self._table_above = {}
+
+    def read(self, fields: dict[str, Any], where: str) -> None:
+        if "training_data_type" in fields and not self._from_vanna(fields, where):
+            return
+        if "content" in fields:
+            fields.setdefault("body", fields.pop("content"))
+        fields.update({name: fields[name].casefold() for name in _CHOICES if name in fields})
+        based_on = fields.pop("based_on", "")
+        self._place_table(fields)
+        if all(name in _SAYS_NOTHING or value is False for name, value in fields.items()):
+            self._skip_undefined(fields, where)
+            return
+        if "kind" not in fields:
+            self._choose_kind(fields)
+        self._name(fields, where)
+        if self._options.source:
+            fields.setdefault("source", self._options.source)
+        if schema := SCHEMAS.get(fields["kind"]):
+            for name in [name for name in fields if name not in schema.model_fields]:
+                del fields[name]
+                self._reading.note(
+                    f"A {fields['kind']} entry has no {name}, so that cell was not read for one."
+                )
+        self._reading.add(fields, where, based_on=based_on)
+
+    def _from_vanna(self, fields: dict[str, Any], where: str) -> bool:
+        """Whether the row is an entry. Its DDL rows make a catalog instead."""
+        self._reading.label = "Vanna training data"
+        sort, content = fields.pop("training_data_type").casefold(), fields.pop("content", "")
+        if sort == "ddl":
+            self.ddl[where] = content
+        elif sort == "documentation" and content:
+            title = (
+                textwrap.shorten(content.partition("\n")[0], 100, placeholder="…").strip("…") or content[:100]
+            )
+            fields.update(kind="dictionary", title=title, body=content, key=f"note.{short_hash(content)}")
+            fields.pop("question", None)
+            return True
+        elif sort == "sql" and content and "question" in fields:
+            fields["sql"] = content
+            return True
+        elif sort in ("sql", "documentation"):
+            self._reading.skips.append(Skip(where, "it has no question" if content else "it has no content"))
+        else:
+            raise InvalidError(
+                f"{where}: training_data_type must be sql, ddl or documentation, not {sort!r}."
+            )
+        return False
+
+    def _place_table(self, fields: dict[str, Any]) -> None:
+        if "table" in fields:
+            if "schema" in fields:
+                fields["table"] = f"{fields['schema']}.{fields['table']}"
+            self._table_above = {name: fields[name] for name in ("table", "source") if name in fields}
+        elif "column" in fields and "kind" not in fields and self._table_above:
+            fields.update(self._table_above | fields)
+            self._reading.note("A row that names a column but no table is about the table of the row above.")
+        fields.pop("schema", None)
+
+    def _skip_undefined(self, fields: dict[str, Any], where: str) -> None:
+        key = _key(fields) if {"title", "metric", "question", "table", "column"} & fields.keys() else ""
+        self._reading.skips.append(
+            Skip(where, "it has no SQL" if "question" in fields else "it has no definition", key)
+        )
+
+    def _choose_kind(self, fields: dict[str, Any]) -> None:
+        if "wrong_sql" in fields:
+            fields["kind"] = "correction"
+        elif "steps" in fields or ("sql" in fields and ("question" in fields or _is_query(fields["sql"]))):
+            fields["kind"] = "playbook"
+        elif "column" not in fields and {"metric", "expression", "formula", "sql"} & fields.keys():
+            self._as_metric(fields)
+        else:
+            fields["kind"] = "dictionary"
+            if "table" in fields and ("column" in fields or "title" not in fields):
+                fields.setdefault("topic", "column" if "column" in fields else "table")
+
+    def _as_metric(self, fields: dict[str, Any]) -> None:
+        """People head the calculation with any of three words, and often write it in prose."""
+        written = [fields.pop(name) for name in ("sql", "expression", "formula") if name in fields]
+        calculation = written[0] if written else ""
+        if keys_in(calculation):
+            fields.update(kind="metric", formula=calculation)
+        elif calculation and "table" in fields:
+            fields.update(kind="metric", expression=calculation)
+        else:
+            fields["kind"] = "dictionary"
+            written = ["", *written]
+            self._reading.note(
+                "A metric without both a table and SQL is imported as a dictionary term, which cannot be compiled."
+            )
+        if prose := [f"Calculation: {text}" for text in written[1:]]:
+            fields["body"] = "\n\n".join([fields.get("body", ""), *prose])
+
+    def _name(self, fields: dict[str, Any], where: str) -> None:
+        if not {"title", "metric", "question", "table", "column", "key"} & fields.keys():
+            raise InvalidError(f"{where}: it has no name.")
+        if "key" not in fields:
+            fields["key"] = self._unshared(_key(fields), fields)
+        metric = fields.pop("metric", None)
+        question = fields.get("question") if fields["kind"] == "correction" else fields.pop("question", None)
+        if question and fields["kind"] == "playbook":
+            fields["title"] = question
+        fields.setdefault("title", metric or question or ".".join(_place(fields)) or fields["key"])
+        if question and len(question) > _MAX_TITLE and fields["title"] == question:
+            fields["title"] = question[: _MAX_TITLE - 1] + "…"
+            fields["body"] = "\n\n".join([question, fields.get("body", "")])
+
+    def _unshared(self, key: str, fields: dict[str, Any]) -> str:
+        """Training data often answers one question in several ways."""
+        if "question" not in fields or self._queries.setdefault(key, fields.get("sql", "")) == fields.get(
+            "sql", ""
+        ):
+            return key
+        return f"{key}.{short_hash(fields.get('sql', ''))}"
+
+
+def _place(fields: dict[str, Any]) -> list[str]:
+    return [fields[name] for name in ("table", "column") if name in fields]
+
+
+def _key(fields: dict[str, Any]) -> str:
+    name = fields.get("metric") or fields.get("question") or fields.get("title")
+    if name and not ("column" in fields and "table" in fields):
+        return key_from(name)
+    return key_from(*(part for name in _place(fields) for part in name.split(".")))
+
+
+def _is_query(sql: str) -> bool:
+    return bool(re.match(r"(select|with)\b", sql, re.IGNORECASE))

@@ -1,0 +1,66 @@
+"""The names that people give to the columns of a glossary, a data dictionary or a metric list."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from interchange.reading import SCHEMAS
+
+HEADER_ROWS = 30
+
+_OTHER_NAMES = {
+    "title": "term, name, business term, glossary term, term name, business name, display name, label, concept, "
+    "word, begriff, bezeichnung, terme, nom, termino, nombre, termo",
+    "metric": "metric name, metrics, kpi, kpi name, measure, measure name, indicator, kennzahl, indicateur",
+    "body": "definition, description, meaning, business definition, business description, explanation, desc, "
+    "column description, field description, table description, metric definition, metric description, "
+    "comment, comments, note, notes, remarks, details, beschreibung, erklarung, definicion, descripcion, "
+    "definicao, descricao",
+    "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names, abbreviation, "
+    "abbreviations, acronym, acronyms, synonyme, synonymes, sinonimos",
+    "owner": "owners, steward, data steward, data owner, business owner, metric owner, owned by, responsible, "
+    "owner email, verantwortlich, responsable",
+    "source": "data source, warehouse",
+    "schema": "schema name, table schema, dataset",
+    "table": "table name, source table, model, model name, view, relation, tabelle, tabla",
+    "column": "column name, field, field name, attribute, attribute name, spalte, feld, colonne, champ, columna",
+    "expression": "sql expression, calculation, aggregation, aggregate, logic, calculation logic, berechnung",
+    "filters": "filter, where, condition, conditions",
+    "time_column": "date column, time dimension, date field, time field, timestamp column",
+    "unit": "units, unit of measure",
+    "valid_from": "effective, effective from, effective date, start date, gultig ab",
+    "expires_at": "expires, expires on, expiry, expiry date, expiration, expiration date, valid until, "
+    "valid to, end date, gultig bis",
+    "review_by": "review date, next review, next review date, review due, due for review",
+    "sensitive": "pii, is pii, contains pii, is sensitive",
+    "question": "questions, prompt, natural language question, nl, utterance, frage, pregunta",
+    "sql": "query, sql query, correct sql, right sql, gold sql, verified sql",
+    "content": "",  # these two are Vanna's
+    "training_data_type": "",
+    "based_on": "",
+}
+_NAMING = frozenset({"key", "title", "metric", "table", "column", "question"})
+
+
+def _plain(header: str) -> str:
+    """Without case, accents, spacing, or a hint in brackets."""
+    letters = unicodedata.normalize("NFKD", re.sub(r"\([^()]*\)|\[[^][]*]", "", header[:200])).casefold()
+    return "".join(filter(str.isalnum, letters))
+
+
+_FIELDS = {
+    _plain(name): field
+    for field in [*_OTHER_NAMES, *(name for schema in SCHEMAS.values() for name in schema.model_fields)]
+    for name in (field, *_OTHER_NAMES.get(field, "").split(","))
+    if name
+}
+
+
+def field_of(header: str) -> str | None:
+    return _FIELDS.get(_plain(header))
+
+
+def header_score(cells: Iterable[str]) -> int:
+    """How many fields a row names; zero unless one of them can name an entry and another describe it."""
+    fields = {field for cell in cells if (field := field_of(cell))}
+    return len(fields) if len(fields) > 1 and fields & _NAMING else 0

@@ -1,0 +1,134 @@
+"""Rows under a header, as entries: glossaries, data dictionaries, metric lists, and questions with their SQL."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import islice, zip_longest
+from typing import Any
+
+from governance.errors import InvalidError
+from interchange.catalogs import add_ddl
+from interchange.reading import DateOrder, Reading, Skip, Target
+from interchange.sheets.cells import parse_cell, type_of
+from interchange.sheets.dates import evident_order
+from interchange.sheets.entries import RowReader
+from interchange.sheets.grids import MAX_COLUMNS, Grid
+from interchange.sheets.headers import HEADER_ROWS, field_of, header_score
+
+
+@dataclass(frozen=True)
+class _Column:
+    header: str
+    field: str | None
+    order: DateOrder | None
+
+
+def has_header(grid: Grid) -> bool:
+    return _header_row(grid) is not None
+
+
+def _header_row(grid: Grid) -> int | None:
+    scores = {number: header_score(cells) for number, cells in islice(grid.rows.items(), HEADER_ROWS)}
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best is not None and scores[best] else None
+
+
+def records_grid(records: Sequence[dict[str, Any]], where: str) -> Grid:
+    """JSON or YAML objects as a table. Row 0 is the header, so that row 1 is the first object."""
+    headers = list(islice(dict.fromkeys(str(name) for record in records for name in record), MAX_COLUMNS))
+    rows = {0: headers}
+    for number, record in enumerate(records, 1):
+        if any(cells := [_as_cell(record.get(header)) for header in headers]):
+            rows[number] = cells
+    return Grid(where, rows)
+
+
+def _as_cell(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True) if value else ""
+    return "" if value is None else str(value).strip()
+
+
+def read_grids(grids: Sequence[Grid], name: str, target: Target) -> Reading:
+    reading = Reading("spreadsheet", target.origin("sheet", name))
+    rows = RowReader(reading, target.options)
+    for grid in grids:
+        header = _header_row(grid)
+        if grid.hidden or header is None:
+            if grid.rows:
+                reason = "the sheet is hidden" if grid.hidden else "no row of known column names was found"
+                reading.skips.append(Skip(grid.where, reason))
+            continue
+        for where, fields in _rows(grid, header, reading, target.options.date_order):
+            with reading.collecting_errors():
+                rows.read(fields, where)
+        rows.end_sheet()
+    if rows.ddl:
+        _supply_catalog(reading, rows.ddl, name, target)
+    if not (reading.drafts or reading.skips or reading.sources or reading.errors):
+        raise InvalidError(f"{grids[0].where}: there are no rows below the column names.")
+    return reading
+
+
+def _supply_catalog(reading: Reading, scripts: dict[str, str], name: str, target: Target) -> None:
+    source = target.options.source or name
+    if target.own_catalog(source, reading.origin):
+        reading.skips += [
+            Skip(where, f"it is DDL, and {source} has a catalog of its own") for where in scripts
+        ]
+    else:
+        add_ddl(reading, scripts, source, target)
+
+
+def _rows(
+    grid: Grid, header: int, reading: Reading, order: DateOrder | None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    names = grid.rows[header]
+    rows = {number: cells for number, cells in grid.rows.items() if number > header and cells != names}
+    columns = _columns(names, list(rows.values()), order)
+    unread: dict[str, None] = {}
+    for number, cells in rows.items():
+        where = f"{grid.where}, row {number}"
+        with reading.collecting_errors():
+            if grid.delimited and any(cells[len(columns) :]):
+                raise InvalidError(
+                    f"{where}: it has more cells than there are column names. "
+                    "Put quotation marks around a cell that holds the separator."
+                )
+            yield where, _fields(columns, cells, where, unread)
+    if unread:
+        reading.note(f"{grid.where}: these columns were not read: {', '.join(unread)}.")
+
+
+def _columns(headers: list[str], rows: list[list[str]], order: DateOrder | None) -> list[_Column]:
+    columns: list[_Column] = []
+    for index, header in enumerate(headers):
+        field = field_of(header)
+        if field not in ("body", "synonyms") and any(field == column.field for column in columns):
+            field = None
+        evident = None
+        if field and type_of(field) in (date, datetime):
+            evident = evident_order(cell for cells in rows for cell in cells[index : index + 1])
+        columns.append(_Column(header, field, order or evident))
+    return columns
+
+
+def _fields(columns: list[_Column], cells: list[str], where: str, unread: dict[str, None]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for number, (column, text) in enumerate(zip_longest(columns, cells), 1):
+        if not text:
+            continue
+        if column is None or column.field is None:
+            unread[column.header if column and column.header else f"number {number}"] = None
+            continue
+        try:
+            value = parse_cell(column.field, text, column.order)
+        except ValueError as error:
+            raise InvalidError(f"{where}, column {column.header}: {error}.") from error
+        if value is None:
+            continue
+        if column.field in fields:  # a definition and notes, or synonyms and abbreviations
+            value = fields[column.field] + ("\n\n" + value if column.field == "body" else value)
+        fields[column.field] = value
+    return fields
