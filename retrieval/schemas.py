@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from governance.content import Moment, Name, Storable
 from schema_recall.catalog import TableName
 from schema_recall.join import Cardinality, Evidence
+from schema_recall.joins import TableRef
 
 MAX_QUESTION = 4_000
 
@@ -19,14 +20,17 @@ Question = Annotated[
 Status = Literal["ok", "weak", "no_context"]
 
 
-class ContextRequest(BaseModel):
+class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    question: Question = Field(description="The question, in the user's own words.")
-    sources: tuple[Name, ...] | None = Field(None, max_length=1_000, description="Search only these sources.")
     max_tables: int = Field(8, ge=0, le=100)
     max_entries: int = Field(10, ge=0, le=100)
     token_budget: int = Field(4_000, ge=1, le=200_000, description="The text never has more tokens.")
+
+
+class ContextRequest(Limits):
+    question: Question = Field(description="The question, in the user's own words.")
+    sources: tuple[Name, ...] | None = Field(None, max_length=1_000, description="Search only these sources.")
     as_of: Moment | None = Field(None, description="Use the definitions and schema that were live then.")
     session: Name | None = Field(None, description="Include this session's memories.")
     on_behalf_of: Name | None = Field(None, description="The member that a shared agent is working for.")
@@ -59,7 +63,7 @@ class ContextColumn(BaseModel):
     description: str = ""
     values: tuple[str, ...] = ()
     values_complete: bool = False
-    sensitive: bool = False
+    remarks: tuple[str, ...] = Field((), description="`sensitive`, `deprecated`.")
 
 
 class ContextTable(BaseModel):
@@ -77,8 +81,8 @@ class ContextTable(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     @property
-    def table_key(self) -> tuple[str, TableName]:
-        return self.source, TableName(self.database, self.schema_, self.name)
+    def ref(self) -> TableRef:
+        return TableRef(self.source, TableName(self.database, self.schema_, self.name))
 
 
 class JoinEnd(BaseModel):
@@ -93,8 +97,8 @@ class JoinEnd(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     @property
-    def table_key(self) -> tuple[str, TableName]:
-        return self.source, TableName(self.database, self.schema_, self.table)
+    def ref(self) -> TableRef:
+        return TableRef(self.source, TableName(self.database, self.schema_, self.table))
 
 
 class ContextJoin(BaseModel):

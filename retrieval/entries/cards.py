@@ -8,9 +8,8 @@ from uuid import UUID
 from governance.content import Content
 from matching.embedders import Vectors
 from matching.words import is_unspaced, split_name, stem, terms
-from schema_recall.catalog import TableName
+from schema_recall.joins import TableRef
 
-TableKey = tuple[str, TableName]  # with the source's name
 Phrase = tuple[str, ...]
 
 
@@ -29,8 +28,9 @@ class Card:
     entry_id: UUID
     content: Content
     text: str  # title, synonyms and all else that is searched
-    tables: frozenset[TableKey] = frozenset()
-    governs: frozenset[TableKey] = frozenset()  # it is a rule on these, and comes along with them
+    version: int = 1
+    tables: frozenset[TableRef] = frozenset()
+    governs: frozenset[TableRef] = frozenset()  # it is a rule on these, and comes along with them
     builds_on: tuple[str, ...] = ()
     corrects: tuple[str, ...] = ()
     is_definition: bool = False  # it says what its names mean

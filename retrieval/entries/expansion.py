@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from retrieval.entries.cards import Card, Query, TableKey
+from retrieval.entries.cards import Card, Query
 from retrieval.entries.matching import match_entries
 from retrieval.entries.shelf import Shelf
+from schema_recall.joins import TableRef
 
 
 def with_corrections(card: Card, shelf: Shelf) -> list[Card]:
@@ -27,7 +28,7 @@ def rivals(card: Card, shelf: Shelf) -> list[Card]:
     return [other for other in dict.fromkeys(others) if other.content.source == card.content.source]
 
 
-def withheld_but_wanted(query: Query, withheld: Shelf, tables: Iterable[TableKey]) -> list[Card]:
+def withheld_but_wanted(query: Query, withheld: Shelf, tables: Iterable[TableRef]) -> list[Card]:
     """Expired or broken entries that the question names, or that are rules on its tables."""
     named = [
         match.card

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from math import exp, log
 from typing import Literal
 
-from retrieval.entries.cards import Card, TableKey
+from retrieval.entries.cards import Card
 from retrieval.entries.matching import INTERCEPT, WEIGHTS, Match
+from schema_recall.joins import TableRef
 
 Reason = Literal["pinned", "matched", "built-on", "correction", "rule"]
 
@@ -64,7 +65,7 @@ def is_convincing(match: Match) -> bool:
     return match.cosine + 0.3 * match.question_share + 0.15 * match.named >= 0.62
 
 
-def weigh(match: Match, standing: Standing, table_needs: Mapping[TableKey, float]) -> Candidate:
+def weigh(match: Match, standing: Standing, table_needs: Mapping[TableRef, float]) -> Candidate:
     card = match.card
     signals = {name: WEIGHTS[name] * value for name, value in match.signals.items()}
     signals["tables"] = _ON_RANKED_TABLE * max(

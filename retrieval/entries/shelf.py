@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matching.embedders import Vectors
-from retrieval.entries.cards import Card, Phrase, TableKey
+from retrieval.entries.cards import Card, Phrase
+from schema_recall.joins import TableRef
 
 K = TypeVar("K", bound=Hashable)
 
@@ -54,9 +55,12 @@ class Shelf:
         """The sum over these terms, of which one that a single card holds, or none, counts 1."""
         return sum(self._rarity.get(term, 1.0) for term in terms)
 
+    def rows_with(self, term: str) -> list[int]:
+        return self._rows_by_term.get(term, [])
+
     def posting(self, term: str) -> Posting | None:
         """Worked out on first use, so that a new shelf is ready at once."""
-        if term not in self._postings and (rows := self._rows_by_term.get(term)):
+        if term not in self._postings and (rows := self.rows_with(term)):
             cards = [self.cards[row] for row in rows]
             counts = np.array([card.term_counts[term] for card in cards], np.float32)
             shares = [
@@ -79,7 +83,7 @@ class Shelf:
         return sorted((c for c in self.cards if c.content.pinned), key=lambda card: -card.content.importance)
 
     @cached_property
-    def rules(self) -> dict[TableKey, list[Card]]:
+    def rules(self) -> dict[TableRef, list[Card]]:
         return self._grouped(lambda card: card.governs)
 
     @cached_property

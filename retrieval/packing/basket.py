@@ -27,7 +27,7 @@ class Basket:
         self.notices: list[Notice] = []
         self._parts: set[Hashable] = set()
         self._free_entries = max_entries
-        self._rows = {offer.table.table_key: row for row, offer in enumerate(offers.tables)}
+        self._rows = {offer.table.ref: row for row, offer in enumerate(offers.tables)}
 
     def add_notice(self, notice: Notice) -> bool:
         if fits := self._take(_notice_costs(notice)):
@@ -69,7 +69,7 @@ class Basket:
             best = max(range(len(offer.columns)), key=lambda column: offer.columns[column].relevance)
             costs |= self._name_costs(Name(row, best))
         for number, join in enumerate(self.offers.joins):
-            ends = {self._rows.get(join.left.table_key), self._rows.get(join.right.table_key)}
+            ends = {self._rows.get(join.left.ref), self._rows.get(join.right.ref)}
             if row in ends and all(end == row or end in self._parts for end in ends):
                 costs |= self._join_costs(number, join)
         return self._take(costs)
@@ -119,7 +119,7 @@ class Basket:
         text = markdown.arrow(join) if is_arrow else markdown.join_item(join)
         costs: Costs = {shared: size(shared), ("join", number): size(text)}
         for end in (join.left, join.right):
-            row = self._rows[end.table_key]
+            row = self._rows[end.ref]
             for column, offer in enumerate(self.offers.tables[row].columns):
                 if offer.column.name in end.columns:
                     costs |= self._name_costs(Name(row, column))
@@ -151,4 +151,4 @@ def _notice_costs(notice: Notice) -> Costs:
 
 
 def _named_only(column: ContextColumn) -> ContextColumn:
-    return ContextColumn(name=column.name, sql_name=column.sql_name, sensitive=column.sensitive)
+    return ContextColumn(name=column.name, sql_name=column.sql_name, remarks=column.remarks)

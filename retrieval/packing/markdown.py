@@ -74,7 +74,7 @@ def table_heading(table: ContextTable) -> str:
 
 
 def column_name(column: ContextColumn) -> str:
-    return f"{column.sql_name} (sensitive)" if column.sensitive else column.sql_name
+    return f"{column.sql_name} ({', '.join(column.remarks)})" if column.remarks else column.sql_name
 
 
 def column_about(column: ContextColumn) -> str:
@@ -126,7 +126,7 @@ def _table_sections(brief: Brief) -> Iterator[str]:
 def _table_item(table: ContextTable, arrows: Sequence[ContextJoin]) -> str:
     targets = defaultdict(list)
     for join in arrows:
-        if join.left.table_key == table.table_key:
+        if join.left.ref == table.ref:
             targets[join.left.columns[0]].append(arrow(join))
     names, lines = [], []
     for column in table.columns:

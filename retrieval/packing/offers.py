@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from retrieval.entries.cards import TableKey
 from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextMemory, ContextTable, Notice
+from schema_recall.joins import TableRef
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class EntryOffer:
     entries: tuple[ContextEntry, ...]
     notices: tuple[Notice, ...] = ()
     is_essential: bool = False  # it goes before the schema
-    rule_on: TableKey | None = None  # it is offered only along with this table
+    rule_on: TableRef | None = None  # it is offered only along with this table
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Choosing what goes into a token budget: warnings, then knowledge, then the schema by its worth per token."""
+"""What goes into a token budget: warnings, then knowledge, then the schema by its worth per token."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from functools import partial
 
 from retrieval.packing import markdown
 from retrieval.packing.basket import Basket, Name, detail_size, name_size
-from retrieval.packing.offers import Brief, Offers
+from retrieval.packing.offers import Brief, EntryOffer, Offers
 from retrieval.schemas import Notice, NoticeCode
 
 COLUMN_MATTERS = 0.1  # from this relevance up, a column gets its type, description and values
@@ -46,8 +46,7 @@ def pack(offers: Offers, budget: int, max_entries: int) -> Packed:
         room -= basket.room + tokens - budget
 
 
-def _fill(basket: Basket) -> None:
-    entries = [offer for offer in basket.offers.entries if not offer.rule_on]
+def _add_essential_entries(basket: Basket, entries: list[EntryOffer]) -> None:
     for offer in entries:
         if offer.entries[0].pinned:
             basket.add_entries(offer)
@@ -57,6 +56,10 @@ def _fill(basket: Basket) -> None:
         if offer.is_essential:
             basket.add_entries(offer, keep_free=for_schema if place else 0)
 
+
+def _fill(basket: Basket) -> None:
+    entries = [offer for offer in basket.offers.entries if not offer.rule_on]
+    _add_essential_entries(basket, entries)
     steps = sorted(_schema_steps(basket), key=lambda step: -step[0])
     for worth, add in steps:
         if worth >= _ESSENTIAL:
@@ -71,12 +74,12 @@ def _fill(basket: Basket) -> None:
 
 
 def _schema_steps(basket: Basket) -> Iterator[tuple[float, Callable[[], bool]]]:
-    """Each way to spend tokens on the schema, with its worth per token. A table precedes all that it brings."""
+    """Each way to spend tokens on the schema, with its worth per token. A table precedes what it brings."""
     for row, table in enumerate(basket.offers.tables):
         ceiling = table.need / _TABLE_TOKENS
         yield ceiling, partial(basket.add_table, row)
         for rule in basket.offers.entries:
-            if rule.rule_on == table.table.table_key:
+            if rule.rule_on == table.table.ref:
                 yield ceiling, partial(basket.add_rule, row, rule)
         for number, offer in enumerate(table.columns):
             name, worth = Name(row, number), table.need * offer.relevance
@@ -87,7 +90,7 @@ def _schema_steps(basket: Basket) -> Iterator[tuple[float, Callable[[], bool]]]:
 
 
 def _shortfall(offers: Offers, brief: Brief) -> list[Notice]:
-    tables = {None, *(table.table_key for table in brief.tables)}
+    tables = {None, *(table.ref for table in brief.tables)}
     wanted = {
         entry.key: entry for offer in offers.entries if offer.rule_on in tables for entry in offer.entries
     }

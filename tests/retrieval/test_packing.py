@@ -111,7 +111,7 @@ def random_offers(dice):
                 for n in range(dice.randint(1, 2))
             ),
             is_essential=dice.random() < 0.5,
-            rule_on=dice.choice(tables).table.table_key if tables and dice.random() < 0.3 else None,
+            rule_on=dice.choice(tables).table.ref if tables and dice.random() < 0.3 else None,
         )
         for e in some(6)
     ]

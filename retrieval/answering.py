@@ -1,0 +1,137 @@
+"""From a question to a packed brief. It writes nothing, so evaluations and previews use it too."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from types import MappingProxyType
+from uuid import UUID
+
+from governance.access import Actor
+from retrieval.citations import Citation, withheld_notices
+from retrieval.entries.cards import Query
+from retrieval.entries.expansion import foundations, withheld_but_wanted
+from retrieval.entries.matching import Match, match_entries
+from retrieval.entries.ranking import is_convincing, is_relevant
+from retrieval.entry_offers import EntryFindings, offer_entries
+from retrieval.library import Library
+from retrieval.packing.offers import Offers
+from retrieval.packing.pack import Packed, pack
+from retrieval.schemas import ContextMemory, ContextRequest, Notice, NoticeCode, Status
+from retrieval.table_offers import served_join, table_offer
+from schema_recall.joins import TableRef
+from schema_recall.ranking import Question, Ranking, Vote, rank_tables
+
+_VOTERS = 20
+_LIKELY_TABLE = 0.3
+
+_WEAK = Notice(
+    code=NoticeCode.WEAK, message="Nothing here is clearly about the question. Say so; do not guess."
+)
+_NOTHING = Notice(
+    code=NoticeCode.NO_CONTEXT, message="Nothing known is about the question. Say so; do not guess."
+)
+_NO_EMBEDDER = Notice(
+    code=NoticeCode.WORDS_ONLY, message="Matched by words alone: the embedder did not answer."
+)
+_INDEXING = Notice(
+    code=NoticeCode.WORDS_ONLY, message="Partly matched by words alone: indexing is unfinished."
+)
+_TIMED_OUT = Notice(code=NoticeCode.TIMED_OUT, message="No context: time ran out. Ask again; do not guess.")
+
+
+@dataclass(frozen=True)
+class Findings:
+    offers: Offers
+    ranking: Ranking
+    entries: EntryFindings
+    is_confident: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status
+    packed: Packed
+    findings: Findings
+
+
+def find(
+    actor: Actor,
+    request: ContextRequest,
+    question: Question,
+    library: Library,
+    at: datetime,
+    drafts: Mapping[UUID, Citation] = MappingProxyType({}),
+) -> Findings:
+    query = Query(question.text, question.vector)
+    matches = match_entries(query, library.shelf)
+    relevant = [match for match in matches if is_relevant(match)]
+    # One table is ranked even if none is asked for: it tells which source the question is about.
+    ranking = rank_tables(
+        question,
+        library.schema,
+        request.max_tables or 1,
+        _votes(matches),
+        _tables_of_metrics(relevant, library),
+    )
+    entries = offer_entries(actor, library, at, relevant, ranking, limit=request.max_entries, drafts=drafts)
+
+    likely = [table.ref for table in ranking.tables if table.score >= _LIKELY_TABLE]
+    held = withheld_notices(actor, at, withheld_but_wanted(query, library.withheld, likely))
+    is_confident = ranking.is_confident or any(map(is_convincing, relevant))
+    tables = ranking.tables[: request.max_tables]
+    offers = Offers(
+        [*held, *_caveats(question, library, is_confident, has_items=bool(tables or entries.offers))],
+        entries.offers,
+        [
+            table_offer(each, library.sources[each.source].data, library.notes.on(*each.ref))
+            for each in tables
+        ],
+        [served_join(join, library.dialects) for join in ranking.joins if tables],
+    )
+    return Findings(offers, ranking, entries, is_confident)
+
+
+def timed_out() -> Findings:
+    return Findings(Offers([_TIMED_OUT]), Ranking(), EntryFindings())
+
+
+def answer(findings: Findings, request: ContextRequest, memories: Sequence[ContextMemory] = ()) -> Answer:
+    packed = pack(replace(findings.offers, memories=memories), request.token_budget, request.max_entries)
+    if not (packed.brief.entries or packed.brief.tables):
+        return Answer("no_context", packed, findings)
+    return Answer("ok" if findings.is_confident else "weak", packed, findings)
+
+
+def _votes(matches: Sequence[Match]) -> list[Vote]:
+    """Approved queries and metrics that resemble the question vote for their tables."""
+    voters = [m for m in matches if m.card.tables and (m.card.example_of or m.card.content.kind == "metric")]
+    voters.sort(key=lambda match: -(match.cosine or 0))
+    return [
+        Vote(
+            tuple(sorted(each.card.tables)), each.cosine or 0, each.card.example_of or each.card.content.title
+        )
+        for each in voters[:_VOTERS]
+    ]
+
+
+def _tables_of_metrics(matches: Sequence[Match], library: Library) -> list[TableRef]:
+    """A metric that the question names, or plainly means, brings its tables."""
+    metrics = [
+        match.card
+        for match in matches
+        if match.card.content.kind == "metric"
+        and (match.named or (match is matches[0] and is_convincing(match)))
+    ]
+    cards = [card for metric in metrics for card in (metric, *foundations(metric, library.shelf))]
+    return list(dict.fromkeys(table for card in cards for table in sorted(card.tables)))
+
+
+def _caveats(
+    question: Question, library: Library, is_confident: bool, *, has_items: bool
+) -> Iterator[Notice]:
+    if not is_confident:
+        yield _WEAK if has_items else _NOTHING
+    if question.vector is None:
+        yield _NO_EMBEDDER
+    elif not library.is_embedded:
+        yield _INDEXING

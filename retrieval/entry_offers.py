@@ -1,0 +1,149 @@
+"""From matched entries to the units that are offered to the packer, with all that comes along."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from playbooks.queries import track_records
+
+from governance.access import Actor
+from governance.kinds import kind_named
+from governance.surroundings import Lookup
+from retrieval.citations import Citation, cite, served_entry
+from retrieval.entries.cards import Card
+from retrieval.entries.expansion import foundations, rivals, with_corrections
+from retrieval.entries.matching import Match
+from retrieval.entries.ranking import Candidate, Reason, Standing, weigh
+from retrieval.library import Library
+from retrieval.packing.offers import EntryOffer
+from retrieval.schemas import ContextEntry, Notice, NoticeCode
+from schema_recall.joins import TableRef
+from schema_recall.ranking import Ranking
+
+_RUNNERS_UP = 5  # standing may lift these past the last place
+_ESSENTIAL_CHANCE = 0.5
+_LIKELY = 0.3  # a table or column this likely to be needed brings its source's pins, or its own description
+_MOST_ALONG = 200
+
+
+@dataclass(frozen=True)
+class EntryFindings:
+    offers: list[EntryOffer] = field(default_factory=list)
+    candidates: dict[str, Candidate] = field(default_factory=dict)  # by key
+    citations: Mapping[UUID, Citation] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Lead:
+    """An entry that heads a unit."""
+
+    card: Card
+    reason: Reason
+    is_essential: bool = False
+    rule_on: TableRef | None = None
+
+
+def offer_entries(
+    actor: Actor,
+    library: Library,
+    at: datetime,
+    matches: Sequence[Match],
+    ranking: Ranking,
+    *,
+    limit: int,
+    drafts: Mapping[UUID, Citation],
+) -> EntryFindings:
+    """`drafts` stands in for the citations of revisions that are only being previewed."""
+    if not limit:
+        return EntryFindings()
+    matches = matches[: limit + _RUNNERS_UP]
+    pins, rules = list(_pins(library, matches, ranking)), list(_rules(library, ranking))
+    pins, rules = pins[:_MOST_ALONG], rules[:_MOST_ALONG]
+    heads = [*(match.card for match in matches), *(lead.card for lead in (*pins, *rules))]
+    heads += [base for card in heads for base in foundations(card, library.shelf)]
+    units = {card: with_corrections(card, library.shelf) for card in heads}
+    cards = {card for unit in units.values() for card in unit}
+
+    citations = {**cite(actor, at, cards), **drafts}
+    records = track_records(actor, [card.entry_id for card in cards if card.content.kind == "playbook"])
+    needs = {table.ref: table.score for table in ranking.tables}
+
+    def standing(card: Card) -> Standing:
+        citation, record = citations[card.revision_id], records.get(card.entry_id)
+        age = (at - citation.reviewed_at) / timedelta(days=1)
+        outcomes = (record.successes, record.failures) if record else (0, 0)
+        return Standing(age, citation.is_overdue(at), citation.is_imported, *outcomes)
+
+    weighed = [
+        weigh(each, standing(each.card), needs) for each in matches if each.card.revision_id in citations
+    ]
+    weighed.sort(key=lambda candidate: -candidate.score)
+    candidates = {candidate.card.key: candidate for candidate in weighed}
+    around = Lookup(actor, at, (card.content for card in cards))
+
+    def entry(card: Card) -> ContextEntry:
+        if card.revision_id not in library.rendered:
+            library.rendered[card.revision_id] = kind_named(card.content.kind).render(card.content, around)
+        record = records.get(card.entry_id)
+        text = "\n".join(filter(None, (library.rendered[card.revision_id], record and record.summary)))
+        return served_entry(card, citations[card.revision_id], at, text)
+
+    offers = []
+    for lead in _in_order(library, pins, weighed[:limit], rules):
+        if lead.card.revision_id in citations:
+            unit = [card for card in units[lead.card] if card.revision_id in citations]
+            for card in unit:
+                reason: Reason = lead.reason if card is lead.card else "correction"
+                candidates.setdefault(card.key, Candidate(card, reason, {}))
+            notices = tuple(_conflicts(lead.card, library))
+            offers.append(EntryOffer(tuple(map(entry, unit)), notices, lead.is_essential, lead.rule_on))
+    return EntryFindings(offers, candidates, citations)
+
+
+def _in_order(
+    library: Library, pins: list[_Lead], weighed: Sequence[Candidate], rules: list[_Lead]
+) -> list[_Lead]:
+    matched = [
+        _Lead(each.card, "matched", is_essential=each is weighed[0] or each.score >= _ESSENTIAL_CHANCE)
+        for each in weighed
+    ]
+    essential = [lead for lead in matched if lead.is_essential]
+    leads = []
+    for lead in (*essential, *rules, *matched[len(essential) :]):
+        leads.append(lead)
+        leads += [
+            _Lead(base, "built-on", lead.is_essential, lead.rule_on)
+            for base in foundations(lead.card, library.shelf)
+        ]
+    under_pins = [_Lead(base, "built-on") for pin in pins for base in foundations(pin.card, library.shelf)]
+    return [*pins, *leads, *under_pins]
+
+
+def _pins(library: Library, matches: Sequence[Match], ranking: Ranking) -> Iterator[_Lead]:
+    sources = {None, *(match.card.content.source for match in matches[:1])}
+    sources |= {
+        table.source for place, table in enumerate(ranking.tables) if not place or table.score >= _LIKELY
+    }
+    if len(library.edition.versions) == 1:
+        sources.add(library.edition.versions[0].name)
+    return (_Lead(card, "pinned") for card in library.shelf.pinned if card.content.source in sources)
+
+
+def _rules(library: Library, ranking: Ranking) -> Iterator[_Lead]:
+    """Rules on the ranked tables, and what the dictionary says of their likely columns and joins."""
+    for table in ranking.tables:
+        cards = sorted(library.shelf.rules.get(table.ref, ()), key=lambda card: -card.content.importance)
+        if notes := library.notes.on(*table.ref):
+            likely = {each.column.name for each in table.columns if each.relevance * table.score >= _LIKELY}
+            wanted = (note for note in notes if note.column in likely or note.join in ranking.joins)
+            cards += [library.shelf.by_key[note.entry.key] for note in wanted]
+        yield from (_Lead(card, "rule", rule_on=table.ref) for card in cards)
+
+
+def _conflicts(card: Card, library: Library) -> Iterator[Notice]:
+    if others := rivals(card, library.shelf):
+        keys = sorted(each.key for each in (card, *others))
+        listed = ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if keys[4:] else "")
+        message = f"One name has {len(keys)} live meanings: {listed}. Ask which is meant."
+        yield Notice(code=NoticeCode.CONFLICT, message=message, key=keys[0])

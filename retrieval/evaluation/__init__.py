@@ -1,0 +1,1 @@
+"""Test questions, and how well the read path answers them."""

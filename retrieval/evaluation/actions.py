@@ -1,0 +1,122 @@
+from collections.abc import Iterable
+from typing import Self
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from governance import audit
+from governance.access import Actor
+from governance.background import enqueue
+from governance.content import Key, Name
+from governance.errors import InvalidError, TooLargeError
+from governance.models import Entry, Revision, Role
+from retrieval.evaluation.queries import as_case, cases, written_question
+from retrieval.evaluation.running import Report, try_case
+from retrieval.evaluation.scoring import Case, total
+from retrieval.library import Library, library_for
+from retrieval.models import EvaluationRun, TestQuestion
+from retrieval.schemas import Limits, Question
+from schema_recall.joins import TableRef
+from schema_recall.sql import find_table
+
+MAX_WRITTEN = 2_000
+
+
+class NewQuestion(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    question: Question
+    expected_entries: list[Key] = Field([], max_length=20, description="Keys that it should retrieve.")
+    expected_tables: list[Name] = Field([], max_length=20, description="Written source.table.")
+    unwanted_entries: list[Key] = Field([], max_length=20, description="Keys that it should not retrieve.")
+    unwanted_tables: list[Name] = Field([], max_length=20)
+    unanswerable: bool = Field(False, description="Its status should be `weak` or `no_context`.")
+
+    @model_validator(mode="after")
+    def _can_pass_and_fail(self) -> Self:
+        expected = {*self.expected_entries, *self.expected_tables}
+        unwanted = {*self.unwanted_entries, *self.unwanted_tables}
+        if not (expected or unwanted or self.unanswerable):
+            raise ValueError("say what it should or should not retrieve, or that it is unanswerable")
+        if expected and self.unanswerable:
+            raise ValueError("an unanswerable question expects nothing")
+        if both := expected & unwanted:
+            raise ValueError(f"{min(both)} cannot be both expected and unwanted")
+        return self
+
+
+def add_question(actor: Actor, new: NewQuestion) -> Case:
+    """It may expect an entry that nobody has written yet: the proposal that adds it then mends the question."""
+    actor.require(Role.EDITOR)
+    if TestQuestion.objects.filter(workspace=actor.workspace).count() >= MAX_WRITTEN:
+        raise TooLargeError(f"A workspace keeps at most {MAX_WRITTEN:,} written test questions.")
+    library = library_for(actor, timezone.now())
+    expected, unwanted = (_tables(names, library) for names in (new.expected_tables, new.unwanted_tables))
+    named = Revision.objects.filter(
+        workspace=actor.workspace, entry__key__in=new.expected_entries + new.unwanted_entries
+    )
+    source_ids = {library.sources[ref.source].data.version.id for ref in (*expected, *unwanted)}
+    row = TestQuestion.objects.create(
+        workspace=actor.workspace,
+        question=new.question,
+        expected_entries=new.expected_entries,
+        expected_tables=[[ref.source, *ref.table] for ref in expected],
+        unwanted_entries=new.unwanted_entries,
+        unwanted_tables=[[ref.source, *ref.table] for ref in unwanted],
+        unanswerable=new.unanswerable,
+        source_ids=sorted(source_ids.union(*named.values_list("source_ids", flat=True))),
+        author=actor.member,
+    )
+    audit.record(actor, "test-question.added", question_id=str(row.id))
+    return as_case(row)
+
+
+def remove_question(actor: Actor, question_id: UUID) -> None:
+    actor.require(Role.EDITOR)
+    written_question(actor, question_id).delete()
+    audit.record(actor, "test-question.removed", question_id=str(question_id))
+
+
+def evaluate(actor: Actor, limits: Limits) -> Report:
+    """Ask every test question that the actor can see, as the actor, and keep the totals for the trend."""
+    actor.require_reader(Role.EDITOR)
+    now = timezone.now()
+    library = library_for(actor, now)
+    verdicts = [try_case(actor, case, library, now, limits) for case in cases(actor, library)]
+    if not verdicts:
+        raise InvalidError("There are no test questions. Add one, or approve a verified query.")
+    totals, failures = total(verdicts), [verdict for verdict in verdicts if not verdict.passed]
+    run = EvaluationRun.objects.create(
+        workspace=actor.workspace,
+        member=actor.member,
+        source_ids=[version.id for version in library.edition.versions],
+        totals=totals.model_dump(),
+        failures={verdict.id: verdict.fault for verdict in failures},
+    )
+    return Report(id=run.id, created_at=run.created_at, totals=totals, failures=failures)
+
+
+def request_evaluation(actor: Actor) -> None:
+    """The same as a job, with the default limits."""
+    enqueue(actor, "evaluate", actor.require_person(Role.EDITOR).id)
+
+
+def forget_entry(actor: Actor, entry: Entry) -> None:
+    """Questions about an erased entry may quote it, so they go with it."""
+    about = Q(expected_entries__contains=[entry.key]) | Q(unwanted_entries__contains=[entry.key])
+    TestQuestion.objects.filter(about, workspace=actor.workspace).delete()
+
+
+def _tables(names: Iterable[str], library: Library) -> list[TableRef]:
+    return [_table(name, library) for name in names]
+
+
+def _table(text: str, library: Library) -> TableRef:
+    for source, indexed in library.sources.items():
+        if text.startswith(f"{source}.") and (
+            table := find_table(text[len(source) + 1 :], indexed.data.catalog)
+        ):
+            return TableRef(source, table.full_name)
+    raise InvalidError(f"There is no table {text!r}. Write it as source.table, or source.schema.table.")

@@ -1,0 +1,208 @@
+"""All that one caller may be served, as arrays in this process.
+
+On every request PostgreSQL says which sources the caller sees and whether anything changed. A library is
+loaded under the caller's own row-level security, and shared only among callers who see the same sources.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from threading import Lock
+from uuid import UUID
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+from django.conf import settings
+from django.db.models import Min, Q
+from schema_recall.queries import load_source, source_versions
+
+from governance.access import Actor
+from governance.embedding import embedding_model
+from governance.errors import NotFoundError
+from governance.models import Outage, Publication
+from governance.queries import servable, withheld
+from knowledge.notes import SchemaNotes
+from matching.embedders import Vectors
+from retrieval import vectors
+from retrieval.cataloguing import load_cards
+from retrieval.entries.cards import Card
+from retrieval.entries.expansion import foundations
+from retrieval.entries.shelf import Shelf
+from retrieval.indexed_sources import IndexedSource, index_sources, notes_of
+from schema_recall.ranking import SchemaIndex, combine
+from schema_recall.source_data import SourceData, SourceVersion
+
+# Python's objects, beside the arrays.
+_BYTES_PER_CARD = 6_000
+_BYTES_PER_TABLE = 6_000
+
+
+@dataclass(frozen=True)
+class Edition:
+    """What a library was made from."""
+
+    model: str
+    stamp: UUID | None
+    versions: tuple[SourceVersion, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    edition: Edition
+    since: datetime
+    until: datetime  # when the next version starts, ends, expires or breaks
+    shelf: Shelf
+    withheld: Shelf
+    notes: SchemaNotes
+    sources: Mapping[str, IndexedSource]
+    schema: SchemaIndex
+    rendered: dict[UUID, str] = field(default_factory=dict)  # by revision; filled as entries are served
+
+    @cached_property
+    def is_embedded(self) -> bool:
+        """A few new words of a source may lack vectors without harm."""
+        return bool(self.shelf.embedded.all()) and all(s.embedded_share > 0.9 for s in self.sources.values())
+
+    @cached_property
+    def dialects(self) -> dict[str, str]:
+        return {version.name: version.dialect for version in self.edition.versions}
+
+    def weight(self) -> int:
+        """About how many bytes it holds."""
+        arrays = self.schema.nbytes + self.shelf.vectors.nbytes + sum(s.nbytes for s in self.schema.sources)
+        return arrays + _BYTES_PER_CARD * len(self.shelf.cards) + _BYTES_PER_TABLE * len(self.schema.tables)
+
+
+_CAPACITY = settings.INDEX_CACHE_MB * 2**20
+# One that outweighs the whole cache is still kept, alone: loading it for each request would be worse.
+_libraries: LRUCache[object, Library] = LRUCache(_CAPACITY, lambda library: min(library.weight(), _CAPACITY))
+_libraries_lock = Lock()
+_loading: WeakValueDictionary[object, Lock] = WeakValueDictionary()
+
+
+def library_for(
+    actor: Actor, at: datetime, *, only: Collection[str] | None = None, is_past: bool = False
+) -> Library:
+    """The library at that moment, of all the caller's sources or `only` the named ones."""
+    stamp = vectors.current_stamp(actor)  # first, so that what is loaded is at least as new
+    visible = source_versions(actor, at if is_past else None)
+    versions = _chosen(visible, only)
+    edition = Edition(embedding_model(actor.workspace), stamp, versions)
+    key = (actor.workspace.id, tuple(version.id for version in visible), frozenset(only or ()), is_past)
+
+    def is_fresh(library: Library) -> bool:
+        return library.edition == edition and library.since <= at < library.until
+
+    if (library := _cached(key)) and is_fresh(library):
+        return library
+    with _sole_loader(key):
+        library = _cached(key)
+        if not (library and is_fresh(library)):
+            library = _load(actor, edition, at, only, library)
+            with _libraries_lock:
+                _libraries[key] = library
+    return library
+
+
+def with_change(
+    actor: Actor, library: Library, key: str, card: Card | None, vector: Vectors | None
+) -> Library:
+    """The library as it would be with this card in place of that entry, or without it and all built on it."""
+    gone = {key}
+    if card is None:
+        shelf = library.shelf
+        gone |= {each.key for each in shelf.cards if key in (base.key for base in foundations(each, shelf))}
+    cards = [other for other in library.shelf.cards if other.key not in gone]
+    known = library.shelf.vectors_by_revision()
+    if card:
+        cards.append(card)
+    if card and vector is not None:
+        known[card.revision_id] = vector
+    shelf = Shelf(cards, known)
+    data = [source.data for source in library.sources.values()]
+    notes, sources, schema = _index_schema(actor, library.edition, data, shelf, library)
+    held = Shelf((other for other in library.withheld.cards if other.key != key), {})
+    return replace(
+        library, shelf=shelf, withheld=held, notes=notes, sources=sources, schema=schema, rendered={}
+    )
+
+
+def _chosen(visible: Sequence[SourceVersion], only: Collection[str] | None) -> tuple[SourceVersion, ...]:
+    if unknown := sorted(set(only or ()) - {version.name for version in visible}):
+        raise NotFoundError(f"There is no source named {unknown[0]!r}.")
+    return tuple(version for version in visible if not only or version.name in only)
+
+
+def _cached(key: object) -> Library | None:
+    with _libraries_lock:
+        return _libraries.get(key)
+
+
+@contextmanager
+def _sole_loader(key: object) -> Iterator[None]:
+    with _libraries_lock:
+        lock = _loading.setdefault(key, Lock())
+    if not lock.acquire(timeout=settings.CONTEXT_TIMEOUT):
+        raise TimeoutError
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _load(
+    actor: Actor, edition: Edition, at: datetime, only: Collection[str] | None, earlier: Library | None
+) -> Library:
+    """Whatever the earlier library still has right is taken over, so a single approval costs little."""
+    wanted = Q(revision__source=None) | Q(revision__source__name__in=only) if only else Q()
+    live = set(servable(actor, at).filter(wanted).values_list("revision", flat=True))
+    held = set(withheld(actor, at).filter(wanted).values_list("revision", flat=True))
+    cards = (
+        {card.revision_id: card for card in (*earlier.shelf.cards, *earlier.withheld.cards)}
+        if earlier
+        else {}
+    )
+    cards |= {card.revision_id: card for card in load_cards(actor, (live | held) - cards.keys())}
+    known = earlier.shelf.vectors_by_revision() if earlier and earlier.edition.model == edition.model else {}
+    known |= vectors.revision_vectors(actor, edition.model, live - known.keys())
+
+    shelf = Shelf((cards[each] for each in live & cards.keys()), known)
+    loaded = {source.data.version: source.data for source in earlier.sources.values()} if earlier else {}
+    data = [loaded.get(version) or load_source(version) for version in edition.versions]
+    return Library(
+        edition,
+        at,
+        _next_change(actor, at),
+        shelf,
+        Shelf((cards[each] for each in held & cards.keys()), {}),
+        *_index_schema(actor, edition, data, shelf, earlier),
+    )
+
+
+def _index_schema(
+    actor: Actor, edition: Edition, data: Iterable[SourceData], shelf: Shelf, earlier: Library | None
+) -> tuple[SchemaNotes, Mapping[str, IndexedSource], SchemaIndex]:
+    filled = [source for source in data if source.catalog.tables]
+    notes = notes_of(shelf.cards, {source.version.name: source.catalog for source in filled})
+    before = earlier.sources if earlier else {}
+    sources = index_sources(
+        actor, filled, shelf.cards, notes, model=edition.model, stamp=edition.stamp, earlier=before
+    )
+    if earlier and sources == before:
+        return notes, sources, earlier.schema
+    return notes, sources, combine([source.index for source in sources.values()])
+
+
+def _next_change(actor: Actor, at: datetime) -> datetime:
+    def first_after(*names: str) -> dict[str, Min]:
+        return {f"next_{name}": Min(name, filter=Q(**{f"{name}__gt": at})) for name in names}
+
+    publications = Publication.objects.filter(workspace=actor.workspace)
+    outages = Outage.objects.filter(workspace=actor.workspace)
+    moments = [
+        *publications.aggregate(**first_after("starts_at", "ends_at", "expires_at")).values(),
+        *outages.aggregate(**first_after("starts_at", "ends_at")).values(),
+    ]
+    return min(filter(None, moments), default=datetime.max.replace(tzinfo=UTC))

@@ -1,0 +1,78 @@
+from uuid import uuid4
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+from pgvector.django import VectorField
+
+from governance.models import Member, Revision, WorkspaceModel
+
+
+class IndexStamp(WorkspaceModel):
+    """Changes whenever what may be served does, so that each process knows when its arrays are stale."""
+
+    # Random, not counted: a process may have seen a value in a transaction that was then rolled back.
+    value = models.UUIDField(default=uuid4)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace"], name="one_stamp")]
+
+
+class SearchRow(WorkspaceModel):
+    """The vector of an approved revision. Its words need no row: they are read from the revision."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="search_rows")
+    model = models.CharField(max_length=300)
+    vector = VectorField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "revision", "model"], name="one_search_row")
+        ]
+
+
+class TextVector(WorkspaceModel):
+    """The vector of a table, a name or a word, found by the text's hash. Sources and snapshots share them."""
+
+    model = models.CharField(max_length=300)
+    digest = models.UUIDField()
+    vector = VectorField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "model", "digest"], name="one_text_vector")
+        ]
+
+
+class TestQuestion(WorkspaceModel):
+    """A question that people wrote down, with what it should and should not retrieve."""
+
+    __test__ = False  # not for pytest to collect
+
+    question = models.TextField()
+    expected_entries = ArrayField(models.TextField(), default=list, blank=True)
+    expected_tables = models.JSONField(default=list, blank=True)
+    unwanted_entries = ArrayField(models.TextField(), default=list, blank=True)
+    unwanted_tables = models.JSONField(default=list, blank=True)
+    unanswerable = models.BooleanField(default=False)
+    source_ids = ArrayField(
+        models.UUIDField(), default=list, help_text="Every source that a reader must be able to see."
+    )
+    author = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.question
+
+
+class EvaluationRun(WorkspaceModel):
+    """The totals of one evaluation, kept for the trend."""
+
+    created_at = models.DateTimeField(default=timezone.now)
+    member = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
+    source_ids = ArrayField(models.UUIDField(), default=list, help_text="The sources that it could see.")
+    totals = models.JSONField()
+    failures = models.JSONField(default=dict, help_text="By question id: the keys and tables at fault.")
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "-created_at"])]

@@ -1,0 +1,44 @@
+"""Keeping the index in step with the apps below."""
+
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.dispatch import receiver
+from schema_recall.signals import source_changed
+
+from governance.access import Actor
+from governance.background import enqueue
+from governance.models import Entry, Reference, Source
+from governance.signals import erasing, published, serving_changed
+from retrieval.evaluation.actions import forget_entry
+from retrieval.models import SearchRow
+from retrieval.vectors import renew_stamp
+
+
+@receiver(published)
+def index_new_entries(*, actor: Actor, **_: Any) -> None:
+    enqueue(actor, "index-entries")
+
+
+@receiver(serving_changed)
+def reload_libraries(*, actor: Actor, entry_ids: Collection[UUID], **_: Any) -> None:
+    renew_stamp(actor)
+    # The words of a dictionary entry count for its table, and need vectors there.
+    described = Reference.objects.filter(
+        workspace=actor.workspace, revision__entry__in=entry_ids, revision__entry__kind="dictionary"
+    )
+    for source_id in described.exclude(source=None).values_list("source", flat=True).distinct():
+        enqueue(actor, "index-source", source_id)
+
+
+@receiver(source_changed)
+def index_changed_source(*, actor: Actor, source: Source, **_: Any) -> None:
+    enqueue(actor, "index-source", source.id)
+
+
+@receiver(erasing)
+def erase_derived(*, actor: Actor, entry: Entry, **_: Any) -> None:
+    SearchRow.objects.filter(workspace=actor.workspace, revision__entry=entry).delete()
+    forget_entry(actor, entry)
+    enqueue(actor, "prune-vectors")

@@ -1,0 +1,172 @@
+"""What a receipt keeps of an answer: names, versions and scores, and no text that may need erasing."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from retrieval.answering import Answer
+from retrieval.entries.ranking import Reason
+from retrieval.library import Library
+from retrieval.schemas import ContextRequest, NoticeCode
+from schema_recall.catalog import TableName
+from schema_recall.join import Cardinality, Evidence
+
+_MOST_UNSERVED = 20
+
+
+class TracedSource(BaseModel):
+    id: UUID
+    name: str
+    snapshot: UUID | None
+    generation: int = Field(description="Of the descriptions, values and usage beside the snapshot.")
+
+
+class TracedTable(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    source: str
+    database: str = ""
+    schema_: str = Field("", alias="schema")
+    name: str
+    columns: list[str] = Field([], description="Those that were served.")
+    served: bool
+    reason: Literal["matched", "bridge"] = "matched"
+    score: float
+    signals: dict[str, float]
+
+    def __str__(self) -> str:
+        return str(TableName(self.database, self.schema_, self.name))
+
+
+class TracedJoin(BaseModel):
+    sources: list[str]
+    condition: str
+    cardinality: Cardinality
+    evidence: Evidence
+
+
+class TracedEntry(BaseModel):
+    revision: UUID
+    key: str
+    kind: str
+    version: int
+    title: str = Field("", description="Read from the revision when the receipt is opened.")
+    erased: bool = False
+    owner: str | None
+    approved_by: str
+    approved_at: datetime
+    basis: str = Field(description="`reviewed`, `imported`, `self-approved` or `overridden`.")
+    served: bool
+    reason: Reason
+    score: float | None = Field(description="None for an entry that only came along.")
+    signals: dict[str, float] = Field(description="What each signal added to its log-odds.")
+
+
+class TracedNotice(BaseModel):
+    code: NoticeCode
+    key: str | None = None
+
+
+class Trace(BaseModel):
+    token_budget: int
+    tokens: int
+    milliseconds: int
+    model: str = ""
+    confidence: float = 0
+    sources: list[TracedSource] = []
+    tables: list[TracedTable] = []
+    joins: list[TracedJoin] = []
+    entries: list[TracedEntry] = []
+    memories: list[UUID] = []
+    notices: list[TracedNotice] = []
+
+
+def trace_of(request: ContextRequest, result: Answer, library: Library | None, *, milliseconds: int) -> Trace:
+    brief, findings = result.packed.brief, result.findings
+    names = {table.source for table in findings.ranking.tables}
+    names |= {ref.source for each in findings.entries.candidates.values() for ref in each.card.tables}
+    versions = (
+        [library.sources[name].data.version for name in sorted(names & library.sources.keys())]
+        if library
+        else []
+    )
+    return Trace(
+        token_budget=request.token_budget,
+        tokens=result.packed.tokens,
+        milliseconds=milliseconds,
+        model=library.edition.model if library else "",
+        confidence=round(findings.ranking.confidence, 3),
+        sources=[
+            TracedSource(id=v.id, name=v.name, snapshot=v.snapshot_id, generation=v.generation)
+            for v in versions
+        ],
+        tables=_tables(result),
+        joins=[
+            TracedJoin(
+                sources=sorted({join.left.source, join.right.source}),
+                condition=join.condition,
+                cardinality=join.cardinality,
+                evidence=join.evidence,
+            )
+            for join in brief.joins
+        ],
+        entries=_entries(result),
+        memories=[memory.id for memory in brief.memories],
+        notices=[TracedNotice(code=notice.code, key=notice.key) for notice in brief.notices],
+    )
+
+
+def served_revision_ids(result: Answer) -> list[UUID]:
+    candidates = result.findings.entries.candidates
+    return [candidates[entry.key].card.revision_id for entry in result.packed.brief.entries]
+
+
+def _tables(result: Answer) -> list[TracedTable]:
+    served = {table.ref: [column.name for column in table.columns] for table in result.packed.brief.tables}
+    return [
+        TracedTable(
+            source=ranked.source,
+            database=ranked.table.database,
+            schema=ranked.table.schema,
+            name=ranked.table.name,
+            columns=served.get(ranked.ref, []),
+            served=ranked.ref in served,
+            reason="bridge" if ranked.is_bridge else "matched",
+            score=round(ranked.score, 4),
+            signals=_rounded(ranked.signals),
+        )
+        for ranked in result.findings.ranking.tables
+    ]
+
+
+def _entries(result: Answer) -> list[TracedEntry]:
+    found = result.findings.entries
+    served = [entry.key for entry in result.packed.brief.entries]
+    traced = []
+    for key in (*served, *[key for key in found.candidates if key not in served][:_MOST_UNSERVED]):
+        candidate = found.candidates[key]
+        card, citation = candidate.card, found.citations[candidate.card.revision_id]
+        traced.append(
+            TracedEntry(
+                revision=card.revision_id,
+                key=key,
+                kind=card.content.kind,
+                version=card.version,
+                owner=citation.owner,
+                approved_by=citation.approved_by,
+                approved_at=citation.approved_at,
+                basis=citation.basis,
+                served=key in served,
+                reason=candidate.reason,
+                score=round(candidate.score, 4) if candidate.signals else None,
+                signals=_rounded(candidate.signals),
+            )
+        )
+    return traced
+
+
+def _rounded(signals: Mapping[str, float]) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in signals.items()}
