@@ -1,4 +1,4 @@
-"""Who stands behind an entry. Asked of PostgreSQL on every request, which is also the last word on serving."""
+"""Who stands behind an entry. PostgreSQL is asked on every request, and has the last word on serving."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

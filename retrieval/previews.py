@@ -59,7 +59,7 @@ def before_and_after(actor: Actor, proposal: Proposal, question: str = "") -> Pr
 
 
 def effects_on_tests(actor: Actor, proposal: Proposal) -> Effects:
-    """Which test questions it would mend or break. The entry's own question changes with it, so is left out."""
+    """Which test questions it would mend or break, apart from the entry's own, which changes with it."""
     both, key = _compare(actor, proposal), proposal.entry.key
     words = draft_card(proposal.head.content).term_counts.keys()
     tables = {

@@ -38,7 +38,7 @@ def describe_table(
     found = _table(library, source, table)
     data, notes = library.sources[source].data, library.notes.on(source, found.full_name)
     columns = [
-        served_column(column, data.catalog.dialect, column_remarks(column, notes))
+        served_column(column, found.name, data.catalog.dialect, column_remarks(column, notes)).detailed
         for column in found.columns[offset : offset + limit]
     ]
     page = {"columns": columns, "columns_left_out": len(found.columns) - len(columns)}

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import dropwhile
 
 from knowledge.notes import Note
 from matching.words import terms
-from retrieval.packing.markdown import shortened
-from retrieval.packing.offers import ColumnOffer, TableOffer
+from retrieval.packing.markdown import column_forms, shortened
+from retrieval.packing.offers import ColumnForms, ColumnOffer, TableOffer
 from retrieval.schemas import ContextColumn, ContextJoin, ContextTable, JoinEnd
 from schema_recall.catalog import Column, Table
 from schema_recall.join import Join, JoinSide
@@ -25,9 +26,11 @@ def table_offer(ranked: RankedTable, data: SourceData, notes: Sequence[Note]) ->
     dialect = data.catalog.dialect
     columns = [
         ColumnOffer(
-            served_column(each.column, dialect, column_remarks(each.column, notes), each.values),
+            served_column(
+                each.column, ranked.table.name, dialect, column_remarks(each.column, notes), each.values
+            ),
             each.relevance,
-            has_matched_value=bool(each.values),
+            bool(each.values),
         )
         for each in ranked.columns
     ]
@@ -62,21 +65,21 @@ def column_remarks(column: Column, notes: Sequence[Note]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=20_000)
 def served_column(
-    column: Column, dialect: str, remarks: tuple[str, ...], matched: tuple[str, ...] = ()
-) -> ContextColumn:
+    column: Column, table: str, dialect: str, remarks: tuple[str, ...], matched: tuple[str, ...] = ()
+) -> ColumnForms:
     stored = () if "sensitive" in remarks else tuple(dict.fromkeys((*matched, *column.values)))
     values = tuple(value for value in stored if len(value) <= _LONGEST_VALUE)
     is_complete = column.values_complete and 0 < len(column.values) == len(values) <= _ALL_VALUES
-    says_more = not set(terms(column.description)) <= set(terms(column.name))
-    return ContextColumn(
+    detailed = ContextColumn(
         name=column.name,
         sql_name=quote_name(column.name, dialect),
         type=column.type,
-        description=shortened(column.description, _COLUMN_DESCRIPTION) if says_more else "",
+        description=shortened(_beyond_names(column, table), _COLUMN_DESCRIPTION),
         values=values if is_complete else values[: max(_EXAMPLES, len(matched))],
         values_complete=is_complete,
         remarks=remarks,
     )
+    return column_forms(detailed)
 
 
 def served_join(join: Join, dialects: Mapping[str, str]) -> ContextJoin:
@@ -90,6 +93,13 @@ def served_join(join: Join, dialects: Mapping[str, str]) -> ContextJoin:
         evidence=join.evidence,
         crosses_sources=join.crosses_sources,
     )
+
+
+def _beyond_names(column: Column, table: str) -> str:
+    """The description without opening sentences that only repeat names, as "The order's id." does."""
+    names = {*terms(column.name), *terms(table)}
+    sentences = column.description.split(". ")
+    return ". ".join(dropwhile(lambda sentence: names.issuperset(terms(sentence)), sentences))
 
 
 def _join_end(side: JoinSide, dialect: str) -> JoinEnd:

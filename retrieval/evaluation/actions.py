@@ -48,7 +48,7 @@ class NewQuestion(BaseModel):
 
 
 def add_question(actor: Actor, new: NewQuestion) -> Case:
-    """It may expect an entry that nobody has written yet: the proposal that adds it then mends the question."""
+    """It may expect an entry that nobody has written yet: the proposal that adds it then mends it."""
     actor.require(Role.EDITOR)
     if TestQuestion.objects.filter(workspace=actor.workspace).count() >= MAX_WRITTEN:
         raise TooLargeError(f"A workspace keeps at most {MAX_WRITTEN:,} written test questions.")

@@ -6,129 +6,131 @@ from typing import NamedTuple
 from retrieval.packing import markdown
 from retrieval.packing.markdown import size
 from retrieval.packing.offers import Brief, EntryOffer, Offers
-from retrieval.schemas import ContextColumn, ContextJoin, ContextMemory, ContextTable, Notice
+from retrieval.schemas import ContextMemory, ContextTable, Notice
 
 Costs = dict[Hashable, int]  # the tokens of each part that an item needs, some of which others share
 
-_COLUMN_COUNT = size(": +100 more")
+_COLUMN_COUNT_TOKENS = 4  # "+12 more", with its comma
 
 
-class Name(NamedTuple):
+class Place(NamedTuple):
     table: int
     column: int
+
+
+class Link(NamedTuple):
+    """A join, by where its tables and columns are among the offers."""
+
+    number: int
+    tables: frozenset[int]
+    columns: tuple[Place, ...]
+    relevance: float  # of its least relevant column
 
 
 class Basket:
     """Each `add` takes an item whole, with all that it needs, or changes nothing and returns False."""
 
-    def __init__(self, offers: Offers, room: int, max_entries: int) -> None:
+    def __init__(self, offers: Offers, links: list[Link], room: int, max_entries: int) -> None:
         self.offers = offers
         self.room = room
-        self.notices: list[Notice] = []
-        self._parts: set[Hashable] = set()
+        self._links = links
         self._free_entries = max_entries
-        self._rows = {offer.table.ref: row for row, offer in enumerate(offers.tables)}
+        self._notices: list[Notice] = []
+        self._parts: set[Hashable] = set()
 
     def add_notice(self, notice: Notice) -> bool:
         if fits := self._take(_notice_costs(notice)):
-            self.notices.append(notice)
+            self._notices.append(notice)
         return fits
 
-    def add_entries(self, offer: EntryOffer, *, keep_free: int = 0) -> bool:
-        new = [entry for entry in offer.entries if not self._has_entry(entry.key)]
+    def add_entries(self, offer: EntryOffer, keep_free: int = 0) -> bool:
+        new = [entry for entry in offer.entries if ("entry", entry.key) not in self._parts]
         if len(new) > self._free_entries:
             return False
-        costs: Costs = {markdown.ENTRIES_HEADING: size(markdown.ENTRIES_HEADING)}
+        costs = _heading_costs(markdown.ENTRIES_HEADING)
         costs |= {("entry", entry.key): size(markdown.entry_item(entry)) for entry in new}
-        notices = [notice for notice in offer.notices if notice not in self.notices]
+        notices = [notice for notice in offer.notices if notice not in self._notices]
         for notice in notices:
             costs |= _notice_costs(notice)
         if fits := self._take(costs, keep_free):
             self._free_entries -= len(new)
-            self.notices += notices
+            self._notices += notices
         return fits
 
     def add_rule(self, row: int, offer: EntryOffer) -> bool:
         return row in self._parts and self.add_entries(offer)
 
     def add_memory(self, memory: ContextMemory) -> bool:
-        heading = markdown.MEMORIES_HEADING
-        return self._take({heading: size(heading), memory.id: size(markdown.memory_item(memory))})
+        costs = _heading_costs(markdown.MEMORIES_HEADING)
+        return self._take(costs | {memory.id: size(markdown.memory_item(memory))})
 
     def add_table(self, row: int) -> bool:
-        """With its most relevant column, and its joins to the tables that are already here."""
+        """With its most relevant column, and its best join to each table that is already here."""
         offer = self.offers.tables[row]
-        heading = markdown.source_heading(offer.table)
-        costs: Costs = {
-            heading: size(heading),
-            row: size(markdown.table_heading(offer.table)) + _COLUMN_COUNT,
-        }
+        costs = _heading_costs(markdown.source_heading(offer.table))
+        costs[row] = size(markdown.table_heading(offer.table)) + _COLUMN_COUNT_TOKENS
         if offer.table.description:
-            costs[markdown.DESCRIPTION_LEGEND] = size(markdown.DESCRIPTION_LEGEND)
-        if offer.columns:
-            best = max(range(len(offer.columns)), key=lambda column: offer.columns[column].relevance)
-            costs |= self._name_costs(Name(row, best))
-        for number, join in enumerate(self.offers.joins):
-            ends = {self._rows.get(join.left.ref), self._rows.get(join.right.ref)}
-            if row in ends and all(end == row or end in self._parts for end in ends):
-                costs |= self._join_costs(number, join)
+            costs |= _heading_costs(markdown.DESCRIPTION_LEGEND)
+        if relevances := [column.relevance for column in offer.columns]:
+            costs |= self._name_costs(Place(row, relevances.index(max(relevances))))
+        joined = {row}
+        for link in self._links:
+            if row in link.tables and (other := link.tables - joined) and other <= self._parts:
+                joined |= other
+                costs |= self._join_costs(link)
         return self._take(costs)
 
-    def add_name(self, name: Name) -> bool:
-        return name.table in self._parts and self._take(self._name_costs(name))
+    def add_join(self, link: Link) -> bool:
+        if ("join", link.number) in self._parts:
+            return True
+        return link.tables <= self._parts and self._take(self._join_costs(link))
 
-    def add_detail(self, name: Name) -> bool:
+    def add_name(self, place: Place) -> bool:
+        return place.table in self._parts and self._take(self._name_costs(place))
+
+    def add_detail(self, place: Place) -> bool:
         """A column's type, description and values."""
-        column = self._column(name)
-        costs = self._name_costs(name) | {("detail", name): detail_size(column)}
-        if column.description:
-            costs[markdown.DESCRIPTION_LEGEND] = size(markdown.DESCRIPTION_LEGEND)
-        return name.table in self._parts and self._take(costs)
+        forms = self.offers.tables[place.table].columns[place.column].forms
+        costs = self._name_costs(place) | {("detail", place): forms.detail_size}
+        if forms.detailed.description:
+            costs |= _heading_costs(markdown.DESCRIPTION_LEGEND)
+        return place.table in self._parts and self._take(costs)
 
     def brief(self) -> Brief:
         offers = self.offers
         entries = {entry.key: entry for offer in offers.entries for entry in offer.entries}
         return Brief(
-            list(self.notices),
-            [entry for key, entry in entries.items() if self._has_entry(key)],
+            list(self._notices),
+            [entry for key, entry in entries.items() if ("entry", key) in self._parts],
             [self._table(row) for row in range(len(offers.tables)) if row in self._parts],
             [join for number, join in enumerate(offers.joins) if ("join", number) in self._parts],
             [memory for memory in offers.memories if memory.id in self._parts],
         )
 
     def _take(self, costs: Mapping[Hashable, int], keep_free: int = 0) -> bool:
-        cost = sum(tokens for part, tokens in costs.items() if part not in self._parts)
+        cost = sum([tokens for part, tokens in costs.items() if part not in self._parts])
         if cost > self.room - keep_free:
             return False
         self.room -= cost
         self._parts.update(costs)
         return True
 
-    def _has_entry(self, key: str) -> bool:
-        return ("entry", key) in self._parts
+    def _name_costs(self, place: Place) -> Costs:
+        return {place: self.offers.tables[place.table].columns[place.column].forms.name_size}
 
-    def _column(self, name: Name) -> ContextColumn:
-        return self.offers.tables[name.table].columns[name.column].column
-
-    def _name_costs(self, name: Name) -> Costs:
-        return {name: name_size(self._column(name))}
-
-    def _join_costs(self, number: int, join: ContextJoin) -> Costs:
+    def _join_costs(self, link: Link) -> Costs:
+        join = self.offers.joins[link.number]
         is_arrow = markdown.is_arrow(join)
-        shared = markdown.ARROW_LEGEND if is_arrow else markdown.JOINS_HEADING
-        text = markdown.arrow(join) if is_arrow else markdown.join_item(join)
-        costs: Costs = {shared: size(shared), ("join", number): size(text)}
-        for end in (join.left, join.right):
-            row = self._rows[end.ref]
-            for column, offer in enumerate(self.offers.tables[row].columns):
-                if offer.column.name in end.columns:
-                    costs |= self._name_costs(Name(row, column))
+        costs = _heading_costs(markdown.ARROW_LEGEND if is_arrow else markdown.JOINS_HEADING)
+        costs["join", link.number] = size(markdown.arrow(join) if is_arrow else markdown.join_item(join))
+        for place in link.columns:
+            costs |= self._name_costs(place)
         return costs
 
     def _table(self, row: int) -> ContextTable:
         offer = self.offers.tables[row]
         columns = [
-            each.column if ("detail", (row, number)) in self._parts else _named_only(each.column)
+            each.forms.detailed if ("detail", (row, number)) in self._parts else each.forms.named
             for number, each in enumerate(offer.columns)
             if (row, number) in self._parts
         ]
@@ -136,19 +138,30 @@ class Basket:
         return offer.table.model_copy(update={"columns": columns, "columns_left_out": left_out})
 
 
-def name_size(column: ContextColumn) -> int:
-    return size(markdown.column_name(column)) + 1  # its comma, or its dash
+def links_of(offers: Offers) -> list[Link]:
+    """Best first: guesses last, and otherwise by the relevance of their columns."""
+    rows = {offer.table.ref: row for row, offer in enumerate(offers.tables)}
+    positions = [
+        {each.forms.named.name: n for n, each in enumerate(offer.columns)} for offer in offers.tables
+    ]
+    links = []
+    for number, join in enumerate(offers.joins):
+        ends = [(rows[end.ref], end.columns) for end in (join.left, join.right)]
+        columns = tuple(
+            Place(row, positions[row][name])
+            for row, names in ends
+            for name in names
+            if name in positions[row]
+        )
+        relevances = (offers.tables[row].columns[column].relevance for row, column in columns)
+        links.append(Link(number, frozenset(row for row, _ in ends), columns, min(relevances, default=0)))
+    return sorted(links, key=lambda link: (offers.joins[link.number].evidence == "inferred", -link.relevance))
 
 
-def detail_size(column: ContextColumn) -> int:
-    about = markdown.column_about(column)
-    return size(f"{column.type}: {about}" if about else column.type)
+def _heading_costs(heading: str) -> Costs:
+    return {heading: size(heading)}
 
 
 def _notice_costs(notice: Notice) -> Costs:
     item = markdown.notice_item(notice)
-    return {markdown.NOTICES_HEADING: size(markdown.NOTICES_HEADING), ("notice", item): size(item)}
-
-
-def _named_only(column: ContextColumn) -> ContextColumn:
-    return ContextColumn(name=column.name, sql_name=column.sql_name, remarks=column.remarks)
+    return _heading_costs(markdown.NOTICES_HEADING) | {("notice", item): size(item)}

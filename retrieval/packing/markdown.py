@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from matching.tokens import count_tokens
-from retrieval.packing.offers import Brief
+from retrieval.packing.offers import Brief, ColumnForms
 from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextMemory, ContextTable, Notice
 from schema_recall.join import Cardinality, Evidence
+from schema_recall.joins import TableRef
 
 NOTICES_HEADING = "## Notices"
 ENTRIES_HEADING = "## Approved knowledge"
@@ -17,18 +18,16 @@ MEMORIES_HEADING = "## Unreviewed notes from agents"
 ARROW_LEGEND = "→ marks a declared many-to-one join."
 DESCRIPTION_LEGEND = "Descriptions are the warehouse's, unreviewed."
 
-_LONGEST_CACHED_WORD = 100
-
 
 def size(text: str) -> int:
     """The same as `count_tokens`, many times faster: counts add up, and most words were seen before."""
     words = text.replace("\n", " ").split(" ")
-    return sum(
-        _word_size(word) if len(word) <= _LONGEST_CACHED_WORD else count_tokens(word) for word in words
-    )
+    return sum(map(_word_size, words))
 
 
-_word_size = lru_cache(maxsize=100_000)(count_tokens)
+@lru_cache(maxsize=50_000)
+def _word_size(word: str) -> int:
+    return count_tokens(word)
 
 
 def render(brief: Brief) -> str:
@@ -73,11 +72,18 @@ def table_heading(table: ContextTable) -> str:
     return one_line(f"- {table.sql_name} ({about})" if about else f"- {table.sql_name}")
 
 
-def column_name(column: ContextColumn) -> str:
+def column_forms(column: ContextColumn) -> ColumnForms:
+    named = ContextColumn(name=column.name, sql_name=column.sql_name, remarks=column.remarks)
+    about = _column_about(column)
+    name_size = size(_column_name(column)) + 1  # with its comma, or its dash
+    return ColumnForms(named, column, name_size, size(f"{column.type}: {about}" if about else column.type))
+
+
+def _column_name(column: ContextColumn) -> str:
     return f"{column.sql_name} ({', '.join(column.remarks)})" if column.remarks else column.sql_name
 
 
-def column_about(column: ContextColumn) -> str:
+def _column_about(column: ContextColumn) -> str:
     values = ", ".join("'{}'".format(value.replace("'", "''")) for value in column.values)
     lead = "one of" if column.values_complete else "such as"
     return "; ".join(filter(None, (column.description.rstrip("."), values and f"{lead} {values}")))
@@ -116,23 +122,21 @@ def _section(heading: str, items: Iterable[str]) -> str:
 
 
 def _table_sections(brief: Brief) -> Iterator[str]:
-    arrows = [join for join in brief.joins if is_arrow(join)]
+    arrows: dict[TableRef, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+    for join in filter(is_arrow, brief.joins):
+        arrows[join.left.ref][join.left.columns[0]] += f" {arrow(join)}"
     by_source = defaultdict(list)
     for table in brief.tables:
-        by_source[source_heading(table)].append(_table_item(table, arrows))
+        by_source[source_heading(table)].append(_table_item(table, arrows[table.ref]))
     return (_section(heading, items) for heading, items in by_source.items())
 
 
-def _table_item(table: ContextTable, arrows: Sequence[ContextJoin]) -> str:
-    targets = defaultdict(list)
-    for join in arrows:
-        if join.left.ref == table.ref:
-            targets[join.left.columns[0]].append(arrow(join))
+def _table_item(table: ContextTable, arrows: Mapping[str, str]) -> str:
     names, lines = [], []
     for column in table.columns:
-        name = " ".join(filter(None, (column_name(column), column.type, *targets.get(column.name, ()))))
+        name = f"{_column_name(column)} {column.type}".rstrip() + arrows.get(column.name, "")
         if column.description or column.values:
-            lines.append(f"  - {name}: {column_about(column)}")
+            lines.append(f"  - {name}: {_column_about(column)}")
         else:
             names.append(name)
     if table.columns_left_out:

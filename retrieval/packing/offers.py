@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextMemory, ContextTable, Notice
 from schema_recall.joins import TableRef
@@ -18,8 +19,17 @@ class EntryOffer:
 
 
 @dataclass(frozen=True, slots=True)
-class ColumnOffer:
-    column: ContextColumn
+class ColumnForms:
+    """The two ways to serve a column, and their tokens. They are made once, and used for many answers."""
+
+    named: ContextColumn
+    detailed: ContextColumn
+    name_size: int
+    detail_size: int  # beyond the name
+
+
+class ColumnOffer(NamedTuple):
+    forms: ColumnForms
     relevance: float  # the chance that it is needed, if its table is
     has_matched_value: bool = False
 

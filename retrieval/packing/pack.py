@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
 
 from retrieval.packing import markdown
-from retrieval.packing.basket import Basket, Name, detail_size, name_size
+from retrieval.packing.basket import Basket, Link, Place, links_of
 from retrieval.packing.offers import Brief, EntryOffer, Offers
 from retrieval.schemas import Notice, NoticeCode
 
-COLUMN_MATTERS = 0.1  # from this relevance up, a column gets its type, description and values
-_DETAIL_WORTH = 0.1  # of the worth of knowing that the column exists
-_MATCHED_VALUE_WORTH = 1.0
+COLUMN_MATTERS = 0.04  # from this chance of being needed, a column gets its type, description and values
+_DETAIL_WORTH = 0.5  # of the worth of knowing that the column exists
+_JOIN_TOKENS = 12
 _TABLE_TOKENS = 8  # what a table costs, roughly, beyond the columns that it brings
 _ESSENTIAL = 0.02  # the worth per token above which schema goes before memories and the last entries
 
@@ -23,17 +24,24 @@ class Packed:
     tokens: int
 
 
+class _Step(NamedTuple):
+    worth: float  # per token
+    add: Callable[..., bool]
+    arguments: tuple[object, ...]
+
+
 def pack(offers: Offers, budget: int, max_entries: int) -> Packed:
     """The text never exceeds the budget, and the lists hold what it holds.
 
     The one exception is a budget too small for the notices: then they are listed, and the text is empty.
     """
-    room = budget
+    links, room = links_of(offers), budget
+    steps = sorted(_schema_steps(offers, links), key=attrgetter("worth"), reverse=True)
     while True:
-        basket = Basket(offers, room, max_entries)
+        basket = Basket(offers, links, room, max_entries)
         is_warned = all(basket.add_notice(notice) for notice in offers.notices)
         if is_warned:  # nothing is served without its warnings
-            _fill(basket)
+            _fill(basket, steps)
         brief = basket.brief() if is_warned else Brief(notices=list(offers.notices))
         brief = replace(brief, notices=brief.notices + _shortfall(offers, brief))
         text = markdown.render(brief)
@@ -57,36 +65,38 @@ def _add_essential_entries(basket: Basket, entries: list[EntryOffer]) -> None:
             basket.add_entries(offer, keep_free=for_schema if place else 0)
 
 
-def _fill(basket: Basket) -> None:
+def _fill(basket: Basket, steps: list[_Step]) -> None:
     entries = [offer for offer in basket.offers.entries if not offer.rule_on]
     _add_essential_entries(basket, entries)
-    steps = sorted(_schema_steps(basket), key=lambda step: -step[0])
-    for worth, add in steps:
+    for worth, add, arguments in steps:
         if worth >= _ESSENTIAL:
-            add()
+            add(basket, *arguments)
     for offer in entries:
         basket.add_entries(offer)
     for memory in basket.offers.memories:
         basket.add_memory(memory)
-    for worth, add in steps:
+    for worth, add, arguments in steps:
         if worth < _ESSENTIAL:
-            add()
+            add(basket, *arguments)
 
 
-def _schema_steps(basket: Basket) -> Iterator[tuple[float, Callable[[], bool]]]:
-    """Each way to spend tokens on the schema, with its worth per token. A table precedes what it brings."""
-    for row, table in enumerate(basket.offers.tables):
-        ceiling = table.need / _TABLE_TOKENS
-        yield ceiling, partial(basket.add_table, row)
-        for rule in basket.offers.entries:
-            if rule.rule_on == table.table.ref:
-                yield ceiling, partial(basket.add_rule, row, rule)
-        for number, offer in enumerate(table.columns):
-            name, worth = Name(row, number), table.need * offer.relevance
-            yield min(ceiling, worth / name_size(offer.column)), partial(basket.add_name, name)
-            if offer.relevance >= COLUMN_MATTERS or offer.has_matched_value:
-                worth *= _MATCHED_VALUE_WORTH if offer.has_matched_value else _DETAIL_WORTH
-                yield min(ceiling, worth / (detail_size(offer.column) or 1)), partial(basket.add_detail, name)
+def _schema_steps(offers: Offers, links: list[Link]) -> Iterator[_Step]:
+    """Each way to spend tokens on the schema. None is worth more than its table, which so comes first."""
+    for row, table in enumerate(offers.tables):
+        ceiling, ref = table.need / _TABLE_TOKENS, table.table.ref
+        yield _Step(ceiling, Basket.add_table, (row,))
+        yield from (
+            _Step(ceiling, Basket.add_rule, (row, rule)) for rule in offers.entries if rule.rule_on == ref
+        )
+        for number, (forms, relevance, has_matched_value) in enumerate(table.columns):
+            place, need = (Place(row, number),), table.need * relevance
+            yield _Step(min(ceiling, need / forms.name_size), Basket.add_name, place)
+            if need >= COLUMN_MATTERS or has_matched_value:
+                worth = table.need if has_matched_value else need * _DETAIL_WORTH
+                yield _Step(min(ceiling, worth / (forms.detail_size or 1)), Basket.add_detail, place)
+    for link in links:
+        need = min(offers.tables[row].need for row in link.tables) * link.relevance
+        yield _Step(need / _JOIN_TOKENS, Basket.add_join, (link,))
 
 
 def _shortfall(offers: Offers, brief: Brief) -> list[Notice]:
@@ -103,6 +113,9 @@ def _shortfall(offers: Offers, brief: Brief) -> list[Notice]:
         _count(len(missing) - pinned, "entry", "entries"),
         _count(len(offers.tables) - len(brief.tables), "table", "tables"),
         _count(sum(table.columns_left_out for table in brief.tables), "column", "columns"),
+        _count(
+            sum(tables >= {j.left.ref, j.right.ref} for j in offers.joins) - len(brief.joins), "join", "joins"
+        ),
         _count(len(offers.memories) - len(brief.memories), "note", "notes"),
     ]
     if any(left_out):

@@ -49,7 +49,10 @@ def entry(key, text="Gross less refunds.", **fields):
 
 
 def column(name, relevance=0.5, **fields):
-    return ColumnOffer(ContextColumn(name=name, sql_name=name, **({"type": "text"} | fields)), relevance)
+    return ColumnOffer(
+        markdown.column_forms(ContextColumn(name=name, sql_name=name, **({"type": "text"} | fields))),
+        relevance,
+    )
 
 
 def table(name, columns, need=0.9, **fields):
@@ -59,7 +62,7 @@ def table(name, columns, need=0.9, **fields):
 
 def join(left, right, evidence=Evidence.DECLARED):
     def end(offer):
-        source, name, key = offer.table.source, offer.table.name, (offer.columns[0].column.name,)
+        source, name, key = offer.table.source, offer.table.name, (offer.columns[0].forms.named.name,)
         return JoinEnd(
             source=source, database="", schema="", table=name, columns=key, sql_table=name, sql_columns=key
         )
@@ -144,8 +147,14 @@ def test_any_offers_fit_any_budget_and_the_lists_match_the_text(seed):
         columns = {each.name for served in brief.tables for each in served.columns}
         for offer in offers.tables:
             assert (offer.table.name in text) == (offer.table.name in tables)
-            assert all((each.column.name in text) == (each.column.name in columns) for each in offer.columns)
-        assert brief.joins == [j for j in offers.joins if {j.left.table, j.right.table} <= tables]
+            assert all(
+                (each.forms.named.name in text) == (each.forms.named.name in columns)
+                for each in offer.columns
+            )
+        pairs = {frozenset((j.left.table, j.right.table)) for j in offers.joins if j.left != j.right}
+        joined = {frozenset((j.left.table, j.right.table)) for j in brief.joins}
+        assert {pair for pair in pairs if pair <= tables} <= joined
+        assert all(pair <= tables for pair in joined)
         assert all((each.text.split()[0] in text) == (each in brief.memories) for each in offers.memories)
         if len(columns) < sum(len(offer.columns) for offer in offers.tables):
             assert NoticeCode.LEFT_OUT in codes(packed)
@@ -154,7 +163,7 @@ def test_any_offers_fit_any_budget_and_the_lists_match_the_text(seed):
 
 def test_the_brief_reads_as_a_list():
     customers = table(
-        "customers", [column("id", 0.05), column("country", values=("Germany", "Côte d'Ivoire"))]
+        "customers", [column("id", 0.01), column("country", values=("Germany", "Côte d'Ivoire"))]
     )
     orders = table(
         "orders",
