@@ -1,11 +1,11 @@
-"""Samples the values of text columns that have few, and never those of columns that look personal or secret."""
+"""Samples text columns that have few values, and never those that look personal or secret."""
 
 import re
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
@@ -15,7 +15,7 @@ from schema_recall.catalog import Catalog, Column, Table, TableName
 from schema_recall.connectors import Address, WarehouseError
 from schema_recall.connectors.session import on_warehouse
 from schema_recall.connectors.warehouse import Link
-from schema_recall.usage import ColumnName
+from schema_recall.sql import ColumnName
 
 MAX_ROWS = 10_000  # read from one table
 MAX_VALUES = 200  # a column with more is not a category
@@ -32,8 +32,9 @@ _PRIVATE_PARTS = re.compile(
     r"|cardn|accountn|latitude|longitude|cookie|signature|biometric|createdby|updatedby|modifiedby"
     r"|姓名|电话|手机|邮箱|地址|身份证|密码|生日|性别"
 )
-_PRIVATE_WORDS = frozenset(
-    ["pwd", "pw", "pass", "pin", "otp", "cvv", "cvc", "salt", "hash", "ssn", "sin", "nino", "iban", "dob", "zip", "fax", "tel", "mail", "ip", "sex", "race", "fname", "lname", "note", "notes", "comment", "comments"]
+_PRIVATE_WORD = re.compile(
+    r"pwd?|pass|pin|otp|cv[vc]|salt|hash|ssn|sin|nino|iban|dob|zip|fax|tel|mail|ip|sex|race|[fl]name"
+    r"|notes?|comments?"
 )
 _PEOPLE = re.compile(
     r"customer|client|user|member|employee|staff|person|people|contact|patient|student|owner|author|actor|agent"
@@ -49,8 +50,16 @@ _PRIVATE_VALUE = re.compile(
 
 
 @dataclass(frozen=True)
+class Sample:
+    """What was found in one table."""
+
+    values: dict[str, tuple[str, ...]]  # by column
+    complete: bool  # every row was read
+
+
+@dataclass(frozen=True)
 class Sampled:
-    catalog: Catalog
+    tables: dict[TableName, Sample]
     missed: frozenset[TableName]  # could not be read, or not in time
 
 
@@ -63,7 +72,7 @@ def looks_private(table: Table, column: Column) -> bool:
     return bool(
         names_a_person
         or _PRIVATE_PARTS.search(joined)
-        or _PRIVATE_WORDS.intersection(words)
+        or any(map(_PRIVATE_WORD.fullmatch, words))
         or _MARKED.search(column.description)
     )
 
@@ -73,7 +82,7 @@ def sample_values(
 ) -> Sampled:
     """`protected` are the columns that people marked sensitive; an empty column name marks a whole table."""
     wanted = {table.full_name: names for table in catalog.tables if (names := _candidates(table, protected))}
-    found: dict[TableName, Table] = {}
+    found: dict[TableName, Sample] = {}
     stop = time.monotonic() + seconds * 0.9
 
     def read(link: Link) -> None:
@@ -82,15 +91,14 @@ def sample_values(
                 return
             with suppress(DBAPIError):  # most often a table that this role may not read
                 rows = link.warehouse.first_rows(link, name, columns, MAX_ROWS)
-                found[name] = _with_values(catalog.by_name[name], columns, rows)
+                found[name] = _sample(name, columns, rows)
             link.connection.rollback()  # lets go of the table, so that no migration waits for the others
             link.warehouse.prepare(link, seconds)
 
     with suppress(WarehouseError):  # what was read until then is kept, and the rest is reported as missed
         on_warehouse(address, seconds, read)
     done = dict(found)
-    tables = tuple(done.get(table.full_name, table) for table in catalog.tables)
-    return Sampled(replace(catalog, tables=tables), frozenset(wanted.keys() - done.keys()))
+    return Sampled(done, frozenset(wanted.keys() - done.keys()))
 
 
 def _candidates(table: Table, protected: Collection[ColumnName]) -> list[str]:
@@ -107,20 +115,14 @@ def _candidates(table: Table, protected: Collection[ColumnName]) -> list[str]:
     ]
 
 
-def _with_values(table: Table, names: list[str], rows: list[Any]) -> Table:
+def _sample(table: TableName, names: list[str], rows: list[Any]) -> Sample:
     complete = len(rows) < MAX_ROWS
     # Each row of a small table such as `genre` is a category. Each row of `customer` is a person.
     is_lookup = complete and not _PEOPLE.search(table.name.casefold())
     values = {
         name: _categories((row[i] for row in rows), is_lookup=is_lookup) for i, name in enumerate(names)
     }
-    columns = (
-        replace(column, values=values[column.name], values_complete=complete)
-        if values.get(column.name)
-        else column
-        for column in table.columns
-    )
-    return replace(table, columns=tuple(columns))
+    return Sample({name: found for name, found in values.items() if found}, complete)
 
 
 def _categories(stored: Iterable[Any], *, is_lookup: bool) -> tuple[str, ...]:

@@ -4,23 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import NamedTuple
 
 from schema_recall.catalog import TableName
-
-
-class ColumnName(NamedTuple):
-    table: TableName
-    column: str
-
-
-class JoinedColumns(NamedTuple):
-    """An equality between two tables of one source. `left[i]` is compared with `right[i]`."""
-
-    left_table: TableName
-    left: tuple[str, ...]
-    right_table: TableName
-    right: tuple[str, ...]
+from schema_recall.sql.resolution import ColumnName, EquiJoin
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +15,7 @@ class Footprint:
 
     tables: tuple[TableName, ...]
     columns: tuple[ColumnName, ...] = ()
-    joins: tuple[JoinedColumns, ...] = ()
+    joins: tuple[EquiJoin, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,7 +26,7 @@ class Usage:
     tables: Mapping[TableName, int] = field(default_factory=dict)
     together: Mapping[tuple[TableName, TableName], int] = field(default_factory=dict)  # pairs are sorted
     columns: Mapping[ColumnName, int] = field(default_factory=dict)
-    joins: Mapping[JoinedColumns, int] = field(default_factory=dict)
+    joins: Mapping[EquiJoin, int] = field(default_factory=dict)
     footprints: Mapping[Footprint, int] = field(default_factory=dict)
 
     def times_together(self, one: TableName, other: TableName) -> int:
@@ -52,7 +38,7 @@ def tally(counted: Iterable[tuple[Footprint, int]]) -> Usage:
     tables: Counter[TableName] = Counter()
     together: Counter[tuple[TableName, TableName]] = Counter()
     columns: Counter[ColumnName] = Counter()
-    joins: Counter[JoinedColumns] = Counter()
+    joins: Counter[EquiJoin] = Counter()
     for footprint, times in counted:
         footprints[footprint] += times
         tables.update(dict.fromkeys(footprint.tables, times))

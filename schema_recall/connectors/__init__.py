@@ -12,6 +12,7 @@ from schema_recall.connectors.address import Address, Reach
 from schema_recall.connectors.listing import SchemaFilter, assemble
 from schema_recall.connectors.session import on_warehouse
 from schema_recall.connectors.warehouse import SAMPLE_ALIAS, Link, WarehouseError
+from schema_recall.sql.parsing import UnreadableError, parse_query
 
 __all__ = [
     "Address",
@@ -61,7 +62,10 @@ def read_history(address: Address, seconds: int) -> list[tuple[str, int]]:
 
 
 def run_query(address: Address, sql: str, *, seconds: int = 30, max_rows: int = 1000) -> Rows:
-    _require_one_query(sql, address.warehouse.dialect)
+    try:
+        parse_query(sql, address.warehouse.dialect)  # not every warehouse has read-only sessions
+    except UnreadableError as error:
+        raise InvalidError(str(error)) from error
 
     def read(link: Link) -> Rows:
         result = link.connection.exec_driver_sql(sql, execution_options={"stream_results": True})
@@ -71,16 +75,6 @@ def run_query(address: Address, sql: str, *, seconds: int = 30, max_rows: int = 
         return Rows(columns, tuple(rows[:max_rows]), truncated=len(rows) > max_rows)
 
     return on_warehouse(address, seconds, read)
-
-
-def _require_one_query(sql: str, dialect: str) -> None:
-    """Not every warehouse has read-only sessions."""
-    try:
-        query = parse_one(sql, dialect=dialect)
-    except (SqlglotError, RecursionError) as error:
-        raise InvalidError(f"The query cannot be read as {dialect}.") from error
-    if not isinstance(query, exp.Query) or query.find(exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command):
-        raise InvalidError("Only one SELECT can be run.")
 
 
 def _completed(table: Table, dialect: str) -> Table:

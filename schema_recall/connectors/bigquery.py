@@ -1,4 +1,4 @@
-"""BigQuery. A project is a database here and a dataset a schema; a nested field is a column, `address.city`."""
+"""BigQuery. A project is a database, a dataset a schema, and a nested field a column: `address.city`."""
 
 import base64
 import json

@@ -96,8 +96,13 @@ def _table(name: TableName, row: TableRow, columns: Iterable[ColumnRow]) -> Tabl
         kind="view" if is_view else "table",
         definition=(row.definition or "").strip().removesuffix(";"),
         partition_of=row.partition_of or "",
-        row_estimate=int(row.row_estimate or 0) if estimated else None,
+        row_estimate=_rounded(row.row_estimate or 0) if estimated else None,
     )
+
+
+def _rounded(estimate: float) -> int:
+    """To two digits, so that a day's new rows do not make every sync a change."""
+    return int(float(f"{float(estimate):.2g}"))
 
 
 def _with_keys(table: Table, rows: Iterable[KeyRow]) -> Table:

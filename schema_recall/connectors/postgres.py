@@ -59,7 +59,8 @@ _UNIQUE_KEYS = """
 """
 # A key to a partitioned table is repeated for each partition; only the one to the parent is wanted.
 _FOREIGN_KEYS = """
-    SELECT '', r.nspname, r.relname, c.oid::text, 'FOREIGN KEY', a.attname, '', t.nspname, t.relname, b.attname
+    SELECT '', r.nspname, r.relname, c.oid::text, 'FOREIGN KEY', a.attname,
+           '', t.nspname, t.relname, b.attname
     FROM relation r
     JOIN pg_constraint c ON c.conrelid = r.oid AND c.contype = 'f'
     JOIN relation t ON t.oid = c.confrelid AND (c.conparentid = 0 OR NOT t.relispartition)
@@ -129,6 +130,7 @@ class Postgres(Warehouse):
             raise WarehouseError("The extension pg_stat_statements is not installed in this database.")
         return link.rows(f"""
             SELECT query, sum(calls)::bigint FROM {home[0][0]}.pg_stat_statements
-            WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND queryid IS NOT NULL
+            WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+              AND queryid IS NOT NULL
             GROUP BY 1 ORDER BY 2 DESC LIMIT {HISTORY_LIMIT}
         """)

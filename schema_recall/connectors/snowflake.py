@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import URL, Engine
+from sqlalchemy import URL, Engine, NullPool, create_engine
 
 from governance.errors import InvalidError
 from schema_recall.connectors.listing import Listing, Row, SchemaFilter
 from schema_recall.connectors.warehouse import CONNECT_SECONDS, HISTORY_LIMIT, Link, Warehouse
 
 _TABLES = """
-    SELECT t.table_catalog, t.table_schema, t.table_name, t.table_type, t.comment, t.row_count, v.view_definition
+    SELECT t.table_catalog, t.table_schema, t.table_name, t.table_type, t.comment, t.row_count,
+           v.view_definition
     FROM {database}.information_schema.tables t
     LEFT JOIN {database}.information_schema.views v
         ON v.table_schema = t.table_schema AND v.table_name = t.table_name
@@ -48,8 +49,12 @@ class Snowflake(Warehouse):
         return [host if _SUFFIX in host or url.port else host + _SUFFIX for host in super().hosts(url)]
 
     def engine(self, url: URL, seconds: int) -> Engine:
-        # The driver takes these only as arguments, and `databases` is not its option.
-        return super().engine(url.difference_update_query(["databases"]), seconds)
+        # The driver takes a key file and a protocol only as arguments, and `databases` is not its option.
+        arguments: dict[str, Any] = {name: value for name, value in url.query.items() if name != "databases"}
+        arguments |= self.connect_arguments(url, seconds)
+        return create_engine(
+            url.set(drivername=self.driver, query={}), poolclass=NullPool, connect_args=arguments
+        )
 
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
         parameters = {"STATEMENT_TIMEOUT_IN_SECONDS": seconds, "QUERY_TAG": "groundbook"}

@@ -1,7 +1,6 @@
 """Reads a catalog from DDL, such as a `pg_dump`, or applies a migration to one."""
 
 import logging
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp, parse_one
@@ -14,7 +13,6 @@ from schema_recall.ddl.draft import Draft, UnknownNameError
 from schema_recall.ddl.effects import apply
 from schema_recall.ddl.script import Statement, statements
 from schema_recall.tidy import known_dialect, tidy
-from schema_recall.usage import ColumnName
 
 MAX_DDL = 30_000_000
 
@@ -57,8 +55,6 @@ class Reading:
     catalog: Catalog
     skipped: tuple[Skipped, ...]
     unread: frozenset[TableName]  # views that exist, but whose columns are not known
-    former_tables: Mapping[TableName, TableName]  # by new name
-    former_columns: Mapping[ColumnName, str]
 
 
 def parse_ddl(text: str, dialect: str, name: str) -> Catalog:
@@ -99,7 +95,7 @@ def _run(base: Catalog, text: str, *, migrating: bool) -> Reading:
             raise InvalidError(f"The DDL cannot be read as {base.dialect} at {failure}.")
     unread = frozenset(name for statement in failures if (name := _view_name(draft, statement)))
     catalog = tidy(Catalog(base.name, base.dialect, tuple(draft.tables.values())))
-    return Reading(catalog, tuple(skipped.values()), unread, draft.former_tables, draft.former_columns)
+    return Reading(catalog, tuple(skipped.values()), unread)
 
 
 def _attempt(draft: Draft, script: list[Statement]) -> dict[Statement, str]:

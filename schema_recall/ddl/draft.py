@@ -8,7 +8,6 @@ from sqlglot import Dialect, exp
 from sqlglot.dialects.dialect import NormalizationStrategy
 
 from schema_recall.catalog import Catalog, Column, ForeignKey, Table, TableName
-from schema_recall.usage import ColumnName
 
 _FOLDING = (NormalizationStrategy.LOWERCASE, NormalizationStrategy.UPPERCASE)
 
@@ -24,9 +23,6 @@ class Draft:
         self.database = ""  # where unqualified names go, after USE or SET search_path
         self.schema = ""
         self.enums: dict[str, tuple[str, ...]] = {}
-        # What each renamed table and column was called when the script began.
-        self.former_tables: dict[TableName, TableName] = {}
-        self.former_columns: dict[ColumnName, str] = {}
         self._alike: dict[str, list[TableName]] = defaultdict(list)
         for name in self.tables:
             self._alike[name.name.casefold()].append(name)
@@ -79,9 +75,6 @@ class Draft:
     def rename_table(self, table: Table, new: TableName) -> Table:
         old = table.full_name
         self.drop(old)
-        self.former_tables[new] = self.former_tables.pop(old, old)
-        for column in [column for column in self.former_columns if column.table == old]:
-            self.former_columns[ColumnName(new, column.column)] = self.former_columns.pop(column)
         self.put(replace(table, database=new.database, schema=new.schema, name=new.name))
         self._repoint(old, lambda key: replace(key, database=new.database, schema=new.schema, table=new.name))
         return self.tables[new]
@@ -96,8 +89,6 @@ class Draft:
         def renamed(names: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(new.name if name == old.name else name for name in names)
 
-        first_name = self.former_columns.pop(ColumnName(table.full_name, old.name), old.name)
-        self.former_columns[ColumnName(table.full_name, new.name)] = first_name
         self.put(
             replace(
                 table,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from schema_recall.catalog import Column, Table, TableName
+from schema_recall.catalog import Table, TableName
 from schema_recall.ddl.definitions import comment, define, names, read_columns
 from schema_recall.ddl.draft import Draft, column_of, with_columns
 from schema_recall.ddl.views import query_columns
@@ -120,18 +120,22 @@ def _act(draft: Draft, table: Table, action: exp.Expr) -> Table:
             text = kind.sql(draft.dialect)
             return draft.change_column(table, draft.spell(action.this), lambda old: replace(old, type=text))
         case exp.Drop() if action.kind == "COLUMN":
-            for dropped in names(draft, action.args["tables"]):
-                if table.column(dropped) or not action.args.get("exists"):
-                    table = _without(table, column_of(table, dropped))
-            return draft.put(table)
+            return draft.put(_without(table, names(draft, action.args["tables"]), action.args.get("exists")))
     for part in action.expressions if isinstance(action, exp.Schema) else [action]:
         table = define(draft, table, part)
     return draft.put(table)
 
 
-def _without(table: Table, dropped: Column) -> Table:
-    kept = (c for c in table.columns if c is not dropped and not c.name.startswith(f"{dropped.name}."))
-    return replace(table, columns=tuple(kept))  # keys that lose a column go when the catalog is tidied
+def _without(table: Table, columns: tuple[str, ...], if_exists: bool | None) -> Table:
+    """Keys that lose a column go when the catalog is tidied."""
+    dropped = [column_of(table, name).name for name in columns if table.column(name) or not if_exists]
+    nested = tuple(f"{name}." for name in dropped)
+    kept = (
+        column
+        for column in table.columns
+        if column.name not in dropped and not column.name.startswith(nested)
+    )
+    return replace(table, columns=tuple(kept))
 
 
 def _drop(draft: Draft, statement: exp.Drop, kind: str) -> None:

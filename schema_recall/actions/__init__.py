@@ -1,0 +1,41 @@
+from schema_recall.actions.catalogs import (
+    annotate,
+    forget_old_snapshots,
+    forget_sensitive_values,
+    put_catalog,
+    put_catalog_json,
+    put_ddl,
+    remove_source,
+)
+from schema_recall.actions.connections import (
+    SyncOptions,
+    confirm_loss,
+    connect_source,
+    disconnect_source,
+    request_due_syncs,
+    request_sync,
+)
+from schema_recall.actions.logs import LogResult, add_query_log, clear_query_log
+from schema_recall.actions.switching import CatalogResult
+from schema_recall.actions.syncing import sync_source
+
+__all__ = [
+    "CatalogResult",
+    "LogResult",
+    "SyncOptions",
+    "add_query_log",
+    "annotate",
+    "clear_query_log",
+    "confirm_loss",
+    "connect_source",
+    "disconnect_source",
+    "forget_old_snapshots",
+    "forget_sensitive_values",
+    "put_catalog",
+    "put_catalog_json",
+    "put_ddl",
+    "remove_source",
+    "request_due_syncs",
+    "request_sync",
+    "sync_source",
+]

@@ -1,0 +1,138 @@
+"""Giving a source its catalog without a connection, and laying annotations over one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, ProtectedError
+from django.utils import timezone
+from governance.access import Actor, lock_knowledge
+from governance.actions import add_source
+from governance.models import Role, Source
+from governance.queries import source_named
+
+from governance import audit
+from governance.errors import ConflictError
+from schema_recall import encoding
+from schema_recall.actions.switching import CatalogResult, announce, keeping, lock_state, switch
+from schema_recall.annotations import Annotation
+from schema_recall.catalog import Catalog
+from schema_recall.catalog_format import parse_catalog
+from schema_recall.ddl import read_ddl
+from schema_recall.models import AnnotationSet, Connection, Snapshot, SourceDetails
+from schema_recall.queries import own_catalog, sensitive_columns
+from schema_recall.tidy import known_dialect
+
+
+@transaction.atomic
+def put_catalog(actor: Actor, catalog: Catalog, *, origin: str = "catalog") -> CatalogResult:
+    """Creates the source if it is new."""
+    return switch(actor, _unconnected(actor, catalog.name, catalog.dialect), catalog, origin)
+
+
+@transaction.atomic
+def put_catalog_json(actor: Actor, name: str, document: bytes) -> CatalogResult:
+    """The same text as last time is not even parsed."""
+    digest = encoding.digest(document)
+    if unchanged := _pushed_before(actor, name, digest):
+        return unchanged
+    catalog = parse_catalog(document, name)
+    return switch(actor, _unconnected(actor, name, catalog.dialect), catalog, "catalog", digest)
+
+
+@transaction.atomic
+def put_ddl(actor: Actor, name: str, dialect: str, text: str) -> CatalogResult:
+    """The DDL is the whole schema: a table that it does not create is dropped."""
+    digest = encoding.digest(f"{dialect}\n{text}")
+    if unchanged := _pushed_before(actor, name, digest):
+        return unchanged
+    reading = read_ddl(text, dialect, name)
+    source = _unconnected(actor, name, dialect)
+    catalog = (
+        keeping(reading.catalog, own_catalog(source), reading.unread) if reading.unread else reading.catalog
+    )
+    # With something skipped, the text is read again next time, so that it is reported again.
+    result = switch(actor, source, catalog, "ddl", "" if reading.skipped else digest)
+    return replace(result, skipped=tuple(map(str, reading.skipped)))
+
+
+@transaction.atomic
+def annotate(actor: Actor, source: Source, origin: str, annotations: Iterable[Annotation]) -> bool:
+    """Replace all that this origin says about the source. Gives whether anything differs."""
+    actor.require(Role.EDITOR)
+    labelled = sorted((replace(each, origin=origin) for each in annotations), key=lambda each: each.table)
+    text = encoding.ANNOTATIONS.dump_json(tuple(labelled)).decode()
+    state = lock_state(actor, source)
+    stored, _ = AnnotationSet.objects.get_or_create(
+        workspace=actor.workspace, source=source, origin=origin, defaults={"annotations": "[]"}
+    )
+    if stored.annotations == text:
+        return False
+    stored.annotations = text
+    stored.save()
+    audit.record(actor, "source.annotated", source=source, origin=origin, tables=len(labelled))
+    announce(actor, state)
+    return True
+
+
+@transaction.atomic
+def forget_sensitive_values(actor: Actor, source: Source) -> None:
+    """For when a column is marked sensitive after its values were stored."""
+    state = lock_state(actor, source)
+    protected = sensitive_columns(actor, source)
+    details = SourceDetails.objects.get(source=source)
+    described = encoding.encode_details(encoding.without_values(own_catalog(source), protected))
+    sampled = encoding.encode_samples(dict(encoding.SAMPLES.validate_json(details.sampled)), protected)
+    if (described, sampled) != (details.described, details.sampled):
+        details.described, details.sampled = described, sampled
+        details.save()
+        announce(actor, state)
+
+
+@transaction.atomic
+def remove_source(actor: Actor, name: str) -> None:
+    actor.require(Role.ADMIN)
+    lock_knowledge(actor)
+    source = source_named(actor, name)
+    audit.record(actor, "source.removed", source=source)
+    try:
+        source.delete()
+    except ProtectedError as error:
+        raise ConflictError(
+            f"Entries or proposals are about {name}, so it is kept for their history."
+        ) from error
+
+
+def forget_old_snapshots(actor: Actor) -> None:
+    """Those that were replaced before the oldest receipt that is still kept."""
+    horizon = timezone.now() - timedelta(days=actor.workspace.receipt_days)
+    replaced = Snapshot.objects.filter(
+        source=OuterRef("source"), number__gt=OuterRef("number"), created_at__lt=horizon
+    )
+    Snapshot.objects.filter(Exists(replaced), workspace=actor.workspace).only("id").delete()
+
+
+def _unconnected(actor: Actor, name: str, dialect: str) -> Source:
+    source = add_source(actor, name, known_dialect(dialect))
+    if Connection.objects.filter(source=source).exists():
+        raise ConflictError(f"{name} gets its catalog from its connection. Disconnect it first.")
+    return source
+
+
+def _pushed_before(actor: Actor, name: str, digest: str) -> CatalogResult | None:
+    actor.require(Role.ADMIN)
+    same = Source.objects.filter(
+        workspace=actor.workspace, name=name, state__input_digest=digest, connection=None
+    )
+    source = (
+        same.select_related("state__snapshot")
+        .defer("state__snapshot__structure", "state__snapshot__views")
+        .first()
+    )
+    snapshot = source.state.snapshot if source else None
+    return (
+        CatalogResult(source, snapshot.number, snapshot.table_count, changed=False)
+        if source and snapshot
+        else None
+    )

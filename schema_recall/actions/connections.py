@@ -1,0 +1,111 @@
+"""Connecting a source to its warehouse."""
+
+from dataclasses import replace
+
+from django.db import transaction
+from django.utils import timezone
+from governance.access import Actor
+from governance.actions import add_source
+from governance.background import enqueue, pending_jobs
+from governance.models import Role, Source
+from governance.queries import source_named
+from pydantic import BaseModel, ConfigDict, Field
+
+from governance import audit, secrets
+from governance.content import Name
+from governance.errors import ConflictError, InvalidError
+from schema_recall.actions.switching import CatalogResult, announce, lock_state, switch
+from schema_recall.connectors import Address
+from schema_recall.models import Connection, SourceDetails
+from schema_recall.queries import connection_of, own_catalog
+from schema_recall.queries.connections import SYNC_JOB, reach
+
+MAX_URL = 20_000
+
+
+class SyncOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    schemas: list[Name] = Field([], max_length=500, description="Read only these; * is a wildcard.")
+    exclude_schemas: list[Name] = Field([], max_length=500)
+    sample_values: bool = Field(False, description="Keep the values of text columns that have few.")
+    read_history: bool = Field(False, description="Learn from the warehouse's own query history.")
+    sync_minutes: int = Field(60, ge=0, le=525_600, description="Between syncs; 0 for only when asked.")
+
+
+@transaction.atomic
+def connect_source(actor: Actor, name: str, url: str | None, options: SyncOptions | None = None) -> Source:
+    """Create or reconnect a source, and ask for a sync. Without a URL, the stored one stays."""
+    actor.require(Role.ADMIN)
+    options = options or SyncOptions()
+    if url is None:
+        url = secrets.decrypt(connection_of(source_named(actor, name)).sealed_url)
+    if len(url) > MAX_URL or not url.isprintable():
+        raise InvalidError(f"A URL is one line of at most {MAX_URL:,} characters.")
+    address = Address.parse(url, reach())
+    if options.sample_values and not address.warehouse.can_sample:
+        raise InvalidError(
+            f"Values are not sampled in {address.warehouse.dialect}: no read of it is bounded."
+        )
+    source = add_source(actor, name, address.warehouse.dialect)
+    state = lock_state(actor, source)
+    values = {"sealed_url": secrets.encrypt(url), "shown_url": str(address), "configured_at": timezone.now()}
+    source.connection, _ = Connection.objects.update_or_create(
+        workspace=actor.workspace, source=source, defaults=values | options.model_dump()
+    )
+    samples = SourceDetails.objects.filter(source=source).exclude(sampled="[]")
+    if not options.sample_values and samples.update(sampled="[]"):
+        announce(actor, state)
+    audit.record(actor, "source.connected", source=source, **options.model_dump())
+    request_sync(actor, name)
+    return source
+
+
+@transaction.atomic
+def disconnect_source(actor: Actor, name: str) -> None:
+    """Forget the credentials. The catalog stays as it is."""
+    actor.require(Role.ADMIN)
+    source = source_named(actor, name)
+    lock_state(actor, source)
+    connection_of(source).delete()
+    audit.record(actor, "source.disconnected", source=source)
+
+
+@transaction.atomic
+def request_sync(actor: Actor, name: str) -> None:
+    actor.require(Role.EDITOR)
+    source = source_named(actor, name)
+    Connection.objects.filter(id=connection_of(source).id).update(
+        requested_at=timezone.now(), sampled_at=None
+    )
+    enqueue(actor, SYNC_JOB, source.id)
+
+
+@transaction.atomic
+def request_due_syncs(actor: Actor) -> None:
+    now = timezone.now()
+    running = set(pending_jobs(actor).filter(name=SYNC_JOB).values_list("subject", flat=True))
+    for connection in Connection.objects.filter(workspace=actor.workspace):
+        if connection.is_due(now) and str(connection.source_id) not in running:
+            Connection.objects.filter(id=connection.id).update(requested_at=now)
+            enqueue(actor, SYNC_JOB, connection.source_id)
+
+
+@transaction.atomic
+def confirm_loss(actor: Actor, name: str, count: int) -> CatalogResult:
+    """Agree that the vanished tables are gone. `count` is how many the person was shown."""
+    actor.require_person(Role.ADMIN)
+    source = source_named(actor, name)
+    lock_state(actor, source)
+    connection = connection_of(source)
+    vanished = set(connection.vanished_tables)
+    if not vanished or len(vanished) != count:
+        raise ConflictError(
+            f"{len(vanished)} tables of {name} now await confirmation, not {count}. Look again."
+        )
+    connection.vanished = []
+    connection.save(update_fields=["vanished"])
+    audit.record(actor, "source.loss-confirmed", source=source, tables=count)
+    current = own_catalog(source)
+    remaining = tuple(table for table in current.tables if table.full_name not in vanished)
+    return switch(actor, source, replace(current, tables=remaining), "connection")

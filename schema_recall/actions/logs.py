@@ -1,0 +1,80 @@
+"""Learning from a source's queries."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from governance.access import Actor
+from governance.models import Role, Source
+from governance.queries import source_named
+
+from governance import audit
+from governance.errors import ConflictError, TooLargeError
+from schema_recall import encoding
+from schema_recall.actions.switching import announce, lock_state
+from schema_recall.mining import Mined, mine
+from schema_recall.models import QueryShape
+from schema_recall.queries import catalog_of
+
+MAX_QUERIES = 10_000  # in one call
+
+
+@dataclass(frozen=True)
+class LogResult:
+    used: int
+    skipped: int
+
+
+@transaction.atomic
+def add_query_log(actor: Actor, name: str, queries: Sequence[str]) -> LogResult:
+    actor.require(Role.EDITOR)
+    source = source_named(actor, name)
+    if len(queries) > MAX_QUERIES:
+        raise TooLargeError(f"Send at most {MAX_QUERIES:,} queries at a time.")
+    catalog = catalog_of(source)
+    if not catalog.tables:
+        raise ConflictError(f"{name} has no catalog yet, so its queries cannot be read. Sync it first.")
+    mined = mine(Counter(queries).items(), catalog)
+    _count(actor, source, mined, "logged", lambda before, times: before + times)
+    result = LogResult(mined.footprints.total(), mined.skipped)
+    audit.record(actor, "source.log-added", source=source, used=result.used, skipped=result.skipped)
+    return result
+
+
+@transaction.atomic
+def record_history(actor: Actor, source: Source, mined: Mined) -> None:
+    """A warehouse gives running totals, which a reset or its retention can lower. The highest is kept."""
+    _count(actor, source, mined, "in_history", max)
+
+
+@transaction.atomic
+def clear_query_log(actor: Actor, name: str) -> None:
+    actor.require(Role.ADMIN)
+    source = source_named(actor, name)
+    state = lock_state(actor, source)
+    QueryShape.objects.filter(source=source).delete()
+    audit.record(actor, "source.log-cleared", source=source)
+    announce(actor, state)
+
+
+def _count(
+    actor: Actor, source: Source, mined: Mined, field: str, combine: Callable[[int, int], int]
+) -> None:
+    texts = {encoding.FOOTPRINT.dump_json(each).decode(): times for each, times in mined.footprints.items()}
+    digests = {text: encoding.digest(text) for text in texts}
+    state = lock_state(actor, source)
+    known = dict(
+        QueryShape.objects.filter(source=source, digest__in=digests.values()).values_list("digest", field)
+    )
+    shapes = [
+        QueryShape(workspace=actor.workspace, source=source, digest=digest, footprint=text, **{field: total})
+        for text, digest in digests.items()
+        if (total := combine(known.get(digest, 0), texts[text])) != known.get(digest)
+    ]
+    if shapes:
+        unique = ["workspace", "source", "digest"]
+        QueryShape.objects.bulk_create(
+            shapes, 1000, update_conflicts=True, unique_fields=unique, update_fields=[field]
+        )
+        announce(actor, state)

@@ -1,0 +1,142 @@
+"""One sync of a connected source. No transaction is open while the warehouse is being waited for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from governance.access import acting, lock_knowledge
+from governance.background import Run
+
+from governance import audit
+from governance.errors import GroundbookError
+from schema_recall import encoding
+from schema_recall.actions.logs import record_history
+from schema_recall.actions.switching import announce, keeping, lock_state, switch
+from schema_recall.catalog import Catalog, TableName
+from schema_recall.changes import suspect_losses
+from schema_recall.connectors import Address, Scan, SchemaFilter, WarehouseError, read_history, scan
+from schema_recall.mining import mine
+from schema_recall.models import Connection, SourceDetails, SourceState
+from schema_recall.queries import address_of, own_catalog, sensitive_columns
+from schema_recall.sampling import sample_values
+
+SAMPLE_EVERY = timedelta(days=1)
+_STAGES = ("Reading the catalog", "Comparing it", "Sampling values", "Reading the query history")
+
+
+class _ReconfiguredError(Exception):
+    """The connection was changed or removed meanwhile, so what was read is dropped."""
+
+
+def sync_source(run: Run) -> None:
+    with acting(run.actor):
+        connection = Connection.objects.filter(source=run.subject).select_related("source").first()
+    if connection is None:
+        return
+    sync = _Sync(run, connection)
+    try:
+        sync.perform()
+    except _ReconfiguredError:
+        return
+    except GroundbookError as error:
+        sync.note(stage="", error=str(error))
+        raise
+    except Exception:
+        sync.note(stage="", error="The sync failed. The worker's log has the details.")
+        raise
+
+
+@dataclass
+class _Sync:
+    run: Run
+    connection: Connection
+    warnings: list[str] = field(default_factory=list)
+
+    def perform(self) -> None:
+        connection, source = self.connection, self.connection.source
+        schemas = SchemaFilter(tuple(connection.schemas), tuple(connection.exclude_schemas))
+        self._enter(0)
+        with acting(self.run.actor):
+            address = address_of(source)
+        found = scan(address, source.name, schemas, settings.SYNC_TIMEOUT_SECONDS)
+        self._enter(1)
+        reshaped = self._store(found, schemas)
+        stale = not connection.sampled_at or connection.sampled_at < timezone.now() - SAMPLE_EVERY
+        if connection.sample_values and (reshaped or stale):
+            self._enter(2)
+            self._sample(address, found.catalog)
+        if connection.read_history:
+            self._enter(3)
+            self._learn(address, found.catalog)
+        self.run.report(len(_STAGES), len(_STAGES))
+        self.note(stage="", error="", warnings=self.warnings, synced_at=timezone.now())
+
+    def note(self, **values: Any) -> None:
+        with acting(self.run.actor):
+            self._row().update(**values)
+
+    def _row(self) -> QuerySet[Connection]:
+        return Connection.objects.filter(id=self.connection.id, configured_at=self.connection.configured_at)
+
+    def _enter(self, stage: int) -> None:
+        self.run.report(stage, len(_STAGES))
+        self.note(stage=_STAGES[stage])
+
+    @contextmanager
+    def _writing(self) -> Iterator[SourceState]:
+        with acting(self.run.actor):
+            lock_knowledge(self.run.actor)
+            if not self._row().exists():
+                raise _ReconfiguredError
+            yield lock_state(self.run.actor, self.connection.source)
+
+    def _store(self, found: Scan, schemas: SchemaFilter) -> bool:
+        actor, source = self.run.actor, self.connection.source
+        if found.unread:
+            self.warnings.append(f"The columns of {_listed(found.unread)} could not be read.")
+        if not found.catalog.tables:
+            self.warnings.append("No table was found. Check the schema filters and the role's grants.")
+        with self._writing():
+            former = own_catalog(source)
+            catalog = keeping(found.catalog, former, found.unread)
+            # Tables that an admin filtered out were given up on purpose.
+            expected = replace(former, tables=tuple(t for t in former.tables if schemas.admits(t.full_name)))
+            vanished = suspect_losses(expected, catalog)
+            if self._row().exclude(vanished=vanished).update(vanished=vanished) and vanished:
+                audit.record(actor, "source.loss-suspected", source=source, tables=len(vanished))
+            return switch(actor, source, keeping(catalog, former, set(vanished)), "connection").changes > 0
+
+    def _sample(self, address: Address, catalog: Catalog) -> None:
+        actor, source = self.run.actor, self.connection.source
+        with acting(actor):
+            protected = sensitive_columns(actor, source)
+        sampled = sample_values(address, catalog, protected, settings.SYNC_TIMEOUT_SECONDS)
+        if sampled.missed:
+            self.warnings.append(f"The values of {_listed(sampled.missed)} could not be sampled.")
+        with self._writing() as state:
+            details = SourceDetails.objects.filter(source=source)
+            earlier = encoding.SAMPLES.validate_json(details.values_list("sampled", flat=True).get())
+            samples = {name: sample for name, sample in earlier if name in sampled.missed} | sampled.tables
+            text = encoding.encode_samples(samples, sensitive_columns(actor, source))
+            self._row().update(sampled_at=timezone.now())
+            if details.exclude(sampled=text).update(sampled=text):
+                announce(actor, state)
+
+    def _learn(self, address: Address, catalog: Catalog) -> None:
+        try:
+            mined = mine(read_history(address, settings.SYNC_TIMEOUT_SECONDS), catalog)
+        except WarehouseError as error:
+            self.warnings.append(f"The query history was not read. {error}")
+            return
+        with self._writing():
+            record_history(self.run.actor, self.connection.source, mined)
+
+
+def _listed(tables: frozenset[TableName]) -> str:
+    names = ", ".join(map(str, sorted(tables)[:5]))
+    return names if len(tables) <= 5 else f"{names} and {len(tables) - 5} more"

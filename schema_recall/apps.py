@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class SchemaRecallConfig(AppConfig):
+    name = "schema_recall"

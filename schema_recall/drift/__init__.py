@@ -1,0 +1,1 @@
+"""What a changed schema does to the entries that name its tables and columns."""

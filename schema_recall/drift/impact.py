@@ -1,0 +1,95 @@
+"""What a migration would do to the entries, asked before it runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.utils import timezone
+from governance.access import Actor, seeing_all
+from governance.models import Entry, Reference, Source
+from governance.queries import source_named, unended
+
+from schema_recall.catalog import Catalog
+from schema_recall.ddl import migrate, read_ddl
+from schema_recall.drift.effects import Hit, foresee
+from schema_recall.queries import own_catalog
+from schema_recall.tidy import tidy
+
+
+@dataclass(frozen=True)
+class AffectedEntry:
+    key: str
+    kind: str
+    owner: str | None
+    causes: list[str]
+
+
+@dataclass(frozen=True)
+class Impact:
+    changes: list[str]
+    broken: list[AffectedEntry]
+    flagged: list[AffectedEntry]
+    broken_hidden: int  # entries that would break, and that the asker may not see
+    skipped: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.broken and not self.broken_hidden
+
+
+def impact_of_catalog(actor: Actor, name: str, proposed: Catalog) -> Impact:
+    source = source_named(actor, name)
+    return _impact(actor, source, own_catalog(source), tidy(proposed), [])
+
+
+def impact_of_ddl(actor: Actor, name: str, ddl: str, *, whole: bool = False) -> Impact:
+    """The DDL is a migration of the current catalog or, with `whole`, all of the schema after one."""
+    source = source_named(actor, name)
+    current = own_catalog(source)
+    reading = read_ddl(ddl, source.dialect, name) if whole else migrate(current, ddl)
+    return _impact(actor, source, current, reading.catalog, [str(each) for each in reading.skipped])
+
+
+def built_on(actor: Actor, entry_ids: Iterable[UUID]) -> dict[UUID, str]:
+    """The entries that are built on these at any depth, each with the key that it is built on."""
+    found: dict[UUID, str] = {}
+    seen = frontier = set(entry_ids)
+    while frontier:
+        above = unended(actor, timezone.now()).filter(
+            revision__references__relation=Reference.Relation.BUILDS_ON,
+            revision__references__key__in=Entry.objects.filter(id__in=frontier).values("key"),
+        )
+        level = {
+            id_: key
+            for id_, key in above.values_list("entry", "revision__references__key")
+            if id_ not in seen
+        }
+        found |= level
+        frontier, seen = set(level), seen | set(level)
+    return found
+
+
+def _impact(actor: Actor, source: Source, old: Catalog, new: Catalog, skipped: list[str]) -> Impact:
+    with seeing_all(actor):
+        effects = foresee(actor, source, old, new)
+        broken = {use.entry_id: [] for use in effects.gone} | _causes(effects.hits, "withheld")
+        broken |= {id_: [f"it is built on {key}"] for id_, key in built_on(actor, broken).items()}
+    flagged = {id_: causes for id_, causes in _causes(effects.hits, "flagged").items() if id_ not in broken}
+    visible = _affected(actor, broken)
+    changes = [hit.change.summary for hit in effects.hits]
+    return Impact(changes, visible, _affected(actor, flagged), len(broken) - len(visible), skipped)
+
+
+def _causes(hits: list[Hit], effect: str) -> dict[UUID, list[str]]:
+    causes = defaultdict(list)
+    for hit in hits:
+        for entry_id in getattr(hit, effect):
+            causes[entry_id].append(hit.change.summary)
+    return causes
+
+
+def _affected(actor: Actor, causes: dict[UUID, list[str]]) -> list[AffectedEntry]:
+    entries = {each.entry for each in unended(actor, timezone.now()).filter(entry__in=causes)}
+    ordered = sorted(entries, key=lambda entry: entry.key)
+    return [AffectedEntry(entry.key, entry.kind, entry.owner_name, causes[entry.id]) for entry in ordered]

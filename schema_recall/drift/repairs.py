@@ -1,0 +1,85 @@
+"""Drafts the repair of each entry that a rename broke. A person still has to approve it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from governance.access import Actor, lock_knowledge
+from governance.actions import propose, withdraw
+from governance.models import Proposal, Publication, Source
+from governance.queries import unended
+from governance.surroundings import Lookup
+
+from governance.content import Content
+from governance.kinds import SchemaTarget, kind_named
+from schema_recall.changes import ChangeKind
+from schema_recall.models import Repair, SchemaChange
+
+
+@transaction.atomic
+def draft_repairs(actor: Actor, source_id: UUID | str) -> list[Proposal]:
+    """Also withdraws the drafts that are no longer needed. Running it again changes nothing."""
+    lock_knowledge(actor)
+    source = Source.objects.filter(id=source_id).first()
+    if source is None:
+        return []
+    broken = unended(actor, timezone.now()).filter(
+        revision__references__source=source, revision__references__missing=True
+    )
+    renamed = source.changes.filter(kind__in=[ChangeKind.TABLE_RENAMED, ChangeKind.COLUMN_RENAMED])
+    history = list(renamed.order_by("snapshot__number", "kind"))  # in one snapshot, columns before tables
+    around = Lookup(actor)
+    wanted = {
+        publication.revision_id: repair
+        for publication in broken.distinct()
+        if (repair := _repaired(publication, source, history, around))
+    }
+    drafted = Repair.objects.filter(source=source).exclude(proposal__state=Proposal.State.WITHDRAWN)
+    for earlier in drafted.select_related("proposal__head__entry", "proposal__head__source"):
+        _settle(actor, earlier.proposal, wanted)
+    proposals = [propose(actor, content, reason=reason) for content, reason in wanted.values()]
+    Repair.objects.bulk_create(
+        Repair(workspace=actor.workspace, source=source, proposal=p) for p in proposals
+    )
+    return proposals
+
+
+def _settle(actor: Actor, earlier: Proposal, wanted: dict[UUID, tuple[Content, str]]) -> None:
+    """Leave alone a draft that is still right, was rejected, or was taken over by a person."""
+    taken_over = earlier.is_open and earlier.head.author_id is not None
+    if earlier.base_id in wanted and (taken_over or earlier.head.content == wanted[earlier.base_id][0]):
+        del wanted[earlier.base_id]
+    elif earlier.is_open and not taken_over:
+        withdraw(actor, earlier.id)
+
+
+def _repaired(
+    publication: Publication, source: Source, history: list[SchemaChange], around: Lookup
+) -> tuple[Content, str] | None:
+    references = publication.revision.references.filter(source=source, missing=True).select_related("source")
+    renames = {each.schema_target: _followed(each.schema_target, history) for each in references}
+    if any(old == new for old, new in renames.items()):
+        return None
+    kind = kind_named(publication.entry.kind)
+    content = kind.rewrite(publication.content, around, renames)
+    return None if kind.inspect(content, around).errors else (content, _reason(renames))
+
+
+def _followed(target: SchemaTarget, history: list[SchemaChange]) -> SchemaTarget:
+    """Today's name, after every rename in turn."""
+    for change in history:
+        if [target.database, target.schema, target.table] != change.table:
+            continue
+        if change.kind == ChangeKind.TABLE_RENAMED:
+            target = SchemaTarget(target.source, *change.new_table, target.column)
+        elif change.column == target.column:
+            target = replace(target, column=change.new_column)
+    return target
+
+
+def _reason(renames: Mapping[SchemaTarget, SchemaTarget]) -> str:
+    own = sorted((old, new) for old, new in renames.items() if not old.column or old.column != new.column)
+    listed = "; ".join(f"{old} to {new}" for old, new in own)
+    return f"Drafted after what looks like a rename in the warehouse: {listed}. Check that the meaning is the same."

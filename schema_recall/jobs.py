@@ -1,0 +1,32 @@
+from datetime import timedelta
+
+from governance.access import acting
+from governance.background import Run, job
+
+from schema_recall import actions
+from schema_recall.drift.effects import REPAIR_JOB
+from schema_recall.drift.repairs import draft_repairs
+from schema_recall.queries.connections import SYNC_JOB
+
+
+@job(SYNC_JOB)
+def sync_source(run: Run) -> None:
+    actions.sync_source(run)
+
+
+@job("schedule-syncs", every=timedelta(minutes=5))
+def schedule_syncs(run: Run) -> None:
+    with acting(run.actor):
+        actions.request_due_syncs(run.actor)
+
+
+@job(REPAIR_JOB)
+def repair(run: Run) -> None:
+    with acting(run.actor):
+        draft_repairs(run.actor, run.subject)
+
+
+@job("forget-old-snapshots", every=timedelta(days=1))
+def forget_old_snapshots(run: Run) -> None:
+    with acting(run.actor):
+        actions.forget_old_snapshots(run.actor)

@@ -1,0 +1,33 @@
+from schema_recall.queries.catalogs import (
+    annotations_of,
+    catalog_of,
+    catalog_origin,
+    load_source,
+    own_catalog,
+    source_versions,
+    state_of,
+)
+from schema_recall.queries.connections import (
+    address_of,
+    changes_of,
+    connection_of,
+    sensitive_columns,
+    source_overview,
+    sources,
+)
+
+__all__ = [
+    "address_of",
+    "annotations_of",
+    "catalog_of",
+    "catalog_origin",
+    "changes_of",
+    "connection_of",
+    "load_source",
+    "own_catalog",
+    "sensitive_columns",
+    "source_overview",
+    "source_versions",
+    "sources",
+    "state_of",
+]

@@ -1,0 +1,141 @@
+"""Loading sources. PostgreSQL says which version is current; each process keeps the ones it has read."""
+
+from collections.abc import Callable
+from datetime import datetime
+from threading import Lock
+from typing import Generic, TypeVar
+from uuid import UUID
+
+from cachetools import LRUCache
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from governance.access import Actor
+from governance.models import Source
+
+from schema_recall import encoding
+from schema_recall.annotations import Annotation, overlay
+from schema_recall.catalog import Catalog
+from schema_recall.mining import seen_joins, still_in
+from schema_recall.models import AnnotationSet, QueryShape, Snapshot, SourceDetails, SourceState
+from schema_recall.source_data import SourceData, SourceVersion
+from schema_recall.usage import Usage, tally
+
+CACHED_COLUMNS = 2_000_000
+MAX_SHAPES = 20_000  # of a source's query log, the most used
+
+T = TypeVar("T")
+
+
+class _Latest(Generic[T]):
+    """Holds one generation of each snapshot, so that a busy source cannot crowd out the others."""
+
+    def __init__(self, catalog_in: Callable[[T], Catalog]) -> None:
+        def size(item: tuple[SourceVersion, T]) -> int:
+            return min(CACHED_COLUMNS, 100 + sum(len(table.columns) for table in catalog_in(item[1]).tables))
+
+        self._held: LRUCache[tuple[UUID, UUID | None], tuple[SourceVersion, T]] = LRUCache(
+            CACHED_COLUMNS, size
+        )
+        self._lock = Lock()
+
+    def get(self, version: SourceVersion, load: Callable[[SourceVersion], T]) -> T:
+        key = (version.id, version.snapshot_id)
+        with self._lock:
+            held = self._held.get(key)
+        if held is None or held[0] != version:
+            held = (version, load(version))
+            with self._lock:
+                self._held[key] = held
+        return held[1]
+
+
+_catalogs: _Latest[Catalog] = _Latest(lambda catalog: catalog)
+_sources: _Latest[SourceData] = _Latest(lambda data: data.catalog)
+
+
+def source_versions(actor: Actor, at: datetime | None = None) -> list[SourceVersion]:
+    """The visible sources by name, in one query."""
+    return _versions(Source.objects.filter(workspace=actor.workspace), at)
+
+
+def catalog_of(source: Source, at: datetime | None = None) -> Catalog:
+    """Empty if there is none. As with any relation, one `Source` object reads its state only once."""
+    if at is not None:
+        return _catalogs.get(_versions(Source.objects.filter(id=source.id), at)[0], _load_catalog)
+    state = state_of(source)
+    version = SourceVersion(source.id, source.name, source.dialect, state.snapshot_id, state.generation)
+    return _catalogs.get(version, _load_catalog)
+
+
+def load_source(version: SourceVersion) -> SourceData:
+    return _sources.get(version, _load_source)
+
+
+def state_of(source: Source) -> SourceState:
+    return getattr(source, "state", None) or SourceState()
+
+
+def catalog_origin(source: Source) -> str:
+    """`connection`, `ddl`, `catalog` or an importer's name; empty while the source has no catalog."""
+    return "connection" if hasattr(source, "connection") else state_of(source).origin
+
+
+def annotations_of(source: Source, origin: str | None = None) -> tuple[Annotation, ...]:
+    return _annotations(source.id, origin)
+
+
+def own_catalog(source: Source) -> Catalog:
+    """As the warehouse gave it: without samples or annotations, and read afresh."""
+    found = SourceState.objects.filter(source=source).values_list("snapshot__structure", flat=True).first()
+    details = SourceDetails.objects.filter(source=source).values_list("described", flat=True).first()
+    return Catalog(source.name, source.dialect, encoding.decode(found or "[]", details or "[]"))
+
+
+def _versions(sources: QuerySet[Source], at: datetime | None) -> list[SourceVersion]:
+    snapshot: F | Subquery = F("state__snapshot")
+    if at is not None:
+        then = Snapshot.objects.filter(source=OuterRef("id"), created_at__lte=at).order_by("-number")
+        snapshot = Subquery(then.values("id")[:1])
+    rows = sources.order_by("name").values_list("id", "name", "dialect", snapshot, "state__generation")
+    return [
+        SourceVersion(id_, name, dialect, then_id, generation or 0)
+        for id_, name, dialect, then_id, generation in rows
+    ]
+
+
+def _load_catalog(version: SourceVersion) -> Catalog:
+    if version.snapshot_id is None:
+        return Catalog(version.name, version.dialect, ())
+    structure = Snapshot.objects.values_list("structure", flat=True).get(id=version.snapshot_id)
+    described, sampled = SourceDetails.objects.values_list("described", "sampled").get(source=version.id)
+    samples = dict(encoding.SAMPLES.validate_json(sampled))
+    tables = (
+        encoding.with_samples(t, samples.get(t.full_name)) for t in encoding.decode(structure, described)
+    )
+    return overlay(Catalog(version.name, version.dialect, tuple(tables)), _annotations(version.id))
+
+
+def _load_source(version: SourceVersion) -> SourceData:
+    catalog = _catalogs.get(version, _load_catalog)
+    if version.snapshot_id is None:
+        return SourceData(version, catalog, Usage(), (), ())
+    annotations = tuple(each for each in _annotations(version.id) if each.table in catalog.by_name)
+    stored_views = Snapshot.objects.values_list("views", flat=True).get(id=version.snapshot_id)
+    views = dict(encoding.VIEWS.validate_json(stored_views))
+    shapes = QueryShape.objects.filter(source=version.id).annotate(times=F("logged") + F("in_history"))
+    counted = (
+        (still_in(catalog, encoding.FOOTPRINT.validate_json(stored)), times)
+        for stored, times in shapes.order_by("-times", "digest").values_list("footprint", "times")[
+            :MAX_SHAPES
+        ]
+    )
+    usage = tally((footprint, times) for footprint, times in counted if footprint.tables)
+    joins = seen_joins(catalog, annotations, views.values(), usage)
+    return SourceData(version, catalog, usage, annotations, joins, views)
+
+
+def _annotations(source_id: UUID, origin: str | None = None) -> tuple[Annotation, ...]:
+    sets = AnnotationSet.objects.filter(source=source_id).order_by("origin")
+    if origin is not None:
+        sets = sets.filter(origin=origin)
+    stored = sets.values_list("annotations", flat=True)
+    return tuple(annotation for text in stored for annotation in encoding.ANNOTATIONS.validate_json(text))
