@@ -26,7 +26,7 @@ class Annotation:
 
 
 def overlay(catalog: Catalog, annotations: Iterable[Annotation]) -> Catalog:
-    """Add descriptions, values and unique keys. Foreign keys stay apart: they are not the warehouse's word."""
+    """Add descriptions, values and unique keys. Foreign keys stay apart, as weaker evidence."""
     tables = dict(catalog.by_name)
     for annotation in annotations:
         if table := tables.get(annotation.table):

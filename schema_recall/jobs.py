@@ -9,7 +9,7 @@ from schema_recall.drift.repairs import draft_repairs
 from schema_recall.queries.connections import SYNC_JOB
 
 
-@job(SYNC_JOB)
+@job(SYNC_JOB, waits=True)
 def sync_source(run: Run) -> None:
     actions.sync_source(run)
 

@@ -38,10 +38,6 @@ def switch(
     # Reading thousands of views takes seconds, so it comes before the lock.
     views = "" if _current(source, digest) else _encoded_views(catalog)
     state = lock_state(actor, source)
-    with seeing_all(actor) as system:
-        described = encoding.encode_details(
-            encoding.without_values(catalog, sensitive_columns(system, source))
-        )
     snapshot, changes = _current(source, digest), 0
     changed = snapshot is None or source.dialect != catalog.dialect
     if snapshot is None:
@@ -59,6 +55,8 @@ def switch(
             with seeing_all(actor) as system:
                 changes = apply_drift(system, snapshot, old, catalog)
         audit.record(actor, "source.changed", source=source, snapshot=snapshot.number, changes=changes)
+    with seeing_all(actor) as system:
+        described = encoding.encode_details(encoding.without_values(catalog, sensitive_columns(system, source)))
     outdated = SourceDetails.objects.filter(source=source).exclude(described=described)
     changed = bool(outdated.update(described=described)) or changed
     state.snapshot_id, state.origin, state.input_digest = snapshot.id, origin, input_digest

@@ -1,7 +1,6 @@
 """Drafts the repair of each entry that a rename broke. A person still has to approve it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
@@ -14,8 +13,10 @@ from governance.surroundings import Lookup
 
 from governance.content import Content
 from governance.kinds import SchemaTarget, kind_named
-from schema_recall.changes import ChangeKind
-from schema_recall.models import Repair, SchemaChange
+from schema_recall.catalog import TableName
+from schema_recall.drift.renames import Renames
+from schema_recall.models import Repair
+from schema_recall.sql import ColumnName
 
 
 @transaction.atomic
@@ -28,8 +29,7 @@ def draft_repairs(actor: Actor, source_id: UUID | str) -> list[Proposal]:
     broken = unended(actor, timezone.now()).filter(
         revision__references__source=source, revision__references__missing=True
     )
-    renamed = source.changes.filter(kind__in=[ChangeKind.TABLE_RENAMED, ChangeKind.COLUMN_RENAMED])
-    history = list(renamed.order_by("snapshot__number", "kind"))  # in one snapshot, columns before tables
+    history = Renames(source)
     around = Lookup(actor)
     wanted = {
         publication.revision_id: repair
@@ -56,7 +56,7 @@ def _settle(actor: Actor, earlier: Proposal, wanted: dict[UUID, tuple[Content, s
 
 
 def _repaired(
-    publication: Publication, source: Source, history: list[SchemaChange], around: Lookup
+    publication: Publication, source: Source, history: Renames, around: Lookup
 ) -> tuple[Content, str] | None:
     references = publication.revision.references.filter(source=source, missing=True).select_related("source")
     renames = {each.schema_target: _followed(each.schema_target, history) for each in references}
@@ -67,19 +67,12 @@ def _repaired(
     return None if kind.inspect(content, around).errors else (content, _reason(renames))
 
 
-def _followed(target: SchemaTarget, history: list[SchemaChange]) -> SchemaTarget:
-    """Today's name, after every rename in turn."""
-    for change in history:
-        if [target.database, target.schema, target.table] != change.table:
-            continue
-        if change.kind == ChangeKind.TABLE_RENAMED:
-            target = SchemaTarget(target.source, *change.new_table, target.column)
-        elif change.column == target.column:
-            target = replace(target, column=change.new_column)
-    return target
+def _followed(target: SchemaTarget, history: Renames) -> SchemaTarget:
+    table, column = history.follow(ColumnName(TableName(target.database, target.schema, target.table), target.column))
+    return SchemaTarget(target.source, *table, column)
 
 
 def _reason(renames: Mapping[SchemaTarget, SchemaTarget]) -> str:
     own = sorted((old, new) for old, new in renames.items() if not old.column or old.column != new.column)
     listed = "; ".join(f"{old} to {new}" for old, new in own)
-    return f"Drafted after what looks like a rename in the warehouse: {listed}. Check that the meaning is the same."
+    return f"The warehouse seems to have renamed {listed}. Check that the meaning is the same."

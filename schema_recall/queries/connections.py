@@ -1,5 +1,7 @@
 """Sources as an admin sees them: their connections, syncs and changes."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -13,6 +15,7 @@ from sqlalchemy import URL
 from governance import secrets
 from governance.errors import ConflictError, NotFoundError
 from schema_recall.connectors import Address, Reach
+from schema_recall.drift.renames import Renames
 from schema_recall.models import Connection, SchemaChange
 from schema_recall.signals import asking_sensitive
 from schema_recall.sql import ColumnName
@@ -20,7 +23,7 @@ from schema_recall.sql import ColumnName
 SYNC_JOB = "sync-source"
 
 
-def sources(actor: Actor) -> QuerySet[Source]:
+def sources(actor: Actor) -> QuerySet[Any]:
     """Each with its `snapshot_number`, `table_count`, `changed_at` and whether it is `syncing`."""
     running = pending_jobs(actor).filter(name=SYNC_JOB, subject=Cast(OuterRef("id"), CharField()))
     return (
@@ -37,7 +40,7 @@ def sources(actor: Actor) -> QuerySet[Source]:
     )
 
 
-def source_overview(actor: Actor, name: str) -> Source:
+def source_overview(actor: Actor, name: str) -> Any:
     """One row of `sources`."""
     source = sources(actor).filter(name=name).first()
     if source is None:
@@ -48,9 +51,9 @@ def source_overview(actor: Actor, name: str) -> Source:
 def changes_of(source: Source) -> QuerySet[SchemaChange]:
     """Newest first, and within a snapshot those that hit an entry first."""
     return (
-        source.changes.annotate(number=F("snapshot__number"), seen_at=F("snapshot__created_at"))
+        source.changes.select_related("snapshot").defer("snapshot__structure", "snapshot__views")
         .alias(harmless=Q(withheld=[], flagged=[], healed=[]))
-        .order_by("-number", "harmless", "table", "column", "kind")
+        .order_by("-snapshot__number", "harmless", "table", "column", "kind")
     )
 
 
@@ -75,4 +78,6 @@ def reach() -> Reach:
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
     answers = asking_sensitive.send(Source, actor=actor, source=source)
-    return frozenset(column for _, columns in answers for column in columns)
+    marked = frozenset(column for _, columns in answers for column in columns)
+    # A renamed column stays protected while the entry that marks it awaits its repair.
+    return marked.union(map(Renames(source).follow, marked)) if marked else marked

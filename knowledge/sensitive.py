@@ -1,0 +1,37 @@
+"""Keeps the values of columns that the dictionary marks sensitive out of the catalog."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import QuerySet
+from django.dispatch import receiver
+from django.utils import timezone
+
+from governance.access import Actor
+from governance.models import Publication, Reference, Source
+from governance.queries import unended
+from governance.signals import published
+from schema_recall.actions import forget_sensitive_values
+from schema_recall.catalog import TableName
+from schema_recall.signals import asking_sensitive
+from schema_recall.sql import ColumnName
+
+
+@receiver(asking_sensitive)
+def marked_columns(*, actor: Actor, source: Source, **_: Any) -> list[ColumnName]:
+    """An entry that is expired or broken still protects its column."""
+    marks = _marks(unended(actor, timezone.now()).values("revision")).filter(source=source)
+    rows = marks.values_list("database", "schema", "table", "column", "revision__payload__column")
+    # An entry about a column refers to its table too, which it does not mark.
+    return [ColumnName(TableName(*table), column) for *table, column, about in rows if column or not about]
+
+
+@receiver(published)
+def forget_marked_values(*, actor: Actor, publications: Iterable[Publication], **_: Any) -> None:
+    if revisions := [each.revision_id for each in publications if each.revision.payload.get("sensitive")]:
+        for source in Source.objects.filter(id__in=_marks(revisions).values("source")):
+            forget_sensitive_values(actor, source)
+
+
+def _marks(revisions: Any) -> QuerySet[Reference]:
+    return Reference.objects.filter(revision__in=revisions, revision__payload__sensitive=True)
