@@ -2,7 +2,6 @@ from datetime import timedelta
 
 from governance.access import acting
 from governance.background import Run, job
-
 from schema_recall import actions
 from schema_recall.drift.effects import REPAIR_JOB
 from schema_recall.drift.repairs import draft_repairs

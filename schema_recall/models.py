@@ -3,9 +3,9 @@ from datetime import datetime, timedelta
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
+
 from governance.access import Actor
 from governance.models import Proposal, Source, WorkspaceModel
-
 from schema_recall.catalog import TableName
 from schema_recall.changes import ChangeKind
 
@@ -104,7 +104,9 @@ class Connection(WorkspaceModel):
 
     def error_for(self, actor: Actor) -> str:
         """A driver's message names hosts and accounts, which only admins are shown."""
-        return self.error if actor.is_admin or not self.error else "The last sync failed. An admin can see why."
+        return (
+            self.error if actor.is_admin or not self.error else "The last sync failed. An admin can see why."
+        )
 
     def is_due(self, now: datetime) -> bool:
         return self.sync_minutes > 0 and self.requested_at + timedelta(minutes=self.sync_minutes) <= now

@@ -7,13 +7,13 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, ProtectedError
 from django.utils import timezone
-from governance.access import Actor, lock_knowledge
-from governance.actions import add_source
-from governance.models import Role, Source
-from governance.queries import source_named
 
 from governance import audit
+from governance.access import Actor, lock_knowledge
+from governance.actions import add_source
 from governance.errors import ConflictError
+from governance.models import Role, Source
+from governance.queries import source_named
 from schema_recall import encoding
 from schema_recall.actions.switching import CatalogResult, announce, keeping, lock_state, switch
 from schema_recall.annotations import Annotation

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from django.db import transaction
 from django.utils import timezone
-from governance.access import Actor
-from governance.actions import add_source
-from governance.background import enqueue, pending_jobs
-from governance.models import Role, Source
-from governance.queries import source_named
 from pydantic import BaseModel, ConfigDict, Field
 
 from governance import audit, secrets
+from governance.access import Actor
+from governance.actions import add_source
+from governance.background import enqueue, pending_jobs
 from governance.content import Name
 from governance.errors import ConflictError, InvalidError
+from governance.models import Role, Source
+from governance.queries import source_named
 from schema_recall.actions.switching import CatalogResult, announce, lock_state, switch
 from schema_recall.connectors import Address
 from schema_recall.models import Connection, SourceDetails

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
-from governance.access import Actor
-from governance.models import Role, Source
-from governance.queries import source_named
 
 from governance import audit
+from governance.access import Actor
 from governance.errors import ConflictError, TooLargeError
+from governance.models import Role, Source
+from governance.queries import source_named
 from schema_recall import encoding
 from schema_recall.actions.switching import announce, lock_state
 from schema_recall.mining import Mined, mine

@@ -4,10 +4,9 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from governance import audit
 from governance.access import Actor, lock_knowledge, seeing_all
 from governance.models import Source
-
-from governance import audit
 from schema_recall import encoding
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.drift.effects import apply_drift
@@ -56,7 +55,9 @@ def switch(
                 changes = apply_drift(system, snapshot, old, catalog)
         audit.record(actor, "source.changed", source=source, snapshot=snapshot.number, changes=changes)
     with seeing_all(actor) as system:
-        described = encoding.encode_details(encoding.without_values(catalog, sensitive_columns(system, source)))
+        described = encoding.encode_details(
+            encoding.without_values(catalog, sensitive_columns(system, source))
+        )
     outdated = SourceDetails.objects.filter(source=source).exclude(described=described)
     changed = bool(outdated.update(described=described)) or changed
     state.snapshot_id, state.origin, state.input_digest = snapshot.id, origin, input_digest

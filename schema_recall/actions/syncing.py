@@ -9,10 +9,10 @@ from typing import Any
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
-from governance.access import acting, lock_knowledge
-from governance.background import Run
 
 from governance import audit
+from governance.access import acting, lock_knowledge
+from governance.background import Run
 from governance.errors import GroundbookError
 from schema_recall import encoding
 from schema_recall.actions.logs import record_history

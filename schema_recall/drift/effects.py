@@ -7,12 +7,12 @@ from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
+
 from governance.access import Actor
 from governance.actions import flag_for_review, mark_missing
 from governance.background import enqueue
 from governance.models import Reference, Source
 from governance.queries import unended
-
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.changes import Change, ChangeKind, compare, same_column, same_table
 from schema_recall.models import SchemaChange, Snapshot

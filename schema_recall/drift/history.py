@@ -33,7 +33,9 @@ class ChangeReport:
 def report_changes(actor: Actor, changes: Sequence[SchemaChange]) -> list[ChangeReport]:
     """For rows of `queries.changes_of`. Entries that the actor may not see are left out."""
     effects = {
-        change.id: [(effect, id_) for effect in ("withheld", "flagged", "healed") for id_ in getattr(change, effect)]
+        change.id: [
+            (effect, id_) for effect in ("withheld", "flagged", "healed") for id_ in getattr(change, effect)
+        ]
         for change in changes
     }
     ids = {id_ for hit in effects.values() for _, id_ in hit}
@@ -53,7 +55,9 @@ def report_changes(actor: Actor, changes: Sequence[SchemaChange]) -> list[Change
             seen_at=change.snapshot.created_at,
             kind=change.kind,
             summary=change.summary,
-            entries=sorted((described(*hit) for hit in effects[change.id] if hit[1] in visible), key=lambda e: e.key),
+            entries=sorted(
+                (described(*hit) for hit in effects[change.id] if hit[1] in visible), key=lambda e: e.key
+            ),
         )
         for change in changes
     ]

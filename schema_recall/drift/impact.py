@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.utils import timezone
+
 from governance.access import Actor, seeing_all
 from governance.models import Entry, Reference, Source
 from governance.queries import source_named, unended
-
 from schema_recall.catalog import Catalog
 from schema_recall.ddl import migrate, read_ddl
 from schema_recall.drift.effects import Hit, foresee

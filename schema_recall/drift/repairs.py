@@ -5,14 +5,14 @@ from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
+
 from governance.access import Actor, lock_knowledge
 from governance.actions import propose, withdraw
+from governance.content import Content
+from governance.kinds import SchemaTarget, kind_named
 from governance.models import Proposal, Publication, Source
 from governance.queries import unended
 from governance.surroundings import Lookup
-
-from governance.content import Content
-from governance.kinds import SchemaTarget, kind_named
 from schema_recall.catalog import TableName
 from schema_recall.drift.renames import Renames
 from schema_recall.models import Repair
@@ -68,7 +68,9 @@ def _repaired(
 
 
 def _followed(target: SchemaTarget, history: Renames) -> SchemaTarget:
-    table, column = history.follow(ColumnName(TableName(target.database, target.schema, target.table), target.column))
+    table, column = history.follow(
+        ColumnName(TableName(target.database, target.schema, target.table), target.column)
+    )
     return SchemaTarget(target.source, *table, column)
 
 

@@ -8,9 +8,9 @@ from uuid import UUID
 
 from cachetools import LRUCache
 from django.db.models import F, OuterRef, QuerySet, Subquery
+
 from governance.access import Actor
 from governance.models import Source
-
 from schema_recall import encoding
 from schema_recall.annotations import Annotation, overlay
 from schema_recall.catalog import Catalog

@@ -7,13 +7,13 @@ from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.fields import CharField
 from django.db.models.functions import Cast
-from governance.access import Actor
-from governance.background import pending_jobs
-from governance.models import Source
 from sqlalchemy import URL
 
 from governance import secrets
+from governance.access import Actor
+from governance.background import pending_jobs
 from governance.errors import ConflictError, NotFoundError
+from governance.models import Source
 from schema_recall.connectors import Address, Reach
 from schema_recall.drift.renames import Renames
 from schema_recall.models import Connection, SchemaChange
@@ -51,7 +51,8 @@ def source_overview(actor: Actor, name: str) -> Any:
 def changes_of(source: Source) -> QuerySet[SchemaChange]:
     """Newest first, and within a snapshot those that hit an entry first."""
     return (
-        source.changes.select_related("snapshot").defer("snapshot__structure", "snapshot__views")
+        source.changes.select_related("snapshot")
+        .defer("snapshot__structure", "snapshot__views")
         .alias(harmless=Q(withheld=[], flagged=[], healed=[]))
         .order_by("-snapshot__number", "harmless", "table", "column", "kind")
     )
