@@ -1,0 +1,37 @@
+"""Users' Markdown and SQL as HTML that is safe to show."""
+
+import nh3
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers.sql import SqlLexer
+
+_LEXER = SqlLexer(stripnl=False, ensurenl=False)
+_FORMATTER: "HtmlFormatter[str]" = HtmlFormatter(nowrap=True, classprefix="tok-")
+
+
+def highlighted(sql: str) -> SafeString:
+    """Spans for the inside of a code element. Pygments escapes the text."""
+    return mark_safe(highlight(sql, _LEXER, _FORMATTER).removesuffix("\n"))
+
+
+def _highlight_fence(code: str, language: str, attributes: str) -> str:
+    return highlighted(code) if language.casefold() == "sql" else ""
+
+
+# Raw HTML stays text. Images are off, since loading one would tell its host who reads the page.
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False, "highlight": _highlight_fence})
+    .enable(["table", "strikethrough"])
+    .disable("image")
+)
+_CLEANER = nh3.Cleaner(
+    attributes={"a": {"href", "title"}, "span": {"class"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow",
+)
+
+
+def from_markdown(text: str) -> SafeString:
+    return mark_safe(_CLEANER.clean(_MARKDOWN.render(text)))

@@ -1,0 +1,124 @@
+"""Signing in and out, first passwords, and switching workspace."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import authenticate, login, update_session_auth_hash
+from django.contrib.auth.forms import PasswordChangeForm, UsernameField
+from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView, LogoutView, PasswordResetConfirmView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path, reverse_lazy
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from governance import actions
+from governance.errors import NotFoundError
+from groundbook.console import setup
+from groundbook.console.navigation import NavItem, Section
+from groundbook.console.views import (
+    ConsoleRequest,
+    action,
+    enter_workspace,
+    page,
+    refusals_on,
+    render,
+    shell_context,
+)
+
+PASSWORD_HELP = "At least 10 characters, and not a common password."
+
+
+class SignIn(LoginView):
+    template_name = "console/account/sign_in.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        ours = {"title": "Sign in", "nobody_can": not setup.anyone_can_sign_in()}
+        return shell_context(self.request) | super().get_context_data(**context) | ours
+
+
+class Join(PasswordResetConfirmView):
+    template_name = "console/account/join.html"
+    token_generator = setup.Invitations()
+    success_url = reverse_lazy("console:home")
+    post_reset_login = True
+    post_reset_login_backend = "django.contrib.auth.backends.ModelBackend"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        context = super().get_context_data(**context)
+        if context["form"]:
+            _reword(context["form"])
+        return shell_context(self.request) | context | {"title": "Choose a password"}
+
+
+class SetupForm(forms.Form):
+    workspace = forms.CharField(max_length=100, help_text="Usually your company's name.")
+    username = UsernameField(label="Your user name", max_length=150)
+    email = forms.EmailField(label="Your e-mail", required=False, help_text="For review requests and alerts.")
+    password = forms.CharField(
+        strip=False, help_text=PASSWORD_HELP, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+
+@never_cache
+@sensitive_post_parameters()
+def first_admin(request: HttpRequest, token: str) -> HttpResponse:
+    try:
+        setup.require_setup_token(token)
+    except NotFoundError as refusal:
+        context = {"title": "This link no longer works", "message": str(refusal)}
+        return render(request, "console/refused.html", context, status=404)
+    form = SetupForm(request.POST or None)
+    if form.is_valid():
+        given = form.cleaned_data
+        with refusals_on(form):
+            admin = setup.add_first_admin(
+                given["workspace"], given["username"], given["email"], given["password"]
+            )
+            login(request, authenticate(request, username=admin.name, password=given["password"]))
+            enter_workspace(request, admin)
+            return redirect("console:home")
+    return render(request, "console/account/setup.html", {"title": "Welcome to Groundbook", "form": form})
+
+
+@sensitive_post_parameters()
+@page()
+def password(request: ConsoleRequest) -> HttpResponse:
+    user: User = request.member.user
+    form = PasswordChangeForm(user, request.POST or None)
+    _reword(form)
+    if form.is_valid():
+        with refusals_on(form):
+            actions.set_password(user, form.cleaned_data["new_password1"])
+            update_session_auth_hash(request, user)
+            messages.success(request, "Your password is changed.")
+            return redirect("console:password")
+    return render(request, "console/account/password.html", {"title": "Password", "form": form})
+
+
+@action()
+def switch_workspace(request: ConsoleRequest) -> HttpResponse:
+    for member in request.memberships:
+        if member.workspace.name == request.POST.get("workspace"):
+            enter_workspace(request, member)
+            return redirect("console:home")
+    raise NotFoundError("You are not a member of that workspace.")
+
+
+def _reword(form: forms.BaseForm) -> None:
+    form.fields["new_password1"].help_text = PASSWORD_HELP
+    form.fields["new_password2"].label = "New password, again"
+    form.fields["new_password2"].help_text = ""
+
+
+navigation = [NavItem("Password", "password", section=Section.SETTINGS, order=90)]
+urlpatterns = [
+    path("sign-in/", SignIn.as_view(), name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("setup/<token>/", first_admin, name="setup"),
+    path("join/<uidb64>/<token>/", Join.as_view(), name="join"),
+    path("switch/", switch_workspace, name="switch"),
+    path("settings/password/", password, name="password"),
+]

@@ -1,0 +1,66 @@
+// Behaviour that any page can ask for with a data attribute. The content security policy allows no inline script.
+"use strict";
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+on("click", "[data-confirm]", (button, event) => confirm(button.dataset.confirm) || event.preventDefault());
+on("change", "form[data-autosubmit] select", (select) => select.form.requestSubmit());
+
+on("change", "[data-tick-all]", (all) => {
+  for (const box of all.form.elements) {
+    if (box.name === all.dataset.tickAll && !box.disabled) box.checked = all.checked;
+  }
+});
+
+on("click", "[data-copy]", async (button) => {
+  const text = button.previousElementSibling;
+  getSelection().selectAllChildren(text);
+  if (!navigator.clipboard) return; // plain HTTP has none; the text is selected for Ctrl-C
+  await navigator.clipboard.writeText(text.textContent);
+  button.lastElementChild.textContent = "Copied";
+});
+
+for (const type of ["click", "focusin"]) {
+  document.addEventListener(type, (event) => {
+    for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(event.target);
+  });
+}
+
+on("keydown", "details.menu[open]", (menu, event) => {
+  if (event.key !== "Escape") return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
+on("keydown", "body", (_, event) => {
+  const search = document.querySelector("main input[type=search]");
+  if (event.key !== "/" || !search || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  search.focus();
+});
+
+function drawLines(canvas) {
+  const { labels, series } = JSON.parse(canvas.dataset.lines);
+  const colours = ["#14b8a6", "#f59e0b", "#8b5cf6", "#3b82f6"];
+  const datasets = Object.entries(series).map(([label, data], index) => {
+    const colour = colours[index % colours.length];
+    return { label, data, borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 2 };
+  });
+  const ticks = { color: "#7d8898", maxRotation: 0, maxTicksLimit: 7 };
+  const legend = { display: datasets.length > 1, align: "end", labels: { color: "#7d8898", boxWidth: 10, boxHeight: 10 } };
+  const options = {
+    animation: false,
+    maintainAspectRatio: false,
+    interaction: { mode: "index", intersect: false },
+    plugins: { legend },
+    scales: { x: { ticks, grid: { display: false } }, y: { ticks, beginAtZero: true, grid: { color: "#7d88982a" } } },
+  };
+  new Chart(canvas, { type: "line", data: { labels, datasets }, options });
+}
+
+htmx.onLoad((loaded) => loaded.querySelectorAll("canvas[data-lines]").forEach(drawLines));

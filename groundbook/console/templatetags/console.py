@@ -1,0 +1,101 @@
+"""The console's small components. Larger ones are templates in console/parts/."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.text import capfirst
+from django.utils.timesince import timesince, timeuntil
+
+from governance.kinds import kind_named
+from groundbook.console import markup
+
+register = template.Library()
+
+KIND_ICONS = {"metric": "function", "dictionary": "book_2", "playbook": "checklist", "correction": "rule"}
+_TONES = {
+    "good": "live approved ok reviewed",
+    "warn": "overdue expiring changes-requested weak warning schema-changed recheck ownerless overridden",
+    "bad": "broken expired rejected error failed no_context",
+    "info": "pending scheduled",
+}
+_TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def kind_icon(kind: str) -> SafeString:
+    return format_html(
+        '<span class="kind kind-{}" role="img" title="{label}" aria-label="{label}">{}</span>',
+        kind,
+        icon(KIND_ICONS.get(kind, "description")),
+        label=kind_label(kind),
+    )
+
+
+@register.filter
+def kind_label(kind: str) -> str:
+    return kind_named(kind).label
+
+
+@register.simple_tag
+def badge(state: str, tone: str = "") -> SafeString:
+    """A state as a pill. Known states choose their own tone: good, warn, bad or info."""
+    return format_html('<span class="badge {}">{}</span>', tone or _TONE_OF.get(state, ""), in_words(state))
+
+
+@register.filter
+def in_words(slug: str) -> str:
+    return str(capfirst(str(slug).replace("-", " ").replace("_", " ")))
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return format_html('<div class="markdown">{}</div>', markup.from_markdown(text))
+
+
+@register.filter
+def sql(text: str) -> SafeString:
+    return format_html('<pre class="code" tabindex="0"><code>{}</code></pre>', markup.highlighted(text))
+
+
+@register.filter
+def inline_sql(text: str) -> SafeString:
+    return format_html("<code>{}</code>", markup.highlighted(text))
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """Near moments as a distance and others as a date, with the exact time on hover."""
+    if moment is None:
+        return ""
+    local, age = timezone.localtime(moment), timezone.now() - moment
+    if abs(age) < timedelta(minutes=1):
+        words = "just now"
+    elif abs(age) > timedelta(days=7):
+        words = format_date(local, "j M Y")
+    else:
+        words = f"{timesince(moment, depth=1)} ago" if age.days >= 0 else f"in {timeuntil(moment, depth=1)}"
+    exact = format_date(local, "j M Y, H:i e")
+    return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(), exact, words)
+
+
+@register.simple_tag
+def line_chart(labels: Sequence[Any], series: Mapping[str, Sequence[Any]], description: str) -> SafeString:
+    """One line for each named series of numbers; None leaves a gap."""
+    data = json.dumps({"labels": [str(label) for label in labels], "series": series}, default=float)
+    return format_html(
+        '<div class="line-chart"><canvas role="img" aria-label="{}" data-lines="{}"></canvas></div>',
+        description,
+        data,
+    )
