@@ -43,7 +43,9 @@ def test_members_sign_in_and_change_their_password(company, client):
     assert client.post(url("sign-in"), {"username": user.username, "password": PASSWORD}).url == url("home")
     new = dict.fromkeys(["new_password1", "new_password2"], "eight blue ledgers")
     assert "incorrectly" in text_of(client.post(url("password"), {"old_password": "wrong", **new}))
-    assert "is changed" in text_of(client.post(url("password"), {"old_password": PASSWORD, **new}, follow=True))
+    assert "is changed" in text_of(
+        client.post(url("password"), {"old_password": PASSWORD, **new}, follow=True)
+    )
     user.refresh_from_db()
     assert user.check_password("eight blue ledgers")
 
