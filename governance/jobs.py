@@ -1,8 +1,19 @@
 from datetime import timedelta
 
+from django.utils import timezone
+
+from governance import digests
+from governance.access import acting
 from governance.background import Run, job
+from governance.cadence import flag_stale_entries
 
 
-@job("send-digests", every=timedelta(minutes=15))
+@job("flag-stale", every=timedelta(days=1))
+def flag_stale(run: Run) -> None:
+    with acting(run.actor):
+        flag_stale_entries(run.actor, timezone.now())
+
+
+@job("send-digests", every=timedelta(minutes=10), waits=True)
 def send_digests(run: Run) -> None:
-    pass
+    digests.send_digests(run.actor)

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 
 from governance.content import Content
 
 if TYPE_CHECKING:
+    from governance.access import Actor
     from governance.models import Source
 
 C = TypeVar("C", bound=Content)
@@ -58,6 +60,16 @@ class Inspection:
 
 class Surroundings(Protocol):
     """What an entry may refer to: only what the acting person can see."""
+
+    @property
+    def actor(self) -> "Actor": ...
+
+    @property
+    def at(self) -> datetime: ...
+
+    @property
+    def batch(self) -> Mapping[str, Content]:
+        """The contents that are proposed together, by key."""
 
     def source(self, name: str) -> "Source | None": ...
 

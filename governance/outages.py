@@ -15,6 +15,7 @@ from governance import alerts, signals
 from governance.access import Actor
 from governance.background import enqueue
 from governance.models import Alert, Entry, Outage, Publication, Reference
+from governance.models.entries import covering
 
 FOREVER = datetime.max.replace(tzinfo=UTC)
 Period = tuple[datetime, datetime]
@@ -40,6 +41,15 @@ def refresh_outages(actor: Actor, keys: Iterable[str], now: datetime) -> None:
         alerts.tell_owners(actor, Alert.Reason.BROKEN, broken)
         enqueue(actor, "send-digests")
     signals.serving_changed.send(Publication, actor=actor, entry_ids=entry_ids)
+
+
+def broken_now(actor: Actor, now: datetime) -> dict[UUID, str]:
+    """Why, by entry id."""
+    return dict(
+        Outage.objects.filter(covering(now), workspace=actor.workspace).values_list(
+            "publication__entry", "reason"
+        )
+    )
 
 
 def _current_and_coming(actor: Actor, now: datetime) -> QuerySet[Publication]:

@@ -55,6 +55,9 @@ class Roster:
             return self.team_members(entry.owner_team_id)
         return {self.members[entry.owner_member_id]} if entry.owner_member_id in self.members else set()
 
+    def restricts(self, source_ids: Iterable[UUID]) -> bool:
+        return not self._granted.keys().isdisjoint(source_ids)
+
     def who_sees(self, source_ids: Iterable[UUID]) -> set[Member]:
         seeing = set(self.members.values())
         for source_id in self._granted.keys() & source_ids:

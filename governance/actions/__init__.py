@@ -23,9 +23,18 @@ from governance.actions.policies import (
     restrict_source,
     set_kind_policy,
 )
-from governance.actions.proposing import comment, propose, propose_batch, revert, revise, withdraw
+from governance.actions.proposing import (
+    comment,
+    propose,
+    propose_batch,
+    revert,
+    revise,
+    withdraw,
+    withdraw_all,
+)
 from governance.actions.tokens import authenticate, issue_token, revoke_token
 from governance.actions.upkeep import flag_for_review, mark_missing, renew, retire, transfer
+from governance.actions.webhooks import remove_webhook, set_webhook
 
 __all__ = [
     "WorkspaceSettings",
@@ -49,6 +58,7 @@ __all__ = [
     "reject",
     "reject_batch",
     "remove_member",
+    "remove_webhook",
     "renew",
     "request_changes",
     "restrict_source",
@@ -59,6 +69,8 @@ __all__ = [
     "save_team",
     "set_kind_policy",
     "set_password",
+    "set_webhook",
     "transfer",
     "withdraw",
+    "withdraw_all",
 ]

@@ -110,6 +110,8 @@ def _account(actor: Actor, username: str, email: str) -> User:
             raise ConflictError(
                 f"{username} is in other workspaces too, so only the operator can set the address."
             )
+        if User.objects.filter(email__iexact=email).exclude(pk=user.pk).exists():
+            raise ConflictError(f"Another account has the address {email}.")
         user.email = email
     with _as_invalid():
         user.full_clean()

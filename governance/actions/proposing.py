@@ -117,11 +117,19 @@ def comment(actor: Actor, proposal_id: UUID, text: str) -> Comment:
 def withdraw(actor: Actor, proposal_id: UUID) -> Proposal:
     actor.require_proposer()
     proposal = open_proposal(actor, proposal_id)
-    if not actor.is_admin:
-        _require_author(actor, proposal)
-    close([proposal], Proposal.State.WITHDRAWN)
-    audit.record(actor, "proposal.withdrawn", proposal=proposal)
+    withdraw_all(actor, [proposal])
     return proposal
+
+
+@transaction.atomic
+def withdraw_all(actor: Actor, proposals: Sequence[Proposal]) -> None:
+    """For open proposals that were read under `lock_knowledge`."""
+    actor.require_proposer()
+    if not actor.is_admin:
+        for proposal in proposals:
+            _require_author(actor, proposal)
+    close(proposals, Proposal.State.WITHDRAWN)
+    audit.record_all(audit.event(actor, "proposal.withdrawn", proposal=proposal) for proposal in proposals)
 
 
 def open_proposal(actor: Actor, proposal_id: UUID, revision: int | None = None) -> Proposal:

@@ -61,7 +61,16 @@ class Migration(migrations.Migration):
         migrations.RunSQL([HISTORY], "DROP FUNCTION groundbook_refuse_change CASCADE"),
         *(
             protect(f"governance_{table}")
-            for table in ("team", "teamseat", "sourcegrant", "kindpolicy", "batch", "job", "delivery")
+            for table in (
+                "team",
+                "teamseat",
+                "sourcegrant",
+                "kindpolicy",
+                "batch",
+                "job",
+                "delivery",
+                "webhook",
+            )
         ),
         protect("governance_source", source_visible("id")),
         protect("governance_revision", sources_visible()),

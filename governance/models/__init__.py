@@ -1,4 +1,4 @@
-from governance.models.alerts import Alert, Delivery
+from governance.models.alerts import Alert, Delivery, Webhook
 from governance.models.audit import AuditDetail, AuditEvent
 from governance.models.entries import Basis, Entry, Outage, Publication, Reference, Revision
 from governance.models.jobs import Job
@@ -32,6 +32,7 @@ __all__ = [
     "Team",
     "TeamSeat",
     "Token",
+    "Webhook",
     "Workspace",
     "WorkspaceModel",
 ]

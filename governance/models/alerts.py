@@ -42,3 +42,14 @@ class Delivery(WorkspaceModel):
         constraints = [
             models.UniqueConstraint(fields=["workspace", "member", "channel", "item"], name="one_delivery")
         ]
+
+
+class Webhook(WorkspaceModel):
+    """Where the workspace's digests are posted. The URL is encrypted too: Slack's is a credential."""
+
+    host = models.TextField()
+    url = models.TextField()
+    secret = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace"], name="one_webhook")]

@@ -31,6 +31,10 @@ class AuditEvent(WorkspaceModel):
         person = self.member.name if self.member else "Groundbook"
         return f"{self.agent} for {person}" if self.agent else person
 
+    @property
+    def detail_text(self) -> str:
+        return self.detail.text if hasattr(self, "detail") else ""
+
 
 class AuditDetail(WorkspaceModel):
     """An event's free text, kept apart so that it can be erased."""
