@@ -17,6 +17,10 @@ def _build() -> ASGIApp:
     django = cast(ASGIApp, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=THREADS))
 
     from groundbook.body_limit import BodyLimit
+    from groundbook.observation import Observation
+    from groundbook.start_up import start_up
+
+    start_up()
 
     mcp = django
     if find_spec("groundbook.mcp"):
@@ -28,7 +32,7 @@ def _build() -> ASGIApp:
         for_mcp = scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"
         await (mcp if for_mcp else django)(scope, receive, send)
 
-    return BodyLimit(route)
+    return Observation(BodyLimit(route))
 
 
 application = _build()

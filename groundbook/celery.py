@@ -2,6 +2,9 @@ import os
 from typing import Any
 
 from celery import Celery, signals
+from django.core.exceptions import ImproperlyConfigured
+
+from groundbook.database import refuse_privileged_role
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "groundbook.settings")
 
@@ -9,6 +12,14 @@ app = Celery("groundbook")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(["governance"])
 app.set_default()
+
+
+@signals.worker_init.connect
+def check_database_role(**_: Any) -> None:
+    try:
+        refuse_privileged_role()
+    except ImproperlyConfigured as error:
+        raise SystemExit(str(error)) from None  # Celery would only log an ordinary exception
 
 
 @signals.setup_logging.connect

@@ -18,6 +18,11 @@ def prepare_database() -> None:
                 cursor.execute("SELECT pg_advisory_unlock(hashtext('groundbook migrate'))")
 
 
+def disconnect() -> None:
+    connection.close()
+    connection.close_pool()  # type: ignore[attr-defined]
+
+
 def unapplied_migrations() -> int:
     executor = MigrationExecutor(connection)
     return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))

@@ -1,5 +1,19 @@
+"""What a load balancer and Prometheus ask."""
+
+from django.conf import settings
 from django.db import OperationalError, connection
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.crypto import constant_time_compare
+from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
+
+from governance.queries.backlog import backlog
+from groundbook.api.problems import problem
+
+UNFINISHED = Gauge("groundbook_jobs_unfinished", "Jobs that are waiting or running.")
+LONGEST_WAIT = Gauge(
+    "groundbook_jobs_longest_wait_seconds", "Age of the oldest job that no worker has taken."
+)
+FAILED = Gauge("groundbook_jobs_failed", "Jobs that failed in the last day.")
 
 
 def healthz(request: HttpRequest) -> JsonResponse:
@@ -8,5 +22,19 @@ def healthz(request: HttpRequest) -> JsonResponse:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
     except OperationalError:
-        return JsonResponse({"status": "PostgreSQL is unreachable"}, status=503)
+        return problem(503, "PostgreSQL is unreachable.")
     return JsonResponse({"status": "ok"})
+
+
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        return problem(404, "Metrics are off until GROUNDBOOK_METRICS_TOKEN is set.")
+    if not constant_time_compare(
+        request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"
+    ):
+        return problem(401, "Send the metrics token as 'Authorization: Bearer TOKEN'.")
+    jobs = backlog()
+    UNFINISHED.set(jobs.unfinished)
+    LONGEST_WAIT.set(jobs.longest_wait.total_seconds())
+    FAILED.set(len(jobs.failures))
+    return HttpResponse(generate_latest(), content_type=CONTENT_TYPE_LATEST)

@@ -1,13 +1,17 @@
 from importlib.util import find_spec
 
+from django.conf import settings
 from django.urls import include, path
 
 from groundbook.api.app import api
-from groundbook.health import healthz
+from groundbook.health import healthz, metrics
 
 urlpatterns = [
     path("healthz", healthz),
+    path("metrics", metrics),
     path("api/v1/", api.urls),
 ]
+if settings.OIDC_ENABLED:
+    urlpatterns.append(path("oidc/", include("mozilla_django_oidc.urls")))
 if find_spec("groundbook.console"):
     urlpatterns.append(path("", include("groundbook.console.urls")))

@@ -5,12 +5,12 @@ import shutil
 from itertools import count
 
 import pytest
-from django.db import connection
 from django.test import Client
 
 from governance import actions, background
 from governance.access import Actor, acting
 from governance.models import Role
+from groundbook.database import disconnect
 from groundbook.embedded import Home, Services
 from groundbook.embedded.servers import Postgres
 
@@ -19,8 +19,7 @@ from groundbook.embedded.servers import Postgres
 def services():
     with Services.configured() as running:
         yield running
-        connection.close()
-        connection.close_pool()
+        disconnect()
 
 
 @pytest.fixture(scope="session")

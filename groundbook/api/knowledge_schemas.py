@@ -200,5 +200,5 @@ class EventOut(BaseModel):
             version=event.revision.number if event.revision else None,
             proposal=event.proposal_id,
             facts=event.facts,
-            detail=event.detail.text if hasattr(event, "detail") else "",
+            detail=event.detail_text,
         )

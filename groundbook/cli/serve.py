@@ -4,13 +4,11 @@ from contextlib import suppress
 
 import click
 from django.conf import settings
-from django.db import connection
 
 from groundbook.cli.shell import installation
+from groundbook.database import disconnect
 from groundbook.embedded.supervisor import listen, supervise
-from matching.embedders import load_embedder
-from matching.model_files import ModelError
-from matching.tokens import count_tokens
+from groundbook.start_up import load_models
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port_option = click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
@@ -32,24 +30,13 @@ def run_server(
         reachable = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = f"http://{reachable}:{listener.getsockname()[1]}"
         settings.PUBLIC_URL = os.environ.setdefault("GROUNDBOOK_URL", address).rstrip("/")
-        _fetch_model()
+        if host in ("0.0.0.0", "::") and settings.PUBLIC_URL == address:  # its names are not known
+            os.environ.setdefault("GROUNDBOOK_ALLOWED_HOSTS", "*")
+        load_models()
         prepare()
 
         def announce() -> None:
             on_ready(address)
-            connection.close()
-            connection.close_pool()  # type: ignore[attr-defined]
+            disconnect()
 
         supervise(services, listener, address, announce)
-
-
-def _fetch_model() -> None:
-    """Here rather than in the first request, so that the download shows its progress."""
-    try:
-        count_tokens("")
-    except ModelError as error:
-        raise click.ClickException(str(error)) from error
-    try:
-        load_embedder(settings.EMBEDDING_MODEL)
-    except ModelError as error:
-        click.echo(f"{error}\nAnswers will come from words alone.", err=True)

@@ -16,7 +16,9 @@ from django.db import OperationalError, connection
 from pydantic import ValidationError
 
 from governance.errors import GroundbookError
+from groundbook.database import disconnect, prepare_database
 from groundbook.embedded import ServiceError, Services
+from matching.model_files import ModelError
 
 if TYPE_CHECKING:
     from governance.access import Actor
@@ -41,7 +43,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (GroundbookError, ServiceError, ImproperlyConfigured, PermissionError) as error:
+        except (GroundbookError, ServiceError, ModelError, ImproperlyConfigured, PermissionError) as error:
             raise click.ClickException(str(error)) from error
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
@@ -59,10 +61,8 @@ def main() -> None:
 
 
 @contextmanager
-def installation() -> Iterator[Services]:
+def installation(*, migrate: bool = True) -> Iterator[Services]:
     """The database, running and migrated, whether or not a server is using it too."""
-    from groundbook.database import prepare_database
-
     if connection.in_atomic_block:  # called by a program that has the database open already
         yield Services.configured()
         return
@@ -70,11 +70,11 @@ def installation() -> Iterator[Services]:
         signal.signal(ending, _interrupt)
     with Services.configured() as services:
         try:
-            prepare_database()
+            if migrate:
+                prepare_database()
             yield services
         finally:
-            connection.close()
-            connection.close_pool()  # type: ignore[attr-defined]
+            disconnect()
 
 
 @contextmanager

@@ -2,5 +2,6 @@
 
 from groundbook.settings.console import *  # noqa: F403
 from groundbook.settings.product import *  # noqa: F403
+from groundbook.settings.security import *  # noqa: F403
 from groundbook.settings.services import *  # noqa: F403
 from groundbook.settings.web import *  # noqa: F403

@@ -3,12 +3,17 @@
 from groundbook.settings.environment import EMBEDDED, env
 
 EMBEDDING_MODEL: str = env.str("GROUNDBOOK_EMBEDDING_MODEL", "onnx:Xenova/all-MiniLM-L6-v2")
-EMBEDDING_TIMEOUT: float = env.float("GROUNDBOOK_EMBEDDING_TIMEOUT", 2)
+EMBEDDING_TIMEOUT: float = env.float("GROUNDBOOK_EMBEDDING_TIMEOUT", 5)
 CONTEXT_TIMEOUT: float = env.float("GROUNDBOOK_CONTEXT_TIMEOUT", 10)
+INDEX_CACHE_MB: int = env.int("GROUNDBOOK_INDEX_CACHE_MB", 400)
 
 SOURCE_FILES: list[str] = env.list("GROUNDBOOK_SOURCE_FILES", default=["/"] if EMBEDDED else [])
 SOURCE_HOSTS: list[str] = env.list("GROUNDBOOK_SOURCE_HOSTS", default=["*"] if EMBEDDED else [])
 SYNC_TIMEOUT_SECONDS: int = env.int("GROUNDBOOK_SYNC_TIMEOUT", 900)
+WEBHOOK_HOSTS: list[str] = env.list(
+    "GROUNDBOOK_WEBHOOK_HOSTS", default=["*" if EMBEDDED else "hooks.slack.com"]
+)
+METRICS_TOKEN: str = env.str("GROUNDBOOK_METRICS_TOKEN", "")
 
 LLM_URL: str = env.str("GROUNDBOOK_LLM_URL", "")
 LLM_MODEL: str = env.str("GROUNDBOOK_LLM_MODEL", "")

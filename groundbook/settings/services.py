@@ -3,7 +3,7 @@
 import dj_database_url
 
 from groundbook.embedded.servers import Postgres, Redis
-from groundbook.settings.environment import HOME, env
+from groundbook.settings.environment import EMBEDDED, HOME, env
 
 DATABASES = {"default": dj_database_url.parse(env.str("DATABASE_URL", "") or Postgres(HOME).url())}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
@@ -22,14 +22,32 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
 CELERY_TASK_DEFAULT_QUEUE = "default"
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BEAT_SCHEDULE = {"sweep": {"task": "governance.sweep", "schedule": 10, "options": {"expires": 10}}}
+
+_email = env.email_url("GROUNDBOOK_EMAIL_URL") if env.str("GROUNDBOOK_EMAIL_URL", "") else {}
+globals().update(_email)
+EMAIL_ENABLED = bool(_email)
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("GROUNDBOOK_EMAIL_FROM", "groundbook@localhost")
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {
+        "lines": {
+            "()": "groundbook.logs.formatter",
+            "style": env.str("GROUNDBOOK_LOG_FORMAT", "text" if EMBEDDED else "json"),
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"sqlglot": {"level": "ERROR"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "groundbook": {"level": env.str("GROUNDBOOK_LOG_LEVEL", "WARNING" if EMBEDDED else "INFO").upper()},
+        "django": {"level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "sqlglot": {"level": "ERROR"},  # its warnings quote users' SQL
+        "uvicorn": {},  # naming it removes its own handlers
+        "uvicorn.access": {"level": "WARNING"},
+    },
 }

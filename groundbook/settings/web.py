@@ -1,17 +1,9 @@
-"""Django itself: apps, middleware, templates and security."""
+"""Django itself: apps, middleware and templates."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
-from groundbook.settings.environment import HOME, env
-
 _PACKAGE = Path(__file__).parent.parent
-
-SECRET_KEY = env.str("GROUNDBOOK_SECRET_KEY", "") or HOME.secret_key()
-SECRET_KEY_FALLBACKS = env.list("GROUNDBOOK_FORMER_SECRET_KEYS", default=[])
-DEBUG = False
-PUBLIC_URL: str = env.str("GROUNDBOOK_URL", "http://127.0.0.1:8000").rstrip("/")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", "testserver"]
 
 INSTALLED_APPS = [
     "unfold",
@@ -23,6 +15,7 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "ninja",
     "governance",
     "governance.receipts",
@@ -40,6 +33,7 @@ INSTALLED_APPS = [app for app in INSTALLED_APPS if find_spec(app)]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "groundbook.api.middleware.ApiMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -48,6 +42,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "groundbook.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `groundbook.body_limit` has refused what is too large
@@ -73,11 +68,6 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
-]
 USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -1,10 +1,10 @@
-from ninja import Router
+from ninja import Router, Status
 from pydantic import BaseModel, Field
 
 from governance import actions
 from governance.actions import WorkspaceSettings
 from governance.background import pending_jobs
-from governance.content import Name
+from governance.content import Name, Prose
 from governance.kinds import all_kinds
 from governance.roster import Roster
 from groundbook.api.knowledge_schemas import Input
@@ -26,6 +26,14 @@ class Policy(Input):
 
 class Access(Input):
     teams: list[Name] = Field(max_length=1000, description="With none, every member sees the source.")
+
+
+class WebhookIn(Input):
+    url: Prose
+
+
+class WebhookOut(BaseModel):
+    secret: str = Field(description="Signs each message. It is given only now.")
 
 
 @router.get("status", response=StatusOut)
@@ -69,3 +77,15 @@ def restrict_source(request: ApiRequest, name: str, access: Access) -> Access:
     """Hide the source, and every entry about it, from all but these teams and admins."""
     actions.restrict_source(request.actor, name, access.teams)
     return access
+
+
+@router.put("webhook", response=WebhookOut)
+def set_webhook(request: ApiRequest, webhook: WebhookIn) -> WebhookOut:
+    """Post digests and review requests to a Slack-compatible URL."""
+    return WebhookOut(secret=actions.set_webhook(request.actor, webhook.url))
+
+
+@router.delete("webhook", response={204: None})
+def remove_webhook(request: ApiRequest) -> Status[None]:
+    actions.remove_webhook(request.actor)
+    return Status(204, None)

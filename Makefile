@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# `make demo ARGS="--port 8080"`, `make test ARGS=tests/governance`
+ARGS ?=
+
+.PHONY: demo serve test lint openapi pins
+
+demo: .venv/.product
+	@exec $(BIN)/groundbook demo $(ARGS)
+
+serve: .venv/.product
+	@exec $(BIN)/groundbook serve $(ARGS)
+
+test: .venv/.test
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup $(ARGS)
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# After a deliberate change to the API.
+openapi: .venv/.product
+	$(BIN)/python manage.py export_openapi_schema --api groundbook.api.app.api --indent 1 --sorted --output docs/openapi.json
+
+# After a change to the dependencies. Needs uv.
+pins:
+	uv pip compile pyproject.toml --extra test --extra lint --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+	@touch $@ .venv/.product

@@ -1,0 +1,18 @@
+import click
+
+from groundbook.cli.shell import installation
+from groundbook.doctor import examine
+
+
+@click.command()
+@click.pass_context
+def doctor(context: click.Context) -> None:
+    """Say what is wrong with this installation and how to mend it. Exits with 1 if anything is."""
+    healthy = True
+    with installation(migrate=False):
+        for name, faults in examine():
+            click.echo(f"{name}: {'needs attention' if faults else 'ok'}")
+            for fault in faults:
+                click.echo(f"  {fault}")
+            healthy &= not faults
+    context.exit(0 if healthy else 1)

@@ -1,0 +1,30 @@
+"""What a web process does before it answers."""
+
+import logging
+
+from django.conf import settings
+from django.db import connection
+from django.urls import resolve
+
+from groundbook.database import refuse_privileged_role
+from matching.embedders import load_embedder
+from matching.model_files import ModelError
+from matching.tokens import count_tokens
+
+logger = logging.getLogger(__name__)
+
+
+def start_up() -> None:
+    refuse_privileged_role()
+    connection.close()
+    resolve("/healthz")  # imports every view
+    load_models()
+
+
+def load_models() -> None:
+    """Now rather than in the first request. A first download shows its progress."""
+    count_tokens("")
+    try:
+        load_embedder(settings.EMBEDDING_MODEL)
+    except ModelError as error:
+        logger.warning("Answers will come from words alone. %s", error)
