@@ -33,7 +33,7 @@ def with_drafted_rule(correction: Correction, catalog: Catalog) -> Correction:
             table = spell_table(catalog.by_name[draft.table], catalog)
             drafted = correction.model_copy(update=draft._asdict() | {"table": table})
             rule = rule_of(drafted, catalog)
-            if rule and any(rule.breaches(wrong)) and not any(rule.breaches(right)):
+            if rule and rule.flags(wrong) and not rule.flags(right):
                 return drafted
     return correction
 

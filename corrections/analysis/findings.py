@@ -6,3 +6,7 @@ from schema_recall.sql import SqlProblem
 @dataclass(frozen=True, slots=True)
 class Finding(SqlProblem):
     key: str | None = None  # of the entry behind it
+
+    @classmethod
+    def of(cls, problem: SqlProblem) -> "Finding":
+        return cls(problem.rule, problem.message, problem.position, problem.nearest, problem.severity)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -66,13 +66,14 @@ def _contradiction(one: ColumnName, other: ColumnName, keys: Keys) -> str | None
     return None
 
 
-def _connected(block: Block, found: Resolution) -> list[list[Relation]]:
-    group_of = {relation: [relation] for relation in block.relations}
+def _connected(block: Block, found: Resolution) -> list[tuple[Relation, ...]]:
+    group_of: dict[Relation, tuple[Relation, ...]] = {relation: (relation,) for relation in block.relations}
     ties = [{link.left.relation, link.right.relation} & group_of.keys() for link in block.links]
     ties += [relations_in(condition, block, found) for condition in block.conditions()]
     for tie in ties:
         members = {member for relation in tie for member in group_of[relation]}
-        group_of |= dict.fromkeys(members, [relation for relation in block.relations if relation in members])
+        group = tuple(relation for relation in block.relations if relation in members)
+        group_of |= dict.fromkeys(members, group)
     return [group for relation, group in group_of.items() if group[0] is relation]
 
 
@@ -84,7 +85,7 @@ def _is_deliberate(relation: Relation, found: Resolution) -> bool:
     )
 
 
-def _known_join(others: list[Relation], relation: Relation, keys: Keys, found: Resolution) -> str:
+def _known_join(others: Sequence[Relation], relation: Relation, keys: Keys, found: Resolution) -> str:
     for other in others:
         if relation.table and other.table:
             own = relation.table.full_name

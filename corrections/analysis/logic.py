@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import Any, Literal
 
 from sqlglot import exp
@@ -106,7 +106,7 @@ def _domain(tests: list[Test], stored: Sequence[str]) -> list[Value]:
         return [None, _YES, _NO]
     if stored and not numbers:
         return [None, *map(_text, stored), *texts]
-    between = [(low + high) / 2 for low, high in zip(numbers, numbers[1:], strict=False)]
+    between = [(low + high) / 2 for low, high in pairwise(numbers)]
     beyond = [numbers[0] - 1, numbers[-1] + 1] if numbers else [""]
     return [None, *beyond, *named, *between, *(f"{text}\0" for text in texts)]
 

@@ -27,9 +27,7 @@ class Knowledge:
 
 
 def analyse(found: Resolution, known: Knowledge) -> list[Finding]:
-    findings = [Finding(p.rule, p.message, p.position, p.nearest, p.severity) for p in found.problems]
-    if found.errors:  # the rest would be guesses about a query that cannot run
-        return findings
+    findings = [Finding.of(problem) for problem in found.problems]
     try:
         findings += _meaning(found, known)
     except RecursionError:

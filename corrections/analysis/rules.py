@@ -32,6 +32,10 @@ class Rule(ABC):
     @abstractmethod
     def demands_the_same(self, other: Self) -> bool: ...
 
+    def flags(self, found: Resolution) -> bool | None:
+        """None for a query that does not resolve."""
+        return None if found.errors else any(self.breaches(found))
+
     def is_like(self, other: "Rule") -> bool:
         alike = isinstance(other, type(self)) and other.table.full_name == self.table.full_name
         return alike and self.demands_the_same(cast(Self, other))

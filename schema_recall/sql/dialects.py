@@ -36,6 +36,7 @@ class Rules:
     aliases_look_ahead: bool = False
     only_written_aliases: bool = False  # ORDER BY id does not see SELECT t.id
     aliases_settle_ambiguity: bool = True
+    using_settles_ambiguity: bool = False
     renames_duplicates: bool = False  # a subquery's second `id` gets another name
     joins_look_ahead: bool = False
     recursion_needs_keyword: bool = False
@@ -132,6 +133,7 @@ _RULES = {
     "duckdb": Rules(
         default_schema="main",
         implicit_columns=frozenset({"rowid", "user"}),
+        using_settles_ambiguity=True,
         renames_duplicates=True,
         recursion_needs_keyword=True,
         has_dual=False,

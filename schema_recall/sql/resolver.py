@@ -185,12 +185,17 @@ class _Resolver(Binder):
             if relation.join and (condition := relation.join.args.get("on")):
                 nested = len(list(relation.join.this.find_all(exp.Join)))
                 seen = block.relations[: None if self.rules.joins_look_ahead else index + nested + 1]
-                self._clause("joins", condition, replace(scope, relations=seen), aliases)
+                self._clause("joins", condition, replace(scope, relations=seen), written)
         for clause, value in select.args.items():
             if clause not in _CLAUSES_DONE_APART:
                 for node in value if isinstance(value, list) else [value]:
                     if isinstance(node, exp.Expr):
-                        self._clause(_CLAUSE_LIKE.get(clause, clause), node, scope, aliases)
+                        self._clause(
+                            _CLAUSE_LIKE.get(clause, clause),
+                            node,
+                            scope,
+                            written if clause == "where" else aliases,
+                        )
         block.links += self._equalities(block)
         self.blocks.append(block)
         return Relation("", select, outputs, is_open, blocks=(block,))

@@ -163,6 +163,8 @@ class Binder:
         key = self.rules.key_of(name)
         for level in (level for level in scope.outwards() if not level.qualified_only):
             found = self.offered(level.relations, key)
+            if self.rules.using_settles_ambiguity and any(key in r.merged for r in level.relations):
+                found = found[:1]
             may_be_alias = not found or (len(found) > 1 and self.rules.aliases_settle_ambiguity)
             is_alias = may_be_alias and self.outputs_named(level.aliases, key)
             if is_alias and (self.bind_alias(column, level.aliases) or not found):

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+from governance.kinds import register
+
+
+class CorrectionsConfig(AppConfig):
+    name = "corrections"
+
+    def ready(self) -> None:
+        from corrections.kind import CorrectionKind
+
+        register(CorrectionKind())

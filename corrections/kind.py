@@ -1,0 +1,93 @@
+from collections.abc import Mapping
+
+from corrections.analysis.rules import equated_pairs, rule_of
+from corrections.content import Correction
+from governance.kinds import Inspection, Kind, SchemaTarget, Surroundings
+from schema_recall.catalog import Catalog, Table
+from schema_recall.sql import resolve
+from schema_recall.sql.markdown import code_block, code_span
+from schema_recall.sql.references import Inspector, Rewriter
+
+
+class CorrectionKind(Kind[Correction]):
+    name = "correction"
+    label = "Correction"
+    schema = Correction
+
+    def inspect(self, content: Correction, around: Surroundings) -> Inspection:
+        """The wrong query makes no references: it may well name what does not exist."""
+        inspector = Inspector(content.source, around)
+        inspector.sql("sql", content.sql)
+        table = inspector.table("table", content.table)
+        if table and inspector.catalog:
+            _inspect_rule(content, table, inspector)
+            _try_rule(content, inspector.catalog, inspector)
+        for key in content.corrects:
+            if key == content.key:
+                inspector.problem("corrects", "A correction cannot correct itself. Edit it instead.")
+            inspector.entry(key, "corrects")
+        return inspector.finish()
+
+    def rewrite(
+        self, content: Correction, around: Surroundings, renames: Mapping[SchemaTarget, SchemaTarget]
+    ) -> Correction:
+        rewriter, table, check = Rewriter(content.source, around, renames), content.table, content.check
+        avoid = rewriter.column if check == "use-column" else rewriter.expression
+        use = rewriter.table(content.use) if check == "use-table" else rewriter.expression(content.use, table)
+        rule = {"table": rewriter.table(table), "avoid": avoid(content.avoid, table), "use": use}
+        queries = {"wrong_sql": rewriter.sql(content.wrong_sql), "sql": rewriter.sql(content.sql)}
+        return content.model_copy(update=rule | queries)
+
+    def search_text(self, content: Correction) -> str:
+        return "\n".join(filter(None, (content.question, content.body)))
+
+    def render(self, content: Correction, around: Surroundings) -> str:
+        """The wrong query is left out: shown in a prompt, it gets copied."""
+        body = content.body if content.body != content.title else ""
+        rule = content.check and f"Checked: {rule_in_words(content)}"
+        question = " ".join(content.question.split())
+        lead = f"The right query for “{question}”:" if question else "The right query:"
+        return "\n".join(filter(None, (body, rule, content.sql and f"{lead}\n{code_block(content.sql)}")))
+
+
+def rule_in_words(correction: Correction) -> str:
+    """The machine-checkable rule as a sentence in Markdown, or nothing."""
+    table, avoid, use = (
+        code_span(text or "") for text in (correction.table, correction.avoid, correction.use)
+    )
+    return {
+        None: "",
+        "required-filter": f"Queries of {table} need the filter {use}.",
+        "use-table": f"Use {use} instead of {table}.",
+        "use-column": f"On {table}, use {use} instead of {avoid}.",
+        "use-join": f"Join on {use} instead of {avoid}.",
+    }[correction.check]
+
+
+def _inspect_rule(content: Correction, table: Table, inspector: Inspector) -> None:
+    if content.check == "use-table":
+        if inspector.table("use", content.use) is table:
+            inspector.problem("use", "That is the table to avoid. Name the one to use.")
+        return
+    use = inspector.expression("use", content.use, table, reach=True)
+    if content.check == "use-column":
+        avoid = inspector.column("avoid", content.avoid, table)
+        if use and avoid and use.columns <= {(table.full_name, avoid.name)}:
+            inspector.problem("use", f"Name a column to use other than {avoid.name}.")
+    elif content.check == "use-join":
+        joins = {"use": use, "avoid": inspector.expression("avoid", content.avoid, table, reach=True)}
+        for field, join in joins.items():
+            if join and not equated_pairs(join):
+                inspector.problem(
+                    field, "Write a join as equal columns, such as orders.id = refunds.order_id."
+                )
+    elif use and not use.columns:
+        inspector.problem("use", "A required filter must test a column.")
+
+
+def _try_rule(content: Correction, catalog: Catalog, inspector: Inspector) -> None:
+    if rule := rule_of(content, catalog):
+        if rule.flags(resolve(content.wrong_sql or "", catalog)) is False:
+            inspector.problem("check", "The rule does not flag the wrong query.", "warning")
+        if rule.flags(resolve(content.sql or "", catalog)):
+            inspector.problem("check", "The rule flags the right query too.", "warning")

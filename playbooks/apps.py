@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+from governance.kinds import register
+
+
+class PlaybooksConfig(AppConfig):
+    name = "playbooks"
+
+    def ready(self) -> None:
+        from playbooks.kind import PlaybookKind
+
+        register(PlaybookKind())
