@@ -1,0 +1,3 @@
+from memory.queries.serving import memories_for_context
+
+__all__ = ["memories_for_context"]
