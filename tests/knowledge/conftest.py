@@ -5,6 +5,8 @@ from uuid import uuid4
 import duckdb
 import pytest
 
+from governance.access import acting
+from schema_recall.actions import put_ddl
 from tests.knowledge import shop
 from tests.knowledge.engine import Engine
 
@@ -41,8 +43,29 @@ def _connection(dialect, request):
 def engine(request):
     """The shop's tables and rows."""
     with _connection(request.param, request) as connection:
-        engine = Engine(request.param, connection)
-        for statement in shop.ddl(request.param).split(";")[:-1]:
-            engine.execute(statement)
-        engine.fill(shop.ROWS)
-        yield engine
+        yield _stocked(Engine(request.param, connection))
+
+
+@pytest.fixture
+def shop_file(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.sqlite", isolation_level=None)) as connection:
+        connection.execute("PRAGMA synchronous = OFF")
+        yield _stocked(Engine("sqlite", connection))
+
+
+@pytest.fixture
+def shop_company(company):
+    """A company with the shop's catalog, and `net`, `gross` and `refunded` approved."""
+    with acting(company.admin) as admin:
+        put_ddl(admin, "shop", "sqlite", shop.ddl("sqlite"))
+    for metric in shop.METRICS:
+        if metric.key in ("gross", "refunded", "net"):
+            company.publish(metric)
+    return company
+
+
+def _stocked(engine):
+    for statement in shop.ddl(engine.dialect).split(";")[:-1]:
+        engine.execute(statement)
+    engine.fill(shop.ROWS)
+    return engine

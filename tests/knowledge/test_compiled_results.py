@@ -218,7 +218,7 @@ def test_a_filters_value_stays_a_value(engine, column, operator, value, count):
 def test_awkward_names(engine):
     script = """
         CREATE TABLE "客户" ("Key" INTEGER PRIMARY KEY, "1st.name" VARCHAR(9));
-        CREATE TABLE "Order Lines" ("select" INTEGER, "Key" INTEGER REFERENCES "客户" ("Key"), "Sold On" DATE);
+        CREATE TABLE "Order Lines" ("select" INT, "Key" INT REFERENCES "客户" ("Key"), "Sold On" DATE);
         INSERT INTO "客户" VALUES (1, 'Li');
         INSERT INTO "Order Lines" VALUES (5, 1, '2024-01-09'), (6, 1, '2024-01-10')
     """.replace('"', "`" if engine.dialect == "mysql" else '"')

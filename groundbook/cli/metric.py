@@ -1,0 +1,57 @@
+import csv
+from typing import Any, get_args
+
+import click
+
+from governance.access import acting
+from groundbook.cli.shell import opened
+from knowledge.compiler import MetricRequest
+from knowledge.periods import Grain
+from knowledge.queries import compile_metrics
+
+
+@click.command()
+@click.argument("metrics", nargs=-1, required=True)
+@click.option("--by", "group_by", multiple=True, metavar="TABLE.COLUMN", help="Group by this column.")
+@click.option("--grain", type=click.Choice(get_args(Grain)), help="Give one row for each such period.")
+@click.option("--start", metavar="DATE", help="The first day counted.")
+@click.option("--end", metavar="DATE", help="The last day counted.")
+@click.option(
+    "--where",
+    nargs=3,
+    multiple=True,
+    metavar="COLUMN OPERATOR VALUE",
+    help="Such as `customers.country in USA,UK`, or `customers.country is null`.",
+)
+@click.option("--join", "joins", multiple=True, help="A join to take where there is a choice.")
+@click.option("--as-of", metavar="TIME", help="Use the definitions that were in force then.")
+@click.option("--workspace", help="Needed if there are several.")
+@click.option("--user", help="See only what this member may.")
+@click.option("--json", "as_json", is_flag=True, help="Print the API's reply.")
+def metric(
+    where: tuple[tuple[str, str, str], ...],
+    workspace: str | None,
+    user: str | None,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Print the SQL for approved metrics. Citations and warnings go to standard error."""
+    request = MetricRequest.model_validate({**asked, "filters": [_filter(*words) for words in where]})
+    with opened(workspace, user) as actor, acting(actor):
+        compiled = compile_metrics(actor, request)
+    if as_json:
+        click.echo(compiled.model_dump_json(indent=2))
+        return
+    click.echo(compiled.sql)
+    for each in compiled.definitions:
+        click.echo(f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}", err=True)
+    for warning in compiled.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+
+def _filter(column: str, operator: str, value: str) -> dict[str, Any]:
+    operator = operator.lower()
+    if operator in ("is", "is not"):
+        return {"column": column, "operator": f"{operator} {value.lower()}"}
+    values = next(csv.reader([value], skipinitialspace=True)) if operator in ("in", "not in") else value
+    return {"column": column, "operator": operator, "value": values}

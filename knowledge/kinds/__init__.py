@@ -1,0 +1,1 @@
+"""How metrics and dictionary entries are checked, repaired, found and shown."""

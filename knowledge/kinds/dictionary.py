@@ -1,0 +1,98 @@
+from collections.abc import Iterator, Mapping
+
+from governance.kinds import Inspection, Kind, SchemaTarget, Surroundings
+from knowledge.content import DictionaryEntry
+from schema_recall.sql.markdown import code_span
+from schema_recall.sql.references import Inspector, Rewriter
+
+
+class DictionaryKind(Kind[DictionaryEntry]):
+    name = "dictionary"
+    label = "Dictionary entry"
+    schema = DictionaryEntry
+
+    def inspect(self, content: DictionaryEntry, around: Surroundings) -> Inspection:
+        inspector = Inspector(content.source, around)
+        table = inspector.table("table", content.table)
+        inspector.column("column", content.column, table)
+        if content.column and not content.table:
+            inspector.problem("table", f"Say which table {content.column} is in.")
+        if table and inspector.table("replaced_by", content.replaced_by) is table:
+            inspector.problem("replaced_by", "A table cannot replace itself.")
+        inspector.expression("required_filter", content.required_filter, table, reach=True)
+
+        if content.to_source and not around.source(content.to_source):
+            inspector.problem("to_source", f"There is no source named {content.to_source!r}.")
+        far = inspector.in_source(content.to_source)
+        far_table = far.table("to_table", content.to_table)
+        for near_column, far_column in zip(content.join_columns, content.to_columns, strict=True):
+            inspector.column("join_columns", near_column, table)
+            far.column("to_columns", far_column, far_table)
+
+        for key in content.explains:
+            inspector.entry(key, "explains")
+        return inspector.finish(about_schema=bool(table) and content.topic in ("table", "column", "join"))
+
+    def rewrite(
+        self, content: DictionaryEntry, around: Surroundings, renames: Mapping[SchemaTarget, SchemaTarget]
+    ) -> DictionaryEntry:
+        near = Rewriter(content.source, around, renames)
+        far = Rewriter(content.to_source or content.source, around, renames)
+        return content.model_copy(
+            update={
+                "table": near.table(content.table),
+                "column": near.column(content.column, content.table),
+                "replaced_by": near.table(content.replaced_by),
+                "required_filter": near.expression(content.required_filter, content.table),
+                "join_columns": tuple(near.column(name, content.table) for name in content.join_columns),
+                "to_table": far.table(content.to_table),
+                "to_columns": tuple(far.column(name, content.to_table) for name in content.to_columns),
+            }
+        )
+
+    def search_text(self, content: DictionaryEntry) -> str:
+        texts = (
+            content.body,
+            content.finding,
+            content.decision,
+            content.table,
+            content.column,
+            content.to_table,
+        )
+        return "\n".join(filter(None, texts))
+
+    def render(self, content: DictionaryEntry, around: Surroundings) -> str:
+        return "\n".join(filter(None, (content.body, *_about_schema(content), *_about_case(content))))
+
+
+def _about_schema(entry: DictionaryEntry) -> Iterator[str]:
+    if not entry.table:
+        return
+    subject = code_span(f"{entry.table}.{entry.column}" if entry.column else entry.table)
+    if entry.deprecated:
+        yield f"{subject} is deprecated." + (
+            f" Use {code_span(entry.replaced_by)}." if entry.replaced_by else ""
+        )
+    if entry.sensitive:
+        yield f"{subject} is sensitive."
+    if entry.required_filter:
+        yield f"Queries of {code_span(entry.table)} need {code_span(entry.required_filter)}."
+    if entry.to_table:
+        pairs = zip(entry.join_columns, entry.to_columns, strict=True)
+        on = " AND ".join(f"{entry.table}.{near} = {entry.to_table}.{far}" for near, far in pairs)
+        yield f"Join ({entry.cardinality}): {code_span(on)}."
+        if entry.to_source and entry.to_source != entry.source:
+            yield f"{code_span(entry.to_table)} is in {entry.to_source}, so query the two sources separately."
+    if not (entry.deprecated or entry.sensitive or entry.required_filter or entry.to_table):
+        yield f"About {subject}."
+
+
+def _about_case(entry: DictionaryEntry) -> Iterator[str]:
+    ends = (("from", entry.period_start), ("to", entry.period_end))
+    facts = {
+        "Period": " ".join(f"{word} {day}" for word, day in ends if day),
+        "Finding": entry.finding,
+        "Decision": entry.decision,
+        "Explains": ", ".join(entry.explains),
+    }
+    return (f"{label}: {text}" for label, text in facts.items() if text)

@@ -1,0 +1,149 @@
+from collections.abc import Iterator, Mapping
+
+from governance.errors import GroundbookError, InvalidError
+from governance.kinds import Inspection, Kind, SchemaTarget, Surroundings
+from knowledge.compiler import MetricRequest
+from knowledge.compiler.measures import Measure, expand, measures_in, parse_formula
+from knowledge.compiling import SeveralSourcesError, compile_in, definitions_in, local_today
+from knowledge.content import Metric
+from schema_recall.catalog import Table
+from schema_recall.sql.markdown import code_block, code_span
+from schema_recall.sql.references import Inspector, Rewriter
+
+
+class MetricKind(Kind[Metric]):
+    name = "metric"
+    label = "Metric"
+    schema = Metric
+
+    def inspect(self, content: Metric, around: Surroundings) -> Inspection:
+        inspector = Inspector(content.source, around)
+        for key in content.builds_on:
+            inspector.entry(key, "builds_on")
+        try:
+            definitions = _with_parts(content, around)
+            if definitions is None:  # governance reports the unknown key
+                parse_formula(content.formula or "", "")
+                return inspector.finish()
+            _inspect_names(content, definitions, inspector)
+            if not inspector.finish().errors and (not content.source or inspector.catalog):
+                _try_compiling(content, definitions, inspector)
+        except SeveralSourcesError as refusal:
+            inspector.problem("formula", str(refusal), "warning")
+        except InvalidError as refusal:
+            inspector.problem(
+                "formula" if content.formula else "", str(refusal).removeprefix(f"{content.key}: ")
+            )
+        return inspector.finish()
+
+    def rewrite(
+        self, content: Metric, around: Surroundings, renames: Mapping[SchemaTarget, SchemaTarget]
+    ) -> Metric:
+        rewriter = Rewriter(content.source, around, renames)
+        tables = dict.fromkeys(
+            metric.table for metric in (_with_parts(content, around) or {"": content}).values()
+        )
+
+        def rewritten(text: str | None) -> str | None:
+            """A formula's filters are read against each of its parts' tables."""
+            readings = (
+                how(text, table) for table in tables for how in (rewriter.column, rewriter.expression)
+            )
+            return next((reading for reading in readings if reading != text), text)
+
+        texts = {field: rewritten(getattr(content, field)) for field in ("expression", "time_column")}
+        lists = {
+            field: tuple(map(rewritten, getattr(content, field)))
+            for field in ("filters", "joins", "balance_per")
+        }
+        return content.model_copy(update={"table": rewriter.table(content.table), **texts, **lists})
+
+    def search_text(self, content: Metric) -> str:
+        return "\n".join(filter(None, (content.body, content.table, content.expression, *content.builds_on)))
+
+    def render(self, content: Metric, around: Surroundings) -> str:
+        facts = " ".join(_facts(content))
+        return "\n".join(filter(None, (content.body, facts, _sql_text(content, around))))
+
+
+def _with_parts(metric: Metric, around: Surroundings) -> dict[str, Metric] | None:
+    """The metric and all that it is built on, or None if one of those does not exist."""
+    try:
+        return definitions_in(around, metric.builds_on) | {metric.key: metric}
+    except LookupError:
+        return None
+
+
+def _measures(metric: Metric, definitions: Mapping[str, Metric]) -> list[Measure]:
+    return measures_in(expand(metric.key, definitions))
+
+
+def _inspect_names(metric: Metric, definitions: Mapping[str, Metric], inspector: Inspector) -> None:
+    if not metric.formula:
+        _inspect_fields(metric, inspector.table("table", metric.table), inspector)
+    elif metric.filters or metric.joins:
+        for measure in _measures(metric, definitions):
+            in_source = inspector.in_source(definitions[measure.key].source)
+            _inspect_fields(metric, in_source.table("formula", measure.rows.table), in_source)
+
+
+def _inspect_fields(metric: Metric, table: Table | None, inspector: Inspector) -> None:
+    inspector.expression("expression", metric.expression, table, reach=True)
+    for field, conditions in (("filters", metric.filters), ("joins", metric.joins)):
+        for condition in conditions:
+            inspector.expression(field, condition, table, reach=True)
+    for field, text in (
+        ("time_column", metric.time_column),
+        *(("balance_per", t) for t in metric.balance_per),
+    ):
+        if table and text and table.column(text):
+            inspector.column(field, text, table)
+        else:
+            inspector.expression(field, text, table, reach=True)
+
+
+def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector: Inspector) -> None:
+    """A metric that gives no total is wrong. One that gives no series is only limited."""
+    _, query = compile_in(inspector.around, MetricRequest(metrics=[metric.key]), definitions)
+    warnings = list(query.warnings)
+    if metric.time_column:
+        today = local_today(inspector.around)
+        request = MetricRequest(metrics=[metric.key], grain="day", start=today, end=today)
+        try:
+            warnings += compile_in(inspector.around, request, definitions)[1].warnings
+        except InvalidError as refusal:
+            inspector.problem("time_column", str(refusal).removeprefix(f"{metric.key}: "), "warning")
+    for warning in warnings:
+        inspector.problem("", warning, "warning")
+
+
+def _facts(metric: Metric) -> Iterator[str]:
+    if metric.formula:
+        yield f"Formula: {code_span(metric.formula)}."
+    if metric.unit:
+        yield f"Unit: {metric.unit}."
+    if metric.time_column:
+        yield f"Dated by {code_span(metric.time_column)}."
+    if metric.window:
+        yield f"Counts the {metric.window} up to a period's end; never add periods up."
+    if metric.to_date:
+        since = "the first row" if metric.to_date == "all" else f"the start of the {metric.to_date}"
+        yield f"Counts from {since} to a period's end."
+    if metric.balance:
+        yield f"A balance: take a period's {metric.balance} value, never the sum over time."
+    if metric.offset:
+        yield f"Gives the value of {metric.offset} before."
+
+
+def _sql_text(metric: Metric, around: Surroundings) -> str:
+    definitions = _with_parts(metric, around)
+    if definitions is None:
+        return ""
+    try:
+        _, query = compile_in(around, MetricRequest(metrics=[metric.key]), definitions)
+    except GroundbookError as refusal:
+        written = [metric.table and f"{metric.expression} FROM {metric.table}", *metric.filters]
+        definition = "; ".join(map(code_span, filter(None, written)))
+        return f"It cannot be compiled: {refusal}" + (f"\nAs written: {definition}" if definition else "")
+    is_dated = any(not measure.rows.timing.is_plain for measure in _measures(metric, definitions))
+    return (f"As of {local_today(around)}:\n" if is_dated else "") + code_block(query.sql)

@@ -1,0 +1,143 @@
+"""Reads of metrics and the dictionary."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from governance.access import Actor
+from governance.content import Content
+from governance.errors import InvalidError, NotFoundError
+from governance.models import Publication
+from governance.queries import live_version, servable, withheld
+from governance.surroundings import Lookup
+from knowledge.compiler import MetricRequest, Query
+from knowledge.compiler.ranges import Days
+from knowledge.compiling import compile_in
+from knowledge.content import Metric
+from knowledge.served_notes import schema_notes
+from schema_recall.catalog import Catalog
+from schema_recall.sql import nearest_names
+from schema_recall.sql.lookup import did_you_mean
+
+__all__ = ["CompiledMetrics", "Definition", "compile_metrics", "metric_definitions", "schema_notes"]
+
+_COMPUTING_FIELDS = {"source", *Metric.model_fields.keys() - Content.model_fields.keys() - {"unit"}}
+
+
+class Definition(BaseModel):
+    key: str
+    version: int
+    title: str
+    owner: str | None
+    approved_by: str
+    basis: str = Field(description="`reviewed`, or how else it was approved.")
+
+
+class CompiledMetrics(BaseModel):
+    sql: str
+    source: str
+    dialect: str
+    columns: list[str] = Field(
+        description="The period if a grain was given, then the groups, then the metrics."
+    )
+    definitions: list[Definition] = Field(description="The metrics asked for, then those they are built on.")
+    warnings: list[str]
+
+
+def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
+    around = Lookup(actor, request.as_of)
+    served = metric_definitions(actor, request.metrics, around.at)
+    catalog, query = compile_in(around, request, {key: _metric(each) for key, each in served.items()})
+    overdue = (
+        f"{key} was due for review on {each.review_by:%Y-%m-%d}."
+        for key, each in served.items()
+        if each.is_overdue(around.at)
+    )
+    return CompiledMetrics(
+        sql=query.sql,
+        source=catalog.name,
+        dialect=catalog.dialect,
+        columns=list(query.columns),
+        definitions=[_citation(each) for each in served.values()],
+        warnings=[
+            *query.warnings,
+            *_changes(around, served, query.days),
+            *overdue,
+            *_cautions(around, catalog, query),
+        ],
+    )
+
+
+def metric_definitions(
+    actor: Actor, keys: Iterable[str], at: datetime | None = None
+) -> dict[str, Publication]:
+    """The served versions of these metrics, and of all that they are built on."""
+    found: dict[str, Publication] = {}
+    while wanted := [key for key in dict.fromkeys(keys) if key not in found]:
+        served = {each.entry.key: each for each in servable(actor, at).filter(entry__key__in=wanted)}
+        found |= {key: served.get(key) or _explain_absence(actor, key, at) for key in wanted}
+        keys = [part for key in wanted for part in _metric(found[key]).builds_on]
+    return found
+
+
+def _explain_absence(actor: Actor, key: str, at: datetime | None) -> Publication:
+    if withheld(actor, at).filter(entry__key=key).exists():
+        return live_version(actor, key, at)  # its refusal says why, and whom to ask
+    keys = servable(actor, at).filter(entry__kind="metric").values_list("entry__key", flat=True)
+    raise NotFoundError(f"No metric with the key {key!r} is served.{did_you_mean(nearest_names(key, keys))}")
+
+
+def _metric(publication: Publication) -> Metric:
+    content = publication.revision.content
+    if not isinstance(content, Metric):
+        raise InvalidError(f"{content.key} is a {content.kind} entry, not a metric.")
+    return content
+
+
+def _citation(publication: Publication) -> Definition:
+    return Definition(
+        key=publication.entry.key,
+        version=publication.revision.number,
+        title=publication.revision.title,
+        owner=publication.entry.owner_name,
+        approved_by=publication.approved_by.name,
+        basis=publication.basis,
+    )
+
+
+def _changes(around: Lookup, served: Mapping[str, Publication], days: Days) -> Iterator[str]:
+    """Other definitions that were in force inside the range. A new wording or a renewal is not one."""
+    workspace = around.actor.workspace
+    zone = ZoneInfo(workspace.time_zone)
+    until = datetime.combine(days.last, time.max, zone) if days.last else max(around.at, timezone.now())
+    others = Publication.objects.filter(
+        workspace=workspace, entry__in=[each.entry_id for each in served.values()], starts_at__lte=until
+    )
+    if days.first:
+        others = others.exclude(ends_at__lte=datetime.combine(days.first, time.min, zone))
+    for other in others.select_related("revision__entry", "revision__source").order_by("starts_at"):
+        used = served[other.revision.entry.key]
+        if _computation(other) != _computation(used):
+            is_earlier = other.ends_at and other.starts_at < used.starts_at
+            word, moment = ("until", other.ends_at) if is_earlier else ("from", other.starts_at)
+            yield (
+                f"The definition of {used.entry.key} changes: version {other.revision.number} is in force "
+                f"{word} {timezone.localdate(moment, zone)}. This query uses version {used.revision.number} "
+                "for the whole range, so it can differ from figures reported at the time."
+            )
+
+
+def _computation(publication: Publication) -> dict[str, object]:
+    return _metric(publication).model_dump(include=_COMPUTING_FIELDS)
+
+
+def _cautions(around: Lookup, catalog: Catalog, query: Query) -> Iterator[str]:
+    notes = schema_notes(around.actor, around.at)
+    for table, column in query.groups:
+        for note in notes.on(catalog.name, table):
+            marks = [mark for mark in ("sensitive", "deprecated") if getattr(note.entry, mark)]
+            if marks and note.column in ("", column):
+                yield f"{table.name}.{column} is marked {' and '.join(marks)} in {note.entry.key}."

@@ -1,0 +1,79 @@
+"""The dictionary's notes on the schema, as they are served. Every question reads them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from threading import Lock
+from uuid import UUID
+
+from cachetools import LRUCache, cached
+from django.contrib.postgres.aggregates import StringAgg
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import MD5, Cast
+
+from governance.access import Actor
+from governance.models import Publication, Reference, Revision
+from governance.queries import servable
+from knowledge.content import DictionaryEntry
+from knowledge.notes import Note, SchemaNotes, note_for
+from schema_recall.catalog import Catalog, Column, Table, TableName
+
+# A revision never changes, so one approval means reading one note, not all of them again.
+_by_revision: LRUCache[UUID, Note | None] = LRUCache(maxsize=100_000)
+_lock = Lock()
+
+
+def schema_notes(actor: Actor, at: datetime | None = None) -> SchemaNotes:
+    """One query, unless what the actor is served has changed."""
+    return notes_in(servable(actor, at))
+
+
+def notes_in(publications: QuerySet[Publication]) -> SchemaNotes:
+    served = publications.filter(entry__kind="dictionary", revision__payload__table__gt="")
+    ids = StringAgg(Cast("revision_id", TextField()), "", order_by="revision_id")
+    fingerprint = served.aggregate(fingerprint=MD5(ids))["fingerprint"]
+    return _load(fingerprint, served) if fingerprint else SchemaNotes()
+
+
+@cached(LRUCache(maxsize=32), key=lambda fingerprint, _: fingerprint, lock=Lock())
+def _load(fingerprint: str, served: QuerySet[Publication]) -> SchemaNotes:
+    ids = list(served.order_by("entry__key").values_list("revision_id", flat=True))
+    with _lock:
+        notes = {id_: _by_revision[id_] for id_ in ids if id_ in _by_revision}
+    notes |= _read(set(ids) - set(notes))
+    with _lock:
+        _by_revision.update(notes)
+    return SchemaNotes(fingerprint, tuple(filter(None, map(notes.get, ids))))
+
+
+def _read(ids: Collection[UUID]) -> dict[UUID, Note | None]:
+    references = defaultdict(list)
+    found = Reference.objects.filter(revision__in=ids, relation=Reference.Relation.READS)
+    for revision_id, *names in found.values_list(
+        "revision", "source__name", "database", "schema", "table", "column"
+    ):
+        references[revision_id].append(names)
+    return {
+        revision.id: note_for(revision.content, revision.number, _catalogs(references[revision.id]))
+        for revision in Revision.objects.filter(id__in=ids).select_related("entry", "source")
+        if isinstance(revision.content, DictionaryEntry)
+    }
+
+
+def _catalogs(references: Iterable[list[str]]) -> dict[str, Catalog]:
+    """Just what a revision named, so that a table added since cannot change its meaning."""
+    columns: defaultdict[str, dict[TableName, list[Column]]] = defaultdict(dict)
+    for source, database, schema, table, column in references:
+        columns[source].setdefault(TableName(database, schema, table), []).extend(
+            [Column(column)] if column else []
+        )
+    return {
+        source: Catalog(
+            source,
+            "",
+            tuple(
+                Table(name.name, tuple(named), name.database, name.schema) for name, named in tables.items()
+            ),
+        )
+        for source, tables in columns.items()
+    }
