@@ -1,0 +1,122 @@
+"""Load the demo workspace. Each step is whole or absent, so a second run does only what the first did not."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import yaml
+from dateutil.relativedelta import relativedelta
+from django.db import transaction
+from django.utils import timezone
+
+from governance import actions, queries
+from governance.access import Actor, acting
+from governance.background import run_pending
+from governance.content import Content
+from governance.errors import ConflictError
+from governance.kinds import kind_named
+from governance.models import Member, Role, Workspace
+from governance.secrets import keyed_hashes
+from groundbook.demo.files import write_warehouses
+from groundbook.demo.rows import Story
+from schema_recall.actions import SyncOptions, connect_source
+from schema_recall.queries import catalog_of, sources
+
+WORKSPACE = "demo"
+OWNER = "demo-owner"
+ANALYST = "demo-analyst"
+AGENT = "demo-agent"
+
+
+@dataclass(frozen=True)
+class Demo:
+    owner: Actor
+    analyst: Actor
+
+    @property
+    def agent(self) -> Actor:
+        return Actor(self.analyst.workspace, self.analyst.member, agent=AGENT)
+
+
+def load_demo(folder: Path) -> Demo:
+    """`folder` is where the warehouses' files go."""
+    demo = _people()
+    with acting(demo.owner):
+        is_loaded = queries.proposals(demo.owner).exists()
+    if not is_loaded:
+        story = Story(timezone.now().date())
+        _connect(demo, write_warehouses(folder, story))
+        with transaction.atomic():
+            _approve(demo, _entries(story))
+            _propose_change(demo)
+    run_pending(demo.owner.workspace)
+    return demo
+
+
+def password_of(username: str) -> str:
+    """From the installation's secret key: the same on each run, and different in each installation."""
+    return keyed_hashes("demo", username)[0].hex()[:16]
+
+
+@transaction.atomic
+def _people() -> Demo:
+    workspace = Workspace.objects.filter(name=WORKSPACE).first()
+    if workspace is None:
+        workspace = actions.add_workspace(WORKSPACE)
+        with acting(Actor.system(workspace)) as operator:
+            _hire(operator, OWNER, Role.ADMIN)
+            _hire(operator, ANALYST, Role.EDITOR)
+    members = {member.name: member for member in queries.members(Actor.system(workspace))}
+    if not {OWNER, ANALYST} <= set(members):
+        raise ConflictError(
+            f"There is a workspace named {WORKSPACE} without {OWNER} and {ANALYST}, so it is left alone. "
+            "To run the demo, choose another GROUNDBOOK_HOME."
+        )
+    return Demo(owner=Actor.of(members[OWNER]), analyst=Actor.of(members[ANALYST]))
+
+
+def _hire(operator: Actor, username: str, role: Role) -> None:
+    if Member.objects.filter(user__username__iexact=username).exists():
+        raise ConflictError(f"{username} has an account already, whose password the demo would replace.")
+    actions.set_password(actions.add_member(operator, username, role).user, password_of(username))
+
+
+def _connect(demo: Demo, urls: dict[str, str]) -> None:
+    with acting(demo.owner) as owner:
+        for name, url in urls.items():
+            connect_source(owner, name, url, SyncOptions(sample_values=True))
+    run_pending(owner.workspace)
+    with acting(owner):
+        for source in sources(owner).filter(name__in=urls):
+            if not catalog_of(source).tables:
+                raise ConflictError(f"The demo's {source.name} could not be read. {source.connection.error}")
+
+
+def _entries(story: Story) -> list[Content]:
+    text = Template(files("groundbook.demo").joinpath("entries.yaml").read_text()).safe_substitute(
+        migrated=story.migrated,
+        bad_month=story.bad_month,
+        bad_month_end=story.bad_month + relativedelta(day=31),
+        bad_month_name=f"{story.bad_month:%B %Y}",
+    )
+    return [kind_named(fields["kind"]).schema(owner=OWNER, **fields) for fields in yaml.safe_load(text)]
+
+
+def _approve(demo: Demo, entries: list[Content]) -> None:
+    with acting(demo.analyst) as analyst:
+        batch = actions.propose_batch(analyst, entries, title="What the shop's data team knows")
+    with acting(demo.owner) as owner:
+        heads = {each.id: each.head.number for each in queries.proposals(owner).filter(batch=batch)}
+        actions.approve_batch(owner, batch.id, heads)
+
+
+def _propose_change(demo: Demo) -> None:
+    with acting(demo.analyst) as analyst:
+        live = queries.live_version(analyst, "gross_revenue").content
+        changes = {
+            "filters": (*live.model_dump()["filters"], "channel <> 'marketplace'"),
+            "body": f"{live.body} So are marketplace orders.",
+        }
+        reason = "The marketplace collects that money and pays us a commission, so it is not our revenue."
+        actions.propose(analyst, live.model_copy(update=changes), reason=reason)
