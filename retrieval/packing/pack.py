@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from retrieval.packing import markdown
 from retrieval.packing.basket import Basket, Link, Place, links_of
-from retrieval.packing.offers import Brief, EntryOffer, Offers
+from retrieval.packing.offers import Brief, EntryOffer, Offers, TableOffer
 from retrieval.schemas import Notice, NoticeCode
 
-COLUMN_MATTERS = 0.04  # from this chance of being needed, a column gets its type, description and values
-_DETAIL_WORTH = 0.5  # of the worth of knowing that the column exists
-_JOIN_TOKENS = 12
-_TABLE_TOKENS = 8  # what a table costs, roughly, beyond the columns that it brings
-_ESSENTIAL = 0.02  # the worth per token above which schema goes before memories and the last entries
+COLUMN_MATTERS = 0.03  # from this chance of being needed, a column gets its type, description and values
+_DETAIL_WORTH = 0.3  # of the worth of knowing that the column exists
+_TABLE_TOKENS = 24  # about what a table costs with its join and first columns
+_ESSENTIAL = 0.005  # the worth per token above which schema goes before memories and the last entries
+_WORTH = attrgetter("worth")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ def pack(offers: Offers, budget: int, max_entries: int) -> Packed:
     The one exception is a budget too small for the notices: then they are listed, and the text is empty.
     """
     links, room = links_of(offers), budget
-    steps = sorted(_schema_steps(offers, links), key=attrgetter("worth"), reverse=True)
+    steps = _schema_steps(offers, links)
     while True:
         basket = Basket(offers, links, room, max_entries)
         is_warned = all(basket.add_notice(notice) for notice in offers.notices)
@@ -80,23 +80,28 @@ def _fill(basket: Basket, steps: list[_Step]) -> None:
             add(basket, *arguments)
 
 
-def _schema_steps(offers: Offers, links: list[Link]) -> Iterator[_Step]:
-    """Each way to spend tokens on the schema. None is worth more than its table, which so comes first."""
+def _schema_steps(offers: Offers, links: list[Link]) -> list[_Step]:
+    """Each way to spend tokens on the schema, best first. Nothing of a table precedes the table."""
+    steps = []
     for row, table in enumerate(offers.tables):
         ceiling, ref = table.need / _TABLE_TOKENS, table.table.ref
-        yield _Step(ceiling, Basket.add_table, (row,))
-        yield from (
-            _Step(ceiling, Basket.add_rule, (row, rule)) for rule in offers.entries if rule.rule_on == ref
-        )
-        for number, (forms, relevance, has_matched_value) in enumerate(table.columns):
-            place, need = (Place(row, number),), table.need * relevance
-            yield _Step(min(ceiling, need / forms.name_size), Basket.add_name, place)
-            if need >= COLUMN_MATTERS or has_matched_value:
-                worth = table.need if has_matched_value else need * _DETAIL_WORTH
-                yield _Step(min(ceiling, worth / (forms.detail_size or 1)), Basket.add_detail, place)
+        steps.append(_Step(ceiling, Basket.add_table, (row,)))
+        steps += [_Step(ceiling, Basket.add_rule, (row, rule)) for rule in offers.entries if rule.rule_on == ref]
+        columns = sorted(_column_steps(row, table), key=_WORTH, reverse=True)
+        steps += [step._replace(worth=ceiling) if step.worth > ceiling else step for step in columns]
     for link in links:
         need = min(offers.tables[row].need for row in link.tables) * link.relevance
-        yield _Step(need / _JOIN_TOKENS, Basket.add_join, (link,))
+        steps.append(_Step(need / _TABLE_TOKENS, Basket.add_join, (link,)))
+    return sorted(steps, key=_WORTH, reverse=True)
+
+
+def _column_steps(row: int, table: TableOffer) -> Iterator[_Step]:
+    for number, (forms, relevance, has_matched_value) in enumerate(table.columns):
+        place, need = (Place(row, number),), table.need * relevance
+        yield _Step(need / forms.name_size, Basket.add_name, place)
+        if need >= COLUMN_MATTERS or has_matched_value:
+            worth = table.need if has_matched_value else need * _DETAIL_WORTH
+            yield _Step(worth / (forms.detail_size or 1), Basket.add_detail, place)
 
 
 def _shortfall(offers: Offers, brief: Brief) -> list[Notice]:
