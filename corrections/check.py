@@ -1,0 +1,187 @@
+"""Checking an agent's SQL against the catalog and the approved knowledge, without running it."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from corrections.actions import count_hits
+from corrections.analysis.findings import Finding
+from corrections.analysis.keys import TRUSTED, Keys
+from corrections.analysis.pipeline import Knowledge, analyse
+from corrections.analysis.rules import rule_of
+from corrections.content import Correction
+from corrections.queries import corrections_on, withheld_on
+from governance.access import Actor, acting
+from governance.content import MAX_SQL, Content, Key, Name, Storable
+from governance.errors import InvalidError, NotFoundError
+from governance.queries import source_named
+from governance.receipts.actions import attach_sql
+from knowledge.compiler.measures import Measure, expand, measures_in
+from knowledge.content import DictionaryEntry, Metric
+from knowledge.notes import SchemaNotes
+from knowledge.queries import metric_definitions, schema_notes
+from schema_recall.catalog import Catalog
+from schema_recall.join import Join
+from schema_recall.joins import build_graph
+from schema_recall.queries import load_source, source_versions
+from schema_recall.source_data import SourceVersion
+from schema_recall.sql import Position, Resolution, find_table, nearest_names, resolve
+from schema_recall.sql.lookup import did_you_mean
+
+MAX_FINDINGS = 50
+
+_RULES_THAT_COUNT = {"required-filter", "use-table", "use-column", "use-join"}
+
+
+class CheckRequest(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    source: Name = Field(description="The warehouse that the query is for.")
+    # Not stripped, so that positions are those of the caller's own text.
+    sql: Annotated[str, StringConstraints(max_length=MAX_SQL), Storable]
+    receipt: UUID | None = Field(
+        None, description="The context it was written from. The SQL is kept with it."
+    )
+    metrics: list[Key] = Field([], max_length=20, description="The keys of the metrics it means to compute.")
+    on_behalf_of: Name | None = Field(None, description="The member whom a shared agent is serving.")
+
+
+class CitedEntry(BaseModel):
+    key: str
+    version: int
+    title: str
+
+
+class SqlFinding(BaseModel):
+    rule: str
+    severity: Literal["error", "warning"] = Field(
+        description="An error is certain; a warning may be a guess."
+    )
+    message: str
+    position: Position | None
+    nearest: list[str] = Field(description="What could be written there instead.")
+    entry: CitedEntry | None = Field(description="The approved entry behind it.")
+
+
+class CheckResult(BaseModel):
+    ok: bool = Field(description="No finding is an error.")
+    findings: list[SqlFinding] = Field(description="Errors first.")
+    omitted: int = Field(description=f"How many findings there are past the first {MAX_FINDINGS}.")
+
+
+Citations = dict[str, CitedEntry]
+
+
+def check_sql(actor: Actor, request: CheckRequest) -> CheckResult:
+    """Counts a hit on each rule that the query breaks, and attaches it to its receipt if it names one."""
+    with acting(actor.for_member(request.on_behalf_of)) as asker:
+        source = _source(asker, request.source)
+        cited: Citations = {}
+        findings = sorted(_findings(asker, source, request, cited), key=lambda f: f.severity != "error")
+        ok = all(finding.severity != "error" for finding in findings)
+        if request.receipt:
+            rules = sorted({finding.rule for finding in findings})
+            stored = source_named(asker, source.name)
+            attach_sql(asker, request.receipt, source=stored, sql=request.sql, ok=ok, rules=rules)
+        count_hits(asker, {f.key for f in findings if f.key and f.rule in _RULES_THAT_COUNT})
+    shown = [_presented(finding, cited) for finding in findings[:MAX_FINDINGS]]
+    return CheckResult(ok=ok, findings=shown, omitted=len(findings) - len(shown))
+
+
+def _findings(
+    actor: Actor, source: SourceVersion, request: CheckRequest, cited: Citations
+) -> Iterator[Finding]:
+    catalog = load_source(source).catalog
+    found = resolve(request.sql, catalog)
+    if found.errors:  # the rest would be guesses about a query that cannot run
+        yield from map(Finding.of, found.problems)
+        return
+
+    all_notes = schema_notes(actor)
+    notes = [n for table in sorted(found.tables) for n in all_notes.on(source.name, table)]
+    cited |= {note.entry.key: _citation(note.entry, note.version) for note in notes}
+    corrections = corrections_on(actor, source.id, found.tables)
+    cited |= {content.key: _citation(content, version) for content, version in corrections}
+    rules = [rule for content, _ in corrections if (rule := rule_of(content, catalog))]
+
+    measures: list[Measure] = []
+    for key in request.metrics:
+        try:
+            measures += _measures(actor, key, source, cited)
+        except (NotFoundError, InvalidError) as refusal:
+            yield Finding("unknown-metric", str(refusal))
+    yield from analyse(found, Knowledge(catalog, _keys(source, all_notes), notes, rules, measures))
+    yield from _withheld_rules(actor, source, found, catalog, cited)
+
+
+def _measures(actor: Actor, key: str, source: SourceVersion, cited: Citations) -> list[Measure]:
+    revisions = [publication.revision for publication in metric_definitions(actor, [key]).values()]
+    metrics = {each.content.key: each.content for each in revisions if isinstance(each.content, Metric)}
+    if elsewhere := {metric.source for metric in metrics.values()} - {source.name, None}:
+        raise InvalidError(f"{key} is a metric of {elsewhere.pop()}, not of {source.name}.")
+    cited |= {each.content.key: _citation(each.content, each.number) for each in revisions}
+    return measures_in(expand(key, metrics))
+
+
+def _withheld_rules(
+    actor: Actor, source: SourceVersion, found: Resolution, catalog: Catalog, cited: Citations
+) -> Iterator[Finding]:
+    for publication in withheld_on(actor, source.id, found.tables):
+        content = publication.revision.content
+        table = find_table(_table_ruled_by(content), catalog)
+        if table and table.full_name in found.tables:
+            cited[content.key] = _citation(content, publication.revision.number)
+            why = getattr(publication, "outage_reason", None) or "It has expired."
+            message = (
+                f"A rule on {table.name} is withheld, so this query was not checked against it. {why} "
+                f"Ask {publication.entry.owner_name or 'a reviewer'} before relying on the result."
+            )
+            position = found.position(next(r.node for r in found.relations if r.table is table))
+            yield Finding("withheld-rule", message, position, (), "warning", content.key)
+
+
+def _table_ruled_by(content: Content) -> str:
+    if isinstance(content, DictionaryEntry):
+        is_rule = (
+            content.topic == "rule" or content.required_filter or content.deprecated or content.sensitive
+        )
+        return content.table or "" if is_rule else ""
+    return content.table or "" if isinstance(content, Correction) else ""
+
+
+def _source(actor: Actor, name: str) -> SourceVersion:
+    sources = {source.name: source for source in source_versions(actor)}
+    if name not in sources:
+        raise NotFoundError(f"There is no source named {name!r}.{did_you_mean(nearest_names(name, sources))}")
+    return sources[name]
+
+
+def _keys(source: SourceVersion, notes: SchemaNotes) -> Keys:
+    return _keys_with(source, tuple(join for join in notes.joins if join.left.source == source.name))
+
+
+@lru_cache(maxsize=32)
+def _keys_with(source: SourceVersion, approved: tuple[Join, ...]) -> Keys:
+    data = load_source(source)
+    known = [*approved, *(join for join in data.joins if join.evidence in TRUSTED)]
+    return Keys.of(data.catalog, build_graph(data.catalog, known, infer=False).joins)
+
+
+def _citation(content: Content, version: int) -> CitedEntry:
+    return CitedEntry(key=content.key, version=version, title=content.title)
+
+
+def _presented(finding: Finding, cited: Mapping[str, CitedEntry]) -> SqlFinding:
+    entry = cited[finding.key] if finding.key else None
+    citation = f" See {entry.key} v{entry.version}: {entry.title}" if entry else ""
+    return SqlFinding(
+        rule=finding.rule,
+        severity=finding.severity,
+        message=finding.message + citation,
+        position=finding.position,
+        nearest=list(finding.nearest),
+        entry=entry,
+    )

@@ -1,0 +1,142 @@
+"""Reads of corrections: those that bear on a query, and what a reviewer needs to judge one."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import BaseModel, Field
+
+from corrections.analysis.rules import Rule, rule_of
+from corrections.content import Correction
+from corrections.kind import rule_in_words
+from corrections.models import Hits, Report
+from governance.access import Actor
+from governance.content import Content
+from governance.errors import GroundbookError, NotFoundError
+from governance.models import Publication, Reference
+from governance.queries import entry_named, proposal_with_id, servable, source_named, withheld
+from governance.surroundings import Lookup
+from knowledge.compiler import MetricRequest
+from knowledge.queries import compile_metrics
+from playbooks.content import Playbook
+from schema_recall.catalog import Catalog, TableName
+from schema_recall.sql import resolve
+from schema_recall.sql.references import Inspector
+
+MAX_APPROVED_TRIED = 500
+
+
+class Contradiction(BaseModel):
+    key: str
+    kind: str
+    version: int
+    title: str
+    sql: str
+    message: str
+
+
+class RuleTrial(BaseModel):
+    rule: str = Field(description="The machine-checkable rule in words, as Markdown.")
+    flags_wrong: bool | None = Field(description="Null when there is no wrong query that resolves.")
+    passes_right: bool | None = Field(description="Null when there is no right query that resolves.")
+    contradictions: list[Contradiction] = Field(
+        description="Approved queries and metrics that it would flag."
+    )
+    tried: int = Field(description="How many approved queries and metrics on its table it was tried on.")
+    untried: int = Field(description=f"How many more there are, past the newest {MAX_APPROVED_TRIED}.")
+
+
+class HitCount(BaseModel):
+    count: int = 0
+    last_at: datetime | None = None
+
+
+def try_rule(actor: Actor, correction: Correction) -> RuleTrial | None:
+    """What the rule would do, for a draft or any version. None when there is no rule that resolves."""
+    catalog = catalog_for(actor, correction)
+    if not (catalog and (rule := rule_of(correction, catalog))):
+        return None
+    flags_right = rule.flags(resolve(correction.sql or "", catalog))
+    approved = _on_tables(servable(actor), source_named(actor, catalog.name).id, [rule.table.full_name])
+    approved = approved.exclude(entry__kind="dictionary").exclude(entry__key=correction.key)
+    newest = list(approved.order_by("-approved_at", "entry__key")[:MAX_APPROVED_TRIED])
+    queries = [(each, sql) for each in newest if (sql := _query_of(actor, each.revision.content))]
+    return RuleTrial(
+        rule=rule_in_words(correction),
+        flags_wrong=rule.flags(resolve(correction.wrong_sql or "", catalog)),
+        passes_right=None if flags_right is None else not flags_right,
+        contradictions=[found for each, sql in queries for found in _contradiction(rule, each, sql)],
+        tried=len(queries),
+        untried=approved.count() - len(newest),
+    )
+
+
+def try_proposed_rule(actor: Actor, proposal_id: UUID) -> RuleTrial:
+    content = proposal_with_id(actor, proposal_id).head.content
+    if not (isinstance(content, Correction) and (trial := try_rule(actor, content))):
+        raise NotFoundError("This proposal has no machine-checkable rule that resolves.")
+    return trial
+
+
+def reports_on(actor: Actor, key: str) -> QuerySet[Report]:
+    """Oldest first."""
+    found = Report.objects.filter(workspace=actor.workspace, revision__entry=entry_named(actor, key))
+    return found.select_related("reporter__user").order_by("created_at", "id")
+
+
+def hits_of(actor: Actor, key: str) -> HitCount:
+    hits = Hits.objects.filter(workspace=actor.workspace, entry=entry_named(actor, key)).first()
+    return HitCount(count=hits.count, last_at=hits.last_at) if hits else HitCount()
+
+
+def corrections_on(
+    actor: Actor, source_id: UUID, tables: Collection[TableName]
+) -> list[tuple[Correction, int]]:
+    """Served corrections that name any of these tables, each with its version."""
+    served = _on_tables(servable(actor), source_id, tables).filter(entry__kind="correction")
+    revisions = (publication.revision for publication in served.order_by("entry__key"))
+    return [(each.content, each.number) for each in revisions if isinstance(each.content, Correction)]
+
+
+def withheld_on(actor: Actor, source_id: UUID, tables: Collection[TableName]) -> QuerySet[Publication]:
+    held = _on_tables(withheld(actor), source_id, tables)
+    return held.filter(entry__kind__in=["correction", "dictionary"]).order_by("entry__key")
+
+
+def catalog_for(actor: Actor, correction: Correction) -> Catalog | None:
+    """That of its source, or else of the only source that has what it names."""
+    inspector = Inspector(correction.source, Lookup(actor))
+    inspector.sql("sql", correction.sql)
+    inspector.table("table", correction.table)
+    return inspector.catalog
+
+
+def _on_tables(
+    publications: QuerySet[Publication], source_id: UUID, tables: Collection[TableName]
+) -> QuerySet[Publication]:
+    """By bare name, so it may include entries on a namesake in another schema."""
+    named = Reference.objects.filter(source=source_id, table__in=[table.name for table in tables])
+    return publications.filter(revision__in=named.values("revision"))
+
+
+def _query_of(actor: Actor, content: Content) -> str | None:
+    if isinstance(content, Playbook | Correction):
+        return content.sql
+    with suppress(GroundbookError):  # some metrics compile only with a grain or a choice of join
+        return compile_metrics(actor, MetricRequest(metrics=[content.key])).sql
+    return None
+
+
+def _contradiction(rule: Rule, approved: Publication, sql: str) -> Iterator[Contradiction]:
+    if breach := next(rule.breaches(resolve(sql, rule.catalog)), None):
+        entry, revision = approved.entry, approved.revision
+        yield Contradiction(
+            key=entry.key,
+            kind=entry.kind,
+            version=revision.number,
+            title=revision.title,
+            sql=sql,
+            message=breach.message,
+        )
