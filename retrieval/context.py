@@ -8,12 +8,12 @@ from time import perf_counter
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
-from memory.actions import mark_used
-from memory.queries import memories_for_context
 from psycopg.errors import QueryCanceled
 
 from governance.access import Actor, acting
 from governance.receipts.actions import write_receipt
+from memory.actions import mark_used
+from memory.queries import memories_for_context
 from retrieval.answering import Findings, answer, find, timed_out
 from retrieval.interpreting import interpret
 from retrieval.library import library_for

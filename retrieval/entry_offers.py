@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID
-
-from playbooks.queries import track_records
+from zoneinfo import ZoneInfo
 
 from governance.access import Actor
 from governance.kinds import kind_named
 from governance.surroundings import Lookup
+from playbooks.queries import track_records
 from retrieval.citations import Citation, cite, served_entry
 from retrieval.entries.cards import Card
 from retrieval.entries.expansion import foundations, rivals, with_corrections
@@ -83,10 +83,8 @@ def offer_entries(
     around = Lookup(actor, at, (card.content for card in cards))
 
     def entry(card: Card) -> ContextEntry:
-        if card.revision_id not in library.rendered:
-            library.rendered[card.revision_id] = kind_named(card.content.kind).render(card.content, around)
         record = records.get(card.entry_id)
-        text = "\n".join(filter(None, (library.rendered[card.revision_id], record and record.summary)))
+        text = "\n".join(filter(None, (_rendered(card, library, around), record and record.summary)))
         return served_entry(card, citations[card.revision_id], at, text)
 
     offers = []
@@ -99,6 +97,18 @@ def offer_entries(
             notices = tuple(_conflicts(lead.card, library))
             offers.append(EntryOffer(tuple(map(entry, unit)), notices, lead.is_essential, lead.rule_on))
     return EntryFindings(offers, candidates, citations)
+
+
+def _rendered(card: Card, library: Library, around: Lookup) -> str:
+    """A metric's SQL is compiled, so it is kept for as long as the day and the calendar stay the same."""
+    workspace = around.actor.workspace
+    day = around.at.astimezone(ZoneInfo(workspace.time_zone)).date()
+    calendar = (day, workspace.time_zone, workspace.week_start, workspace.fiscal_year_start)
+    kept = library.rendered.get(card.revision_id)
+    if kept is None or kept[0] != calendar:
+        text = kind_named(card.content.kind).render(card.content, around)
+        kept = library.rendered[card.revision_id] = (calendar, text)
+    return kept[1]
 
 
 def _in_order(

@@ -5,20 +5,20 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef
-from knowledge.queries import schema_notes
-from schema_recall.queries import load_source, source_versions
 
 from governance import audit
 from governance.access import Actor, acting, lock_knowledge
 from governance.embedding import embedder, embedding_model
 from governance.errors import InvalidError
 from governance.models import Publication, Revision, Role
+from knowledge.queries import schema_notes
 from matching.embedders import load_embedder
 from matching.model_files import ModelError
 from retrieval import vectors
 from retrieval.cataloguing import load_cards
 from retrieval.indexed_sources import ranking_notes
 from retrieval.models import SearchRow, TextVector
+from schema_recall.queries import load_source, source_versions
 from schema_recall.ranking import texts_to_embed
 
 T = TypeVar("T")

@@ -16,7 +16,6 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 from django.conf import settings
 from django.db.models import Min, Q
-from schema_recall.queries import load_source, source_versions
 
 from governance.access import Actor
 from governance.embedding import embedding_model
@@ -31,6 +30,7 @@ from retrieval.entries.cards import Card
 from retrieval.entries.expansion import foundations
 from retrieval.entries.shelf import Shelf
 from retrieval.indexed_sources import IndexedSource, index_sources, notes_of
+from schema_recall.queries import load_source, source_versions
 from schema_recall.ranking import SchemaIndex, combine
 from schema_recall.source_data import SourceData, SourceVersion
 
@@ -58,7 +58,7 @@ class Library:
     notes: SchemaNotes
     sources: Mapping[str, IndexedSource]
     schema: SchemaIndex
-    rendered: dict[UUID, str] = field(default_factory=dict)  # by revision; filled as entries are served
+    rendered: dict[UUID, tuple[object, str]] = field(default_factory=dict)  # filled as entries are served
 
     @cached_property
     def is_embedded(self) -> bool:

@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from django.dispatch import receiver
-from schema_recall.signals import source_changed
 
 from governance.access import Actor
 from governance.background import enqueue
@@ -14,6 +13,7 @@ from governance.signals import erasing, published, serving_changed
 from retrieval.evaluation.actions import forget_entry
 from retrieval.models import SearchRow
 from retrieval.vectors import renew_stamp
+from schema_recall.signals import source_changed
 
 
 @receiver(published)

@@ -86,7 +86,9 @@ def _schema_steps(offers: Offers, links: list[Link]) -> list[_Step]:
     for row, table in enumerate(offers.tables):
         ceiling, ref = table.need / _TABLE_TOKENS, table.table.ref
         steps.append(_Step(ceiling, Basket.add_table, (row,)))
-        steps += [_Step(ceiling, Basket.add_rule, (row, rule)) for rule in offers.entries if rule.rule_on == ref]
+        steps += [
+            _Step(ceiling, Basket.add_rule, (row, rule)) for rule in offers.entries if rule.rule_on == ref
+        ]
         columns = sorted(_column_steps(row, table), key=_WORTH, reverse=True)
         steps += [step._replace(worth=ceiling) if step.worth > ceiling else step for step in columns]
     for link in links:
