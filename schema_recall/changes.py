@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import TypeVar
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, exp, parse_one
 from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import SqlglotError
 
@@ -173,8 +173,15 @@ def _within(old: Table, new: Table, dialect: str) -> Iterator[Change]:
     yield from (change(ChangeKind.COLUMN_ADDED, "was added", name) for name in exact if name not in taken)
     if not renamed and _keys(old) != _keys(new):
         yield change(ChangeKind.KEYS_CHANGED, "has different keys")
-    if old.definition and new.definition and old.definition != new.definition:
+    if old.definition and new.definition and not _same_query(old.definition, new.definition, dialect):
         yield change(ChangeKind.VIEW_CHANGED, "has a different query")
+
+
+def _same_query(one: str, other: str, dialect: str) -> bool:
+    try:
+        return one == other or parse_one(one, dialect=dialect) == parse_one(other, dialect=dialect)
+    except (SqlglotError, RecursionError):
+        return False
 
 
 def _keys(table: Table) -> Hashable:

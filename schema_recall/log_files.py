@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,9 +47,10 @@ def _query_in(row: Any) -> str:
 
 
 def _statements(script: str, dialect: str) -> Iterator[str]:
-    """Split at semicolons or, where a log has none, at lines."""
+    """Split at semicolons or, where a log has none, at empty lines or else at every line."""
     if ";" not in script:
-        yield from (line for line in script.splitlines() if line.strip())
+        paragraphs = re.split(r"\n\s*\n", script.strip())
+        yield from filter(None, paragraphs if len(paragraphs) > 1 else script.strip().split("\n"))
         return
     # Piece by piece, so that a query with an unclosed quote spoils only itself.
     pieces, start = script.split(";"), 0

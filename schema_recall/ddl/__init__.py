@@ -1,6 +1,6 @@
 """Reads a catalog from DDL, such as a `pg_dump`, or applies a migration to one."""
 
-import logging
+import re
 from dataclasses import dataclass
 
 from sqlglot import exp, parse_one
@@ -12,9 +12,11 @@ from schema_recall.ddl.commands import carry_out, plainer
 from schema_recall.ddl.draft import Draft, UnknownNameError
 from schema_recall.ddl.effects import apply
 from schema_recall.ddl.script import Statement, statements
+from schema_recall.sql.dialects import word_set
 from schema_recall.tidy import known_dialect, tidy
 
 MAX_DDL = 30_000_000
+_MOST_NODES = 200_000  # in one statement; it bounds the time that the parser can spend backtracking
 
 _UNDERSTOOD = {
     "CREATE": {"TABLE", "VIEW", "INDEX", "TYPE"},
@@ -23,21 +25,14 @@ _UNDERSTOOD = {
     "COMMENT": {"TABLE", "VIEW", "COLUMN"},
 }
 _RUNS_CODE = {"DO", "CALL", "EXEC", "EXECUTE"}
-_ABOUT_ROWS = {
-    "GRANT",
-    "REVOKE",
-    "LOCK",
-    "TRUNCATE",
-    "ANALYZE",
-    "OPTIMIZE",
-    "INSERT",
-    "SELECT",
-    "SHOW",
-    "REFRESH",
-}
-
-# It warns with the text of each statement that it cannot parse; those are reported to the caller instead.
-logging.getLogger("sqlglot").setLevel(logging.ERROR)
+_OTHER_VERBS = word_set(
+    """abort alter analyze begin checkpoint cluster comment commit copy create declare delete drop end flush grant
+    if insert lock merge optimize pragma print refresh reindex release replace reset revoke rollback savepoint
+    security select set show start truncate unlock update vacuum with"""
+)
+# Options that give a table columns, which would be lost with them.
+_ADDS_COLUMNS = re.compile(r"\b(?:INHERITS|PARTITIONED|SELECT|LIKE|CLONE)\b", re.IGNORECASE)
+_NOT_UNDERSTOOD = "this form of the statement is not understood"
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,22 +105,38 @@ def _execute(draft: Draft, statement: Statement) -> str:
         if statement.verb in _RUNS_CODE:
             return "it runs code, which may change tables"
         if statement.verb != "USE" and statement.subject not in _UNDERSTOOD.get(statement.verb, ()):
-            hides_table = statement.subject == "TABLE" and statement.verb not in _ABOUT_ROWS
-            return "this is no statement that is known" if hides_table else ""
-        parsed = parse_one(plainer(statement.text), dialect=draft.dialect)
-        if isinstance(parsed, exp.Command):
-            return "" if statement.subject == "TYPE" else "this form of the statement is not understood"
-        apply(draft, parsed)
+            return "" if statement.verb.lower() in _OTHER_VERBS else "this is no SQL statement"
+        apply(draft, _parse(draft, statement))
     except ParseError as error:
         return f"unexpected text near “{error.errors[0]['highlight']}”" if error.errors else str(error)
-    except (SqlglotError, UnknownNameError) as error:
+    except UnknownNameError as error:
         return str(error)
     except RecursionError:
         return "it is nested too deeply"
+    except Exception:  # noqa: BLE001 - sqlglot fails in its own ways on odd text, and builds odd trees from it
+        return _NOT_UNDERSTOOD
     return ""
 
 
+def _parse(draft: Draft, statement: Statement) -> exp.Expr:
+    def parsed(text: str) -> exp.Expr:
+        tree = parse_one(plainer(text, draft.dialect), dialect=draft.dialect, max_nodes=_MOST_NODES)
+        if isinstance(tree, exp.Command) and statement.subject != "TYPE":
+            raise ParseError(_NOT_UNDERSTOOD)
+        return tree
+
+    try:
+        return parsed(statement.text)
+    except ParseError:
+        options = statement.text.removeprefix(statement.listing)
+        if (statement.verb, statement.subject) != ("CREATE", "TABLE") or _ADDS_COLUMNS.search(options):
+            raise
+        return parsed(statement.listing)  # every warehouse has storage options that the parser lacks
+
+
 def _is_essential(statement: Statement, *, migrating: bool) -> bool:
+    if "VIRTUAL" in statement.summary.upper().split()[:2]:  # SQLite's, whose columns its module decides
+        return False
     if statement.verb in ("COMMENT", "USE") or statement.subject in ("INDEX", "TYPE"):
         return False
     if migrating:
@@ -139,6 +150,6 @@ def _view_name(draft: Draft, statement: Statement) -> TableName | None:
         return None
     try:
         table = parse_one(f"{statement.head} AS SELECT 1", dialect=draft.dialect).find(exp.Table)
-    except SqlglotError:
+    except (SqlglotError, RecursionError):
         return None
     return draft.place(draft.written(table)) if table else None

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 from schema_recall.catalog import TableName
 from schema_recall.ddl.draft import Draft
 
 _FLAGS = re.IGNORECASE | re.DOTALL
-_NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$.])+"""
+_NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$.])++"""
 _ALTER = (
     rf"ALTER\s+(?:FOREIGN\s+|MATERIALIZED\s+)?(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?({_NAME})\s+"
 )
@@ -18,10 +18,10 @@ _PLAINER = [
     (re.compile(pattern, _FLAGS), replacement)
     for pattern, replacement in (
         (r"\bWITH\s+(?:NO\s+DATA|DATA|(?:(?:LOCAL|CASCADED)\s+)?CHECK\s+OPTION)$", ""),
-        (r"^CREATE\s+FOREIGN\s+(TABLE\b.*\))\s*SERVER\b.*", r"CREATE \1"),
         (r"^(ALTER|DROP|COMMENT\s+ON)\s+(?:FOREIGN|MATERIALIZED)\b", r"\1"),
+        (r"^CREATE\s+FOREIGN\b", "CREATE"),
         (rf"^(CREATE\s+UNIQUE\s+INDEX\s+{_NAME}\s+ON)\s+ONLY\b", r"\1"),
-        (r"^(CREATE\s+TABLE\b.*\))\s*(?:(?:WITHOUT\s+ROWID|STRICT)[\s,]*)+$", r"\1"),
+        (rf"^(COMMENT\s+ON\s+\w+\s+{_NAME}\s+IS)\s+NULL$", r"\1 ''"),
         (rf"^({_ALTER})WITH\s+(?:NO)?CHECK\b", r"\1"),
     )
 ]
@@ -36,13 +36,16 @@ _PARTITION = re.compile(rf"{_ALTER}(ATTACH|DETACH)\s+PARTITION\s+({_NAME})", _FL
 _SET_SCHEMA = re.compile(rf"{_ALTER}SET\s+SCHEMA\s+({_NAME})", _FLAGS)
 _RENAME_SCHEMA = re.compile(rf"ALTER\s+SCHEMA\s+({_NAME})\s+RENAME\s+TO\s+({_NAME})", _FLAGS)
 _SEARCH_PATH = re.compile(rf"SET\s+(?:LOCAL\s+)?search_path\s*(?:=|TO)\s*'?({_NAME})", _FLAGS)
+_ESCAPED_COMMENT = re.compile(rf"(COMMENT\s+ON\s+\w+\s+{_NAME}\s+IS\s+)(E'.*)", _FLAGS)
 _RENAME_PAIR = re.compile(rf"({_NAME})\s+TO\s+({_NAME})", _FLAGS)
 
 
-def plainer(text: str) -> str:
+def plainer(text: str, dialect: Dialect) -> str:
     """The statement without clauses that say nothing about structure."""
     for pattern, replacement in _PLAINER:
         text = pattern.sub(replacement, text)
+    if found := _ESCAPED_COMMENT.match(text):
+        return found[1] + exp.Literal.string(dialect.tokenize(found[2])[0].text).sql(dialect)
     return text
 
 

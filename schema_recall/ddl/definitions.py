@@ -77,7 +77,7 @@ def _constrain(draft: Draft, table: Table, rule: exp.Expr | None, columns: tuple
         case exp.PrimaryKey() | exp.PrimaryKeyColumnConstraint():
             return replace(table, primary_key=names(draft, rule.expressions) or columns)
         case exp.UniqueColumnConstraint():
-            key = names(draft, rule.this.expressions) if rule.this else columns
+            key = names(draft, rule.this.expressions if rule.this else ()) or columns
             return replace(table, unique_keys=(*table.unique_keys, key)) if key else table
         case exp.ForeignKey():
             return _constrain(

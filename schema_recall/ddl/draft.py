@@ -18,6 +18,7 @@ class UnknownNameError(Exception):
 
 class Draft:
     def __init__(self, base: Catalog) -> None:
+        self.dialect_name = base.dialect
         self.dialect = Dialect.get_or_raise(base.dialect)
         self.tables = dict(base.by_name)
         self.database = ""  # where unqualified names go, after USE or SET search_path

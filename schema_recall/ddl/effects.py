@@ -1,13 +1,16 @@
 """What each parsed statement does to a catalog."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from sqlglot import exp
 
-from schema_recall.catalog import Table, TableName
+from schema_recall.catalog import Catalog, Table, TableName
 from schema_recall.ddl.definitions import comment, define, names, read_columns
 from schema_recall.ddl.draft import Draft, column_of, with_columns
 from schema_recall.ddl.views import query_columns
+from schema_recall.mining import view_footprints
+from schema_recall.sql import ColumnName
 
 
 def apply(draft: Draft, statement: exp.Expr) -> None:
@@ -120,22 +123,24 @@ def _act(draft: Draft, table: Table, action: exp.Expr) -> Table:
             text = kind.sql(draft.dialect)
             return draft.change_column(table, draft.spell(action.this), lambda old: replace(old, type=text))
         case exp.Drop() if action.kind == "COLUMN":
-            return draft.put(_without(table, names(draft, action.args["tables"]), action.args.get("exists")))
+            return _drop_columns(draft, table, action)
     for part in action.expressions if isinstance(action, exp.Schema) else [action]:
         table = define(draft, table, part)
     return draft.put(table)
 
 
-def _without(table: Table, columns: tuple[str, ...], if_exists: bool | None) -> Table:
+def _drop_columns(draft: Draft, table: Table, action: exp.Drop) -> Table:
     """Keys that lose a column go when the catalog is tidied."""
-    dropped = [column_of(table, name).name for name in columns if table.column(name) or not if_exists]
+    named = names(draft, action.args["tables"])
+    dropped = [
+        column_of(table, name).name for name in named if table.column(name) or not action.args.get("exists")
+    ]
+    if action.args.get("cascade"):
+        for view in _views_on(draft, {ColumnName(table.full_name, name) for name in dropped}):
+            draft.drop(view)
     nested = tuple(f"{name}." for name in dropped)
-    kept = (
-        column
-        for column in table.columns
-        if column.name not in dropped and not column.name.startswith(nested)
-    )
-    return replace(table, columns=tuple(kept))
+    kept = (c for c in table.columns if c.name not in dropped and not c.name.startswith(nested))
+    return draft.put(replace(table, columns=tuple(kept)))
 
 
 def _drop(draft: Draft, statement: exp.Drop, kind: str) -> None:
@@ -148,25 +153,19 @@ def _drop(draft: Draft, statement: exp.Drop, kind: str) -> None:
             doomed = [part.full_name for part in (table, *_partitions(draft, table))]
         else:
             doomed = []
-        for table_name in doomed:
+        views = _views_on(draft, doomed) if statement.args.get("cascade") else set()
+        for table_name in views.union(doomed):
             draft.drop(table_name)
-        if statement.args.get("cascade"):
-            _drop_views_on(draft, set(doomed))
 
 
-def _drop_views_on(draft: Draft, gone: set[TableName]) -> None:
-    def reads_gone(view: Table) -> bool:
-        read = map(draft.written, exp.maybe_parse(view.definition, dialect=draft.dialect).find_all(exp.Table))
-        return any(not draft.find(name) and name.name in lost for name in read)
-
-    lost = {name.name for name in gone}
-    mentioning = [
-        t for t in draft.tables.values() if any(n.casefold() in t.definition.casefold() for n in lost)
-    ]
-    if views := {view.full_name for view in mentioning if reads_gone(view)}:
-        for view in views:
-            draft.drop(view)
-        _drop_views_on(draft, views)
+def _views_on(draft: Draft, gone: Collection[TableName | ColumnName]) -> set[TableName]:
+    """The views that read these tables or columns, directly or through other views."""
+    catalog = Catalog("", draft.dialect_name, tuple(draft.tables.values()))
+    reads = {view: {*read.tables, *read.columns} for view, read in view_footprints(catalog)} if gone else {}
+    views: set[TableName] = set()
+    while gone := {view for view in reads.keys() - views if not reads[view].isdisjoint(gone)}:
+        views |= gone
+    return views
 
 
 def _holder(table: TableName, kind: str, draft: Draft) -> str:
@@ -174,7 +173,7 @@ def _holder(table: TableName, kind: str, draft: Draft) -> str:
 
 
 def _comment(draft: Draft, statement: exp.Comment, kind: str) -> None:
-    text = statement.expression.name if not isinstance(statement.expression, exp.Null) else ""
+    text = statement.expression.name
     if kind == "COLUMN":
         *owner, column = ["", "", "", *names(draft, statement.this.parts)]
         table = draft.get(TableName(*owner[-3:]))

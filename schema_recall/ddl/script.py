@@ -21,7 +21,9 @@ _MYSQL_ROUTINE = re.compile(
 _MYSQL_VIEW_PART = re.compile(r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)", re.DOTALL)
 
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "TASK", "MACRO"}
-_SUBJECTS = {"TABLE", "VIEW", "INDEX", "COLUMN", "SCHEMA", "DATABASE", "TYPE", "SEQUENCE"} | _ROUTINES
+_SUBJECTS = {"TABLE", "VIEW", "INDEX", "COLUMN", "SCHEMA", "DATABASE", "TYPE"} | _ROUTINES
+# Other things, whose statements can mention a table further on.
+_SUBJECTS |= {"SEQUENCE", "PUBLICATION", "STREAM", "POLICY", "RULE", "PIPE", "TAG", "EXTENSION", "PRIVILEGES"}
 _VERBS = {"CREATE", "ALTER", "DROP"}
 
 
@@ -32,6 +34,7 @@ class Statement:
     verb: str  # its first word, in capitals
     subject: str  # TABLE, VIEW, INDEX and so on; empty if it is about none of them
     head: str  # the text before its first AS outside brackets: of a view, all but the query
+    listing: str  # the text to the end of its first brackets: of a table, all but its options
 
     @property
     def summary(self) -> str:
@@ -41,11 +44,14 @@ class Statement:
 def statements(script: str, dialect: str) -> Iterator[Statement]:
     script = _without_client_text(script.removeprefix("\ufeff"), dialect)
     for tokens in _split(_tokens(script, dialect)):
-        words = [_word(token) for token in tokens[:16]]
+        words = [_word(token) for token in tokens[:24]]
         start, end = tokens[0].start, tokens[-1].end + 1
-        head_end = next((t.start for t in _outside_brackets(tokens) if t.token_type == TokenType.ALIAS), end)
+        outer = list(_outside_brackets(tokens))
+        head_end = next((t.start for t in outer if t.token_type == TokenType.ALIAS), end)
+        listing_end = next((t.end + 1 for t in outer if t.token_type == TokenType.R_PAREN), end)
         subject = next((word for word in words[1:] if word in _SUBJECTS), "")
-        yield Statement(tokens[0].line, script[start:end], words[0], subject, script[start:head_end])
+        texts = (script[start:head_end], script[start:listing_end])
+        yield Statement(tokens[0].line, script[start:end], words[0], subject, *texts)
 
 
 def _without_client_text(script: str, dialect: str) -> str:
@@ -72,7 +78,8 @@ def _tokens(script: str, dialect: str) -> list[Token]:
 
 
 def _word(token: Token) -> str:
-    return "" if token.token_type in (TokenType.STRING, TokenType.IDENTIFIER) else token.text.upper()
+    is_quoted = token.token_type in (TokenType.STRING, TokenType.IDENTIFIER)
+    return "" if is_quoted else token.text.upper().partition(" ")[0]
 
 
 def _outside_brackets(tokens: list[Token]) -> Iterator[Token]:

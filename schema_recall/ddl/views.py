@@ -19,11 +19,7 @@ def query_columns(draft: Draft, query: exp.Expr) -> list[Column]:
 def _outputs(draft: Draft, scope: Scope) -> list[Column]:
     select = scope.expression
     if isinstance(select, exp.SetOperation):
-        columns = (
-            query_columns(draft, select.this)
-            if not scope.union_scopes
-            else _outputs(draft, scope.union_scopes[0])
-        )
+        columns = _outputs(draft, scope.set_operation_scopes[0])
     elif isinstance(select, exp.Subquery):
         columns = query_columns(draft, select.unnest())
     elif isinstance(select, exp.Select):

@@ -11,8 +11,8 @@ from django.utils import timezone
 from governance.access import Actor
 from governance.actions import flag_for_review, mark_missing
 from governance.background import enqueue
-from governance.models import Reference, Source
-from governance.queries import unended
+from governance.models import Entry, Reference, Source
+from governance.queries import servable, unended
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.changes import Change, ChangeKind, compare, same_column, same_table
 from schema_recall.models import SchemaChange, Snapshot
@@ -49,7 +49,7 @@ class Use:
 
 @dataclass
 class Hit:
-    """The entries that one change reaches directly."""
+    """The entries that one change reaches."""
 
     change: Change
     withheld: set[UUID] = field(default_factory=set)
@@ -96,8 +96,36 @@ def apply_drift(actor: Actor, snapshot: Snapshot, old: Catalog, new: Catalog) ->
         enqueue(actor, REPAIR_JOB, source.id)
     if messages := _review_messages(effects.hits):
         flag_for_review(actor, messages)
+    _spread(actor, effects.hits)
     SchemaChange.objects.bulk_create((_row(snapshot, hit) for hit in effects.hits), batch_size=2000)
     return len(effects.hits)
+
+
+def built_on(actor: Actor, entry_ids: Iterable[UUID]) -> dict[UUID, str]:
+    """The entries that are built on these at any depth, each with the key that it is built on."""
+    found: dict[UUID, str] = {}
+    seen = frontier = set(entry_ids)
+    while frontier:
+        above = unended(actor, timezone.now()).filter(
+            revision__references__relation=Reference.Relation.BUILDS_ON,
+            revision__references__key__in=Entry.objects.filter(id__in=frontier).values("key"),
+        )
+        level = {
+            id_: key
+            for id_, key in above.values_list("entry", "revision__references__key")
+            if id_ not in seen
+        }
+        found |= level
+        frontier, seen = set(level), seen | set(level)
+    return found
+
+
+def _spread(actor: Actor, hits: list[Hit]) -> None:
+    """Add what is built on the entries that were hit directly."""
+    for hit in hits:
+        hit.withheld |= built_on(actor, hit.withheld).keys()
+        if above := built_on(actor, hit.healed):
+            hit.healed.update(servable(actor).filter(entry__in=above).values_list("entry", flat=True))
 
 
 def _uses(actor: Actor, source: Source) -> list[Use]:
@@ -125,9 +153,9 @@ def _hits(changes: list[Change], gone: list[Use], back: list[Use], sound: list[U
     for change in changes:
         hit = Hit(change)
         if change.kind in _LOSSES:
-            hit.withheld = losing[change.table, change.column]
+            hit.withheld |= losing[change.table, change.column]
         if change.kind in _RETURNS:
-            hit.healed = regaining[change.new_table, change.new_column]
+            hit.healed |= regaining[change.new_table, change.new_column]
         if change.kind == ChangeKind.TYPE_CHANGED:
             hit.flagged |= using[change.table, change.column]
         hit.flagged |= following[change.table, ""]

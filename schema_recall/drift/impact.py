@@ -1,18 +1,17 @@
 """What a migration would do to the entries, asked before it runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.utils import timezone
 
 from governance.access import Actor, seeing_all
-from governance.models import Entry, Reference, Source
+from governance.models import Source
 from governance.queries import source_named, unended
 from schema_recall.catalog import Catalog
 from schema_recall.ddl import migrate, read_ddl
-from schema_recall.drift.effects import Hit, foresee
+from schema_recall.drift.effects import Hit, built_on, foresee
 from schema_recall.queries import own_catalog
 from schema_recall.tidy import tidy
 
@@ -49,25 +48,6 @@ def impact_of_ddl(actor: Actor, name: str, ddl: str, *, whole: bool = False) -> 
     current = own_catalog(source)
     reading = read_ddl(ddl, source.dialect, name) if whole else migrate(current, ddl)
     return _impact(actor, source, current, reading.catalog, [str(each) for each in reading.skipped])
-
-
-def built_on(actor: Actor, entry_ids: Iterable[UUID]) -> dict[UUID, str]:
-    """The entries that are built on these at any depth, each with the key that it is built on."""
-    found: dict[UUID, str] = {}
-    seen = frontier = set(entry_ids)
-    while frontier:
-        above = unended(actor, timezone.now()).filter(
-            revision__references__relation=Reference.Relation.BUILDS_ON,
-            revision__references__key__in=Entry.objects.filter(id__in=frontier).values("key"),
-        )
-        level = {
-            id_: key
-            for id_, key in above.values_list("entry", "revision__references__key")
-            if id_ not in seen
-        }
-        found |= level
-        frontier, seen = set(level), seen | set(level)
-    return found
 
 
 def _impact(actor: Actor, source: Source, old: Catalog, new: Catalog, skipped: list[str]) -> Impact:

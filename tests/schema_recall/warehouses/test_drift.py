@@ -1,0 +1,177 @@
+import pytest
+
+from governance import actions as governance
+from governance import queries
+from governance.access import acting
+from governance.models import Alert, Proposal
+from knowledge.content import DictionaryEntry, Metric
+from playbooks.content import Playbook
+from schema_recall.drift.repairs import draft_repairs
+from tests.schema_recall.warehouses.shop import SHOP, load, pushed
+
+RENAMED = SHOP.replace("amount", "gross_amount")
+QUERY = "SELECT o.status,\n  sum(o.amount) AS total -- gross\nFROM orders o GROUP BY 1"
+
+
+@pytest.fixture
+def shop(company):
+    source = load(company).source
+    owner = company.reviewer.member.name
+    for content in (
+        Metric(
+            key="gross", title="Gross", source="shop", table="orders", expression="SUM(amount)", owner=owner
+        ),
+        Metric(key="refunds", title="Refunds", source="shop", table="refunds", expression="SUM(refunded)"),
+        Metric(key="net", title="Net", source="shop", formula="{gross} - {refunds}"),
+        Playbook(key="by-status", title="Sales by status?", source="shop", sql=QUERY),
+        DictionaryEntry(key="buyers", title="Buyers", topic="table", source="shop", table="customers"),
+    ):
+        company.publish(content)
+    return source
+
+
+def troubled(company):
+    with acting(company.system):
+        return {
+            each.entry.key: each.state for each in queries.entries(company.system) if each.state != "live"
+        }
+
+
+def alerts(company):
+    with acting(company.system):
+        return dict(Alert.objects.values_list("entry__key", "message"))
+
+
+def drafts(company, state="pending"):
+    company.run_jobs()
+    with acting(company.system):
+        found = Proposal.objects.filter(state=state).select_related("entry", "head__entry", "head__source")
+        return {proposal.entry.key: proposal for proposal in found}
+
+
+def test_a_dropped_column_withholds_what_uses_it_at_once_and_heals_on_its_return(company, shop):
+    load(company, SHOP.replace("amount numeric(10, 2), ", ""))
+
+    assert troubled(company) == {"gross": "broken", "net": "broken", "by-status": "broken"}
+    assert "orders.amount" in alerts(company)["gross"]
+    assert drafts(company) == {}
+
+    load(company)
+
+    assert (troubled(company), alerts(company)) == ({}, {})
+    healed, dropped = company.api(company.viewer).call("GET", "sources/shop/changes")["items"]
+    assert (dropped["summary"], healed["summary"]) == ("orders.amount was dropped", "orders.amount was added")
+    assert [(each["key"], each["effect"]) for each in dropped["entries"]] == [
+        ("by-status", "withheld"),
+        ("gross", "withheld"),
+        ("net", "withheld"),
+    ]
+    assert {each["key"] for each in healed["entries"]} == {"by-status", "gross", "net"}
+
+
+def test_a_rename_is_drafted_once_and_approving_it_serves_the_entry_again(company, shop):
+    load(company, RENAMED)
+
+    found = drafts(company)
+    with acting(company.system):
+        assert draft_repairs(company.system, shop.id) == []
+
+    assert found.keys() == {"gross", "by-status"}
+    assert found["gross"].head.content.expression == "SUM(gross_amount)"
+    assert found["by-status"].head.content.sql == QUERY.replace("o.amount", "o.gross_amount")
+    assert "orders.amount to orders.gross_amount" in found["gross"].head.reason
+    company.approve(found["gross"])
+    assert troubled(company) == {"by-status": "broken"}
+
+
+def test_a_draft_follows_further_renames_and_is_withdrawn_if_the_old_name_returns(company, shop):
+    load(company, RENAMED)
+    drafts(company)
+
+    load(company, RENAMED.replace("orders", "sales"))
+    content = drafts(company)["gross"].head.content
+    load(company)
+
+    assert (content.table, content.expression) == ("sales", "SUM(gross_amount)")
+    assert (drafts(company), troubled(company)) == ({}, {})
+
+
+def test_a_rejected_draft_does_not_come_back(company, shop):
+    load(company, RENAMED)
+    draft = drafts(company)["gross"]
+    with acting(company.reviewer):
+        governance.reject(company.reviewer, draft.id, draft.head.number)
+
+    load(company, f"{RENAMED} CREATE TABLE notes (id int)")
+
+    assert drafts(company).keys() == {"by-status"}
+
+
+def test_a_changed_type_or_table_makes_its_entries_due_and_still_served(company, shop):
+    load(
+        company,
+        SHOP.replace("refunded numeric(10, 2)", "refunded bigint").replace("email text", "email text, x int"),
+    )
+
+    assert troubled(company) == {"refunds": "overdue", "buyers": "overdue"}
+    assert alerts(company)["refunds"].startswith("refunds.refunded changed from DECIMAL(10, 2) to BIGINT")
+    assert alerts(company)["buyers"].startswith("customers.x was added")
+
+
+def test_names_that_gain_a_schema_break_nothing_and_are_still_watched(company, shop):
+    qualified = f"SET search_path = public; {SHOP}"
+    load(company, qualified)
+    assert troubled(company) == {}
+
+    load(company, qualified.replace("refunded", "paid_back"))
+
+    assert troubled(company) == {"refunds": "broken", "net": "broken"}
+
+
+def test_a_source_that_entries_are_about_is_not_removed(company, shop):
+    assert company.api(company.admin).send("DELETE", "sources/shop").status_code == 409
+
+
+def impact(company, **question):
+    return company.api(company.viewer, read_only=True).call("POST", "sources/shop/impact", question)
+
+
+def test_impact_lists_what_a_migration_would_do_and_does_none_of_it(company, shop):
+    found = impact(
+        company, ddl="ALTER TABLE orders RENAME amount TO total; ALTER TABLE refunds ALTER refunded TYPE int"
+    )
+
+    assert not found["ok"]
+    assert [(each["key"], each["causes"]) for each in found["broken"]] == [
+        ("by-status", ["orders.amount was renamed to total"]),
+        ("gross", ["orders.amount was renamed to total"]),
+        ("net", ["it is built on gross"]),
+    ]
+    assert found["broken"][1]["owner"] == company.reviewer.member.name
+    assert [each["key"] for each in found["flagged"]] == ["refunds"]
+    assert troubled(company) == {}
+
+
+def test_impact_takes_a_whole_schema_or_a_catalog(company, shop):
+    assert impact(company, ddl=f"{SHOP} CREATE TABLE notes (id int)", whole=True)["ok"]
+    assert impact(company, ddl="ALTER TABLE orders DROP customer_id")["ok"]
+    assert len(impact(company, ddl=SHOP.split(";")[0], whole=True)["broken"]) == 4
+    assert len(impact(company, catalog=pushed())["broken"]) == 4
+
+
+def test_impact_counts_entries_that_the_asker_may_not_see_without_naming_them(company, shop):
+    load(company, "CREATE TABLE leads (email text)", name="crm")
+    sides = {"table": "leads", "join_columns": ["email"], "to_table": "customers", "to_columns": ["email"]}
+    company.publish(
+        DictionaryEntry(key="secret", title="Leads", topic="join", source="crm", to_source="shop", **sides)
+    )
+    with acting(company.admin):
+        governance.save_team(company.admin, "sales", [])
+        governance.restrict_source(company.admin, "crm", ["sales"])
+
+    found = impact(company, ddl="ALTER TABLE customers DROP email")
+    load(company, SHOP.replace("email text, ", ""))
+
+    assert (found["ok"], found["broken"], found["broken_hidden"]) == (False, [], 1)
+    assert troubled(company)["secret"] == "broken"
+    assert "secret" not in str(company.api(company.viewer).call("GET", "sources/shop/changes"))
