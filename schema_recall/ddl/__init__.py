@@ -26,9 +26,9 @@ _UNDERSTOOD = {
 }
 _RUNS_CODE = {"DO", "CALL", "EXEC", "EXECUTE"}
 _OTHER_VERBS = word_set(
-    """abort alter analyze begin checkpoint cluster comment commit copy create declare delete drop end flush grant
-    if insert lock merge optimize pragma print refresh reindex release replace reset revoke rollback savepoint
-    security select set show start truncate unlock update vacuum with"""
+    """abort alter analyze begin checkpoint cluster comment commit copy create declare delete drop end flush
+    grant if insert lock merge optimize pragma print refresh reindex release replace reset revoke rollback
+    savepoint security select set show start truncate unlock update vacuum with"""
 )
 # Options that give a table columns, which would be lost with them.
 _ADDS_COLUMNS = re.compile(r"\b(?:INHERITS|PARTITIONED|SELECT|LIKE|CLONE)\b", re.IGNORECASE)

@@ -77,7 +77,8 @@ def _constrain(draft: Draft, table: Table, rule: exp.Expr | None, columns: tuple
         case exp.PrimaryKey() | exp.PrimaryKeyColumnConstraint():
             return replace(table, primary_key=names(draft, rule.expressions) or columns)
         case exp.UniqueColumnConstraint():
-            key = names(draft, rule.this.expressions if rule.this else ()) or columns
+            listed = rule.this.expressions or rule.this.this if rule.this else None
+            key = names(draft, listed) if isinstance(listed, list) else columns
             return replace(table, unique_keys=(*table.unique_keys, key)) if key else table
         case exp.ForeignKey():
             return _constrain(

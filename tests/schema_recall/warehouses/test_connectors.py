@@ -113,7 +113,8 @@ CREATE TABLE events (id int GENERATED ALWAYS AS IDENTITY, day date, feeling mood
     seen timestamp with time zone, ratio double precision, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
 CREATE TABLE events_2024 PARTITION OF events FOR VALUES FROM ('2024-01-01') TO ('2025-01-01');
 CREATE TABLE archive.events (id serial, day date, code varchar(8), FOREIGN KEY (id, day) REFERENCES events);
-CREATE UNIQUE INDEX ON archive.events (code) INCLUDE (day); CREATE UNIQUE INDEX ON archive.events (id, lower(code));
+CREATE UNIQUE INDEX ON archive.events (code) INCLUDE (day);
+CREATE UNIQUE INDEX ON archive.events (id, lower(code));
 CREATE MATERIALIZED VIEW days AS SELECT day FROM events WITH NO DATA;
 COMMENT ON TABLE events IS 'What happened'; COMMENT ON COLUMN events.day IS E'Local\\ndate';
 INSERT INTO archive.events (code) SELECT g FROM generate_series(1, 1234) g; ANALYZE archive.events;

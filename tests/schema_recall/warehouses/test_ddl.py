@@ -50,14 +50,17 @@ def outline(catalog):
         ),
         (
             "postgres",
-            "\\restrict k\nCREATE TABLE a (x text);\nCOPY a (x) FROM stdin;\nit's; CREATE TABLE no (y int)\n\\.\n"
+            "\\restrict k\nCREATE TABLE a (x text);\nCOPY a (x) FROM stdin;\n"
+            "it's; CREATE TABLE no (y int)\n\\.\n"
             "CREATE FUNCTION f() RETURNS void AS $$ BEGIN; CREATE TABLE no (y int); END $$ LANGUAGE plpgsql;",
             "a(x)",
         ),
         (
             "mysql",
-            "CREATE TABLE a (x int);\nDELIMITER $$\nCREATE PROCEDURE p() BEGIN SELECT 1; DROP TABLE a; END$$\n"
-            "DELIMITER ;\n/*!50001 CREATE ALGORITHM=UNDEFINED */\n/*!50001 VIEW `v` AS select `x` from `a` */;",
+            "CREATE TABLE a (x int);\nDELIMITER $$\n"
+            "CREATE PROCEDURE p() BEGIN SELECT 1; DROP TABLE a; END$$\n"
+            "DELIMITER ;\n/*!50001 CREATE ALGORITHM=UNDEFINED */\n"
+            "/*!50001 VIEW `v` AS select `x` from `a` */;",
             "a(x); v(x)",
         ),
     ],
@@ -74,12 +77,14 @@ def test_tables_and_columns(dialect, ddl, expected):
         ("postgres", "CREATE TABLE t (a int PRIMARY KEY, b int UNIQUE REFERENCES t)"),
         (
             "mysql",
-            "CREATE TABLE t (a int, b int, PRIMARY KEY (a), UNIQUE KEY u (b), FOREIGN KEY (b) REFERENCES t (a))",
+            "CREATE TABLE t (a int, b int, PRIMARY KEY (a), UNIQUE KEY u (b),"
+            " FOREIGN KEY (b) REFERENCES t (a))",
         ),
         (
             "tsql",
             "CREATE TABLE t (a int, b int, CONSTRAINT p PRIMARY KEY CLUSTERED (a ASC),"
-            " CONSTRAINT u UNIQUE NONCLUSTERED (b)); ALTER TABLE t WITH CHECK ADD FOREIGN KEY (b) REFERENCES t (a)",
+            " CONSTRAINT u UNIQUE NONCLUSTERED (b));"
+            "ALTER TABLE t WITH CHECK ADD FOREIGN KEY (b) REFERENCES t (a)",
         ),
         (
             "postgres",

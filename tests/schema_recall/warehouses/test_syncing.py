@@ -161,7 +161,15 @@ def test_marking_a_column_sensitive_removes_its_values_for_good(company, warehou
     assert [column.values for column in table(company, "customers").columns[2:]] == [(), ("gold",)]
 
 
-def test_pg_stat_statements_is_counted_once_and_without_groundbooks_own_reads(company, warehouse):
+@pytest.fixture
+def statistics(warehouse_server):
+    with warehouse_server.superuser() as admin:
+        admin.execute("ALTER SYSTEM SET shared_preload_libraries = pg_stat_statements")
+    warehouse_server.stop()
+    warehouse_server.start()
+
+
+def test_pg_stat_statements_is_counted_once_and_without_our_own_reads(statistics, company, warehouse):
     assert "not installed" in warehouse.connect(read_history=True)["connection"]["warnings"][0]
     warehouse.run("CREATE EXTENSION pg_stat_statements")
     for status in ("paid", "open"):

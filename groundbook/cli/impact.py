@@ -1,0 +1,87 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+import httpx
+from pydantic import TypeAdapter
+
+from governance.access import acting
+from governance.errors import GroundbookError, InvalidError
+from groundbook.cli.shell import opened
+from groundbook.cli.source import FILE, in_workspace, text_of
+from schema_recall.catalog_format import parse_catalog
+from schema_recall.drift.impact import AffectedEntry, Impact, impact_of_catalog, impact_of_ddl
+
+BREAKS, CANNOT_TELL = 1, 2
+
+
+@click.command()
+@click.argument("source")
+@click.argument("files", type=FILE, nargs=-1, required=True)
+@click.option("--whole", is_flag=True, help="The DDL is the whole schema as it would be, not a migration.")
+@click.option("--server", envvar="GROUNDBOOK_SERVER", help="Ask the Groundbook at this address.")
+@click.option("--token", envvar="GROUNDBOOK_TOKEN", help="For --server. A read-only token will do.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@in_workspace
+def impact(
+    source: str,
+    files: tuple[Path, ...],
+    whole: bool,
+    server: str | None,
+    token: str | None,
+    as_json: bool,
+    workspace: str | None,
+) -> None:
+    """List the entries that a schema change would break.
+
+    FILES are migrations in order, or one catalog in a .json file. Exits with 1 if an entry would break,
+    and with 2 if that cannot be told.
+    """
+    try:
+        text = "\n;".join(map(text_of, files))
+        catalog = parse_catalog(text, source) if files[0].suffix.lower() == ".json" else None
+        if server:
+            question = {"catalog": json.loads(text)} if catalog else {"ddl": text, "whole": whole}
+            found = _ask(server, token, source, question)
+        else:
+            with opened(workspace) as operator, acting(operator):
+                if catalog:
+                    found = impact_of_catalog(operator, source, catalog)
+                else:
+                    found = impact_of_ddl(operator, source, text, whole=whole)
+    except GroundbookError as error:
+        click.echo(f"Error: {error}", err=True)
+        raise SystemExit(CANNOT_TELL) from error
+    click.echo(json.dumps({"ok": found.ok, **asdict(found)}, indent=2) if as_json else _described(found))
+    if not found.ok:
+        raise SystemExit(BREAKS)
+
+
+def _ask(server: str, token: str | None, source: str, question: object) -> Impact:
+    if not token:
+        raise InvalidError("--server needs a token, in GROUNDBOOK_TOKEN or --token.")
+    address = f"{server.rstrip('/')}/api/v1/sources/{quote(source, safe='')}/impact"
+    try:
+        response = httpx.post(
+            address, json=question, headers={"Authorization": f"Bearer {token}"}, timeout=300
+        )
+        if response.is_error:
+            raise InvalidError(f"{server} refused: {response.json()['detail']}")
+        return TypeAdapter(Impact).validate_json(response.content)
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError) as error:
+        raise InvalidError(f"No Groundbook answers at {server} ({type(error).__name__}).") from error
+
+
+def _described(found: Impact) -> str:
+    def listed(heading: str, entries: list[AffectedEntry]) -> list[str]:
+        lines = [f"  {each.key} ({each.owner or 'no owner'}): {'; '.join(each.causes)}" for each in entries]
+        return [heading, *lines] if lines else []
+
+    lines = [f"Changes to the schema: {len(found.changes)}", *(f"Skipped {each}" for each in found.skipped)]
+    lines += listed("Would break:", found.broken)
+    if found.broken_hidden:
+        lines.append(f"Would break, among entries hidden from you: {found.broken_hidden}")
+    lines += listed("Would fall due for review:", found.flagged)
+    return "\n".join([*lines, "No entry would break."] if found.ok else lines)

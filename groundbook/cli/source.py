@@ -1,0 +1,197 @@
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import click
+from rich.console import Console
+
+from governance import background
+from governance.access import Actor, acting
+from governance.queries import source_named
+from groundbook.cli.shell import opened
+from interchange.files import File
+from schema_recall import actions, queries
+from schema_recall.actions import CatalogResult, SyncOptions
+from schema_recall.actions.logs import MAX_QUERIES
+from schema_recall.drift.history import report_changes
+from schema_recall.log_files import read_log
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+in_workspace = click.option("--workspace", help="Needed only where there are several.")
+
+
+@click.group()
+def source() -> None:
+    """A workspace's warehouses."""
+
+
+@source.command()
+@click.argument("name")
+@click.argument("url", required=False, envvar="GROUNDBOOK_SOURCE_URL")
+@click.option(
+    "--schema", "schemas", multiple=True, help="Read only this schema; * is a wildcard. Repeatable."
+)
+@click.option("--exclude-schema", "exclude_schemas", multiple=True, help="Leave this schema out. Repeatable.")
+@click.option("--sample-values", is_flag=True, help="Keep the values of text columns that have few.")
+@click.option("--read-history", is_flag=True, help="Learn from the warehouse's own query history.")
+@click.option("--sync-minutes", default=60, show_default=True, help="Between syncs; 0 for only when asked.")
+@in_workspace
+def connect(name: str, url: str | None, workspace: str | None, **options: Any) -> None:
+    """Connect a warehouse by its SQLAlchemy URL, and sync it. Left out, the URL is asked for unseen."""
+    url = _with_full_path(url or click.prompt("URL", hide_input=True))
+    with opened(workspace) as operator:
+        with acting(operator):
+            actions.connect_source(operator, name, url, SyncOptions(**options))
+        _sync(operator, name)
+
+
+@source.command()
+@click.argument("name")
+@in_workspace
+def sync(name: str, workspace: str | None) -> None:
+    """Read a connected warehouse now."""
+    with opened(workspace) as operator:
+        with acting(operator):
+            actions.request_sync(operator, name)
+        _sync(operator, name)
+
+
+@source.command()
+@click.argument("name")
+@click.argument("file", type=FILE)
+@click.option("--dialect", help="The DDL's dialect, such as postgres. A catalog names its own.")
+@in_workspace
+def load(name: str, file: Path, dialect: str | None, workspace: str | None) -> None:
+    """Take a source's whole schema from a file: DDL, or a catalog in a .json file."""
+    is_catalog = file.suffix.lower() == ".json"
+    if not is_catalog and not dialect:
+        raise click.UsageError("Give the DDL's --dialect, such as postgres.")
+    text = text_of(file)
+    with opened(workspace) as operator:
+        with acting(operator):
+            if is_catalog:
+                result = actions.put_catalog_json(operator, name, text.encode())
+            else:
+                result = actions.put_ddl(operator, name, dialect or "", text)
+        background.run_pending(operator.workspace)
+    _report(result)
+
+
+@source.command()
+@click.argument("name")
+@click.argument("file", type=FILE)
+@in_workspace
+def log(name: str, file: Path, workspace: str | None) -> None:
+    """Learn from a query log: SQL, JSON, JSON Lines or CSV."""
+    with opened(workspace) as operator, acting(operator):
+        pending = iter(read_log(text_of(file), file.suffix, source_named(operator, name).dialect))
+        batches = iter(lambda: list(islice(pending, MAX_QUERIES)), [])
+        results = [actions.add_query_log(operator, name, batch) for batch in batches]
+    click.echo(f"Used {sum(r.used for r in results)} queries and skipped {sum(r.skipped for r in results)}.")
+
+
+@source.command()
+@click.argument("name")
+@click.option("--limit", default=50, show_default=True, type=click.IntRange(1, 100_000))
+@in_workspace
+def changes(name: str, limit: int, workspace: str | None) -> None:
+    """Show the latest changes to a source's schema, and the entries that they hit."""
+    with opened(workspace) as operator, acting(operator):
+        for change in report_changes(
+            operator, list(queries.changes_of(source_named(operator, name))[:limit])
+        ):
+            click.echo(f"{change.seen_at:%Y-%m-%d %H:%M}  {change.summary}")
+            for entry in change.entries:
+                click.echo(
+                    f"    {entry.effect}: {entry.key} ({entry.owner or 'no owner'}), now {entry.state}"
+                )
+
+
+@source.command()
+@click.argument("name")
+@click.option("--user", required=True, help="The admin who confirms it.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@in_workspace
+def confirm(name: str, user: str, yes: bool, workspace: str | None) -> None:
+    """Confirm that the tables which vanished from a scan were really dropped."""
+    with opened(workspace, user) as admin:
+        with acting(admin):
+            vanished = queries.connection_of(source_named(admin, name)).vanished_tables
+        if not vanished:
+            raise click.ClickException(f"No table of {name} awaits confirmation.")
+        click.echo("\n".join(map(str, vanished)))
+        if not yes:
+            click.confirm("Were these dropped? Entries that use them will be withheld.", abort=True)
+        with acting(admin):
+            result = actions.confirm_loss(admin, name, len(vanished))
+        background.run_pending(admin.workspace)
+    _report(result)
+
+
+@source.command()
+@click.argument("name")
+@in_workspace
+def disconnect(name: str, workspace: str | None) -> None:
+    """Forget a source's credentials, and keep its catalog."""
+    with opened(workspace) as operator, acting(operator):
+        actions.disconnect_source(operator, name)
+    click.echo(f"Disconnected {name}.")
+
+
+@source.command()
+@click.argument("name")
+@in_workspace
+def remove(name: str, workspace: str | None) -> None:
+    """Remove a source that no entry is about."""
+    with opened(workspace) as operator, acting(operator):
+        actions.remove_source(operator, name)
+    click.echo(f"Removed {name}.")
+
+
+@source.command("list")
+@in_workspace
+def list_(workspace: str | None) -> None:
+    """Name the sources."""
+    with opened(workspace) as operator, acting(operator):
+        for each in queries.sources(operator):
+            origin = getattr(each, "connection", queries.catalog_origin(each))
+            click.echo(f"{each.name}\t{each.dialect}\t{each.table_count or 0} tables\t{origin}")
+
+
+def text_of(file: Path) -> str:
+    return File(PurePosixPath(file.name), file.read_bytes()).text()
+
+
+def _with_full_path(url: str) -> str:
+    """A worker has another working directory than this command."""
+    scheme, separator, path = url.partition(":///")
+    return (
+        f"{scheme}{separator}{Path(path).expanduser().absolute()}"
+        if scheme in ("sqlite", "duckdb") and path
+        else url
+    )
+
+
+def _sync(operator: Actor, name: str) -> None:
+    with Console(stderr=True).status(f"Syncing {name}"):
+        background.run_pending(operator.workspace)
+    with acting(operator):
+        synced = queries.source_overview(operator, name)
+    connection = synced.connection
+    if connection.error:
+        raise click.ClickException(f"{name} was not synced. {connection.error}")
+    click.echo(f"{name} has {synced.table_count} tables in snapshot {synced.snapshot_number}.")
+    for warning in connection.warnings:
+        click.echo(warning, err=True)
+    if connection.vanished:
+        advice = f"If no grant was lost, run: groundbook source confirm {name} --user ADMIN"
+        click.echo(
+            f"{len(connection.vanished)} tables have vanished, and are kept for now. {advice}", err=True
+        )
+
+
+def _report(result: CatalogResult) -> None:
+    state = f", with {result.changes} changes" if result.changes else "" if result.changed else ", unchanged"
+    click.echo(f"{result.source.name} has {result.tables} tables in snapshot {result.snapshot}{state}.")
+    for skipped in result.skipped:
+        click.echo(f"Skipped {skipped}", err=True)
