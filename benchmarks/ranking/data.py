@@ -36,15 +36,10 @@ VOTES = 20
 @dataclass(frozen=True)
 class Case:
     question: str
-    source: str = ""  # empty if no source can answer it
-    tables: frozenset[str] = frozenset()  # in lower case
+    needs: frozenset[tuple[str, str]] = frozenset()  # sources and lower-case tables; none if it has no answer
     columns: frozenset[str] | None = None  # "table.column", where they are labelled
     sql: str = ""
     database: str = ""  # the one it was written for, whatever source that has become
-
-    @property
-    def needs(self) -> set[tuple[str, str]]:
-        return {(self.source, table) for table in self.tables}
 
 
 class CachedEmbedder:
@@ -127,7 +122,7 @@ class Workspace:
         return {(c.name, table.name.lower()): table.full_name for c in self.catalogs for table in c.tables}
 
     def _refs(self, case: Case) -> tuple[TableRef, ...]:
-        return tuple(TableRef(case.source, self._names[need]) for need in sorted(case.needs))
+        return tuple(TableRef(need[0], self._names[need]) for need in sorted(case.needs))
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:
@@ -142,8 +137,7 @@ def read_cases(path: Path) -> list[Case]:
     return [
         Case(
             row["question"],
-            row["source"],
-            frozenset(row["tables"]),
+            frozenset((row["source"], table) for table in row["tables"]),
             frozenset(row["columns"]) if "columns" in row else None,
             row["sql"],
             row["source"],

@@ -42,7 +42,7 @@ class Example:
 
     @property
     def is_listed(self) -> bool:
-        return 0 < len(self.needed) == len(self.case.tables) <= MAX_SIZE
+        return 0 < len(self.needed) == len(self.case.needs) <= MAX_SIZE
 
     @property
     def fold(self) -> int:
@@ -92,7 +92,7 @@ def fit_confidence(examples: Sequence[Example], weights: Weights) -> Named:
         one for one in examples if one.variant != "small"
     ][::12]
     rows = [confidence_features(one.evidence, search(score(one.evidence, weights)).needed) for one in asked]
-    answerable = np.array([bool(one.case.source) for one in asked])
+    answerable = np.array([bool(one.case.needs) for one in asked])
     fitted = _logistic(rows, answerable)
     odds = np.array([sum(fitted[name] * value for name, value in row.items()) for row in rows])
     return {**fitted, "bias": round(fitted["bias"] - float(np.quantile(odds[answerable], 1 - ANSWERED)), 3)}
@@ -110,7 +110,7 @@ def validate(examples: Sequence[Example]) -> None:
     for fold in range(FOLDS):
         weights = fit_sets([example for example in examples if example.fold != fold])
         for example in examples:
-            if example.fold == fold and example.case.source:
+            if example.fold == fold and example.case.needs:
                 top = choose(search(score(example.evidence, weights)), 5)
                 results[example.variant].append(example.is_listed and set(example.needed) <= set(top))
     for variant, right in results.items():

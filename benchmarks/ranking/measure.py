@@ -27,8 +27,7 @@ def load_suite(data: Path, suite: dict[str, Any]) -> Workspace:
     examples = [
         Case(
             row["title"],
-            row["source"],
-            frozenset(t.name.lower() for t in resolve(row["sql"], by_name[row["source"]]).tables),
+            frozenset((row["source"], t.name.lower()) for t in resolve(row["sql"], by_name[row["source"]]).tables),
         )
         for row in entries
     ]
@@ -45,8 +44,8 @@ def measure(
     for number, (case, question, votes) in enumerate(workspace.asked(embedder)):
         ranking = rank_tables(question, index, suite.get("limits", {}).get("max_tables", 8), votes)
         if suite["measure"] == "abstention":
-            results["answered" if case.source else "declined"][number] = ranking.is_confident == bool(
-                case.source
+            results["answered" if case.needs else "declined"][number] = ranking.is_confident == bool(
+                case.needs
             )
         else:
             results["tables"][number] = case.needs <= {

@@ -21,7 +21,8 @@ def fitting_workspaces(data: Path) -> Iterator[tuple[str, Workspace]]:
     yield "bird", replace(bird, cases=_split(bird.cases, 90, chance)[0])
     yield "taught", _taught(bird, chance)
     yield "logged", _logged(bird, chance)
-    labelled = {case.source for case in bird.cases}
+    yield "spanning", replace(bird, cases=_spanning(bird.cases, chance))
+    labelled = {case.database for case in bird.cases}
     databases = [catalog for catalog in bird.catalogs if catalog.name in labelled]
     for group in _groups(databases, 7, chance):
         yield "warehouse", _warehouse(group, bird.cases, chance)
@@ -62,8 +63,18 @@ def _taught(workspace: Workspace, chance: random.Random) -> Workspace:
 
 def _logged(workspace: Workspace, chance: random.Random) -> Workspace:
     asked, earlier = _past(workspace.cases, chance)
-    usage = usage_of([(case.source, case.sql) for case in earlier], workspace.catalogs)
+    usage = usage_of([(case.database, case.sql) for case in earlier], workspace.catalogs)
     return replace(workspace, cases=asked, usage=usage)
+
+
+def _spanning(cases: Sequence[Case], chance: random.Random) -> list[Case]:
+    """Questions about two sources at once, so that preferring one source does not become a law."""
+    simple = _split([case for case in cases if len(case.needs) == 1], 10, chance)[0]
+    return [
+        replace(one, question=f"{one.question} {other.question}", needs=one.needs | other.needs, columns=None)
+        for one, other in zip(simple[::2], chance.sample(simple, len(simple)), strict=False)
+        if one.database != other.database
+    ]
 
 
 def _with_strangers(
@@ -71,8 +82,8 @@ def _with_strangers(
 ) -> Workspace:
     """A small workspace, which is also asked about databases that it does not have."""
     names = {catalog.name for catalog in catalogs}
-    own = _split([case for case in cases if case.source in names], 10, chance)[0]
-    others = [case for case in cases if case.source not in names]
+    own = _split([case for case in cases if case.database in names], 10, chance)[0]
+    others = [case for case in cases if case.database not in names]
     foreign = chance.sample(others, len(own) // 3) + chance.sample(strangers, len(own) // 2)
     return Workspace(catalogs, own + [Case(case.question, database=case.database) for case in foreign])
 
@@ -93,10 +104,10 @@ def _warehouse(catalogs: Sequence[Catalog], cases: Sequence[Case], chance: rando
                         name, tuple(replace(c, name=spelling.of(c.name)) for c in table.columns)
                     )
                 names[table.name.lower()].append(name.lower())
-        own = _split([case for case in cases if case.source == catalog.name], 60, chance)[0]
+        own = _split([case for case in cases if case.database == catalog.name], 60, chance)[0]
         for case in own[:20] + [_merged(case, own, chance) for case in own[20:40]]:
-            needed = frozenset(chance.choice(names[table]) for table in sorted(case.tables))
-            asked.append(Case(case.question, "warehouse", needed, database=case.database))
+            needs = frozenset(("warehouse", chance.choice(names[table])) for _, table in sorted(case.needs))
+            asked.append(Case(case.question, needs, database=case.database))
     return Workspace([Catalog("warehouse", "sqlite", tuple(tables.values()))], asked)
 
 
@@ -104,11 +115,11 @@ def _merged(case: Case, others: Sequence[Case], chance: random.Random) -> Case:
     """One report that answers up to three questions about tables that join."""
     for _ in range(2):
         related = [
-            other for other in others if other.tables & case.tables and other.question not in case.question
+            other for other in others if other.needs & case.needs and other.question not in case.question
         ]
-        if related and len((other := chance.choice(related)).tables | case.tables) <= 6:
+        if related and len((other := chance.choice(related)).needs | case.needs) <= 6:
             case = replace(
-                case, question=f"{case.question} {other.question}", tables=case.tables | other.tables
+                case, question=f"{case.question} {other.question}", needs=case.needs | other.needs
             )
     return case
 
