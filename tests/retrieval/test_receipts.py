@@ -100,7 +100,7 @@ def test_erasing_reaches_receipts_vectors_and_test_questions(shop, company):
                 cursor.execute(f"SELECT count(*) FROM {table} t WHERE t::text ILIKE '%quatloo%'")
                 holding |= {table} if cursor.fetchone()[0] else set()
             cursor.execute(
-                "SELECT (SELECT count(*) FROM retrieval_searchrow), (SELECT count(*) FROM retrieval_textvector)"
+                "SELECT (SELECT count(*) FROM retrieval_searchrow), count(*) FROM retrieval_textvector"
             )
             return holding, cursor.fetchone()
 
