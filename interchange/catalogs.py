@@ -18,7 +18,7 @@ _DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite"
 
 def read_ddl(scripts: Mapping[str, str], name: str, target: Target) -> Reading:
     reading = Reading("DDL", "ddl")
-    add_ddl(reading, scripts, target.options.source or name, target)
+    add_ddl(reading, scripts, target.source(name), target)
     return reading
 
 
@@ -55,7 +55,7 @@ def read_catalogs(documents: list[dict[str, Any]], where: str, name: str, target
         raise InvalidError(f"{where}: it holds {len(documents)} catalogs, so it cannot go into one source.")
     reading = Reading("catalog", "catalog")
     for document in documents:
-        catalog = to_catalog(document, where, target.options.source or str(document.get("name") or name))
+        catalog = to_catalog(document, where, target.source(str(document.get("name") or name)))
         reading.sources.append(SourceDraft(catalog.name, catalog))
     return reading
 

@@ -1,5 +1,7 @@
 """What every writer is given."""
 
+import io
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,7 +24,7 @@ class Approved:
 
 @dataclass(frozen=True)
 class Knowledge:
-    """A workspace as one person sees it. Entries are in the order of their keys, and catalogs of their names."""
+    """A workspace as one person sees it. Entries are in order of key, and catalogs of name."""
 
     workspace: str
     entries: Sequence[Approved]
@@ -33,3 +35,13 @@ class Knowledge:
 class Export:
     files: dict[str, bytes]
     notes: tuple[str, ...] = ()
+
+    def as_one_file(self, name: str) -> tuple[str, bytes]:
+        """A folder becomes a ZIP archive, which can be imported as it is."""
+        if len(self.files) == 1:
+            return next(iter(self.files.items()))
+        data = io.BytesIO()
+        with zipfile.ZipFile(data, "w") as archive:
+            for path, content in self.files.items():
+                archive.writestr(f"{name}/{path}", content, zipfile.ZIP_DEFLATED)
+        return f"{name}.zip", data.getvalue()

@@ -22,7 +22,7 @@ class Merge:
 
 
 def merge(base: Fields, incoming: Fields, current: Fields, replaced: Fields, *, overwrite: bool) -> Merge:
-    """`replaced` is what the last import meant to change. If that is still there, it was declined, not edited."""
+    """`replaced` is what a declined import meant to change: if that is still there, nobody edited it."""
     changes, conflicts = {}, []
     for name, value in incoming.items():
         if _same(value, current[name]) or (_same(value, base[name]) and not overwrite):
@@ -57,6 +57,10 @@ def exported_base(
 
 def all_fields(content: Content) -> dict[str, Any]:
     return content.model_dump(mode="json")
+
+
+def differences(fields: Fields, others: Fields) -> tuple[str, ...]:
+    return tuple(name for name, value in fields.items() if not _same(value, others.get(name)))
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -74,8 +74,12 @@ class Target:
     def origin(self, file_format: str, name: str) -> str:
         return f"{file_format}:{(self.options.name or name)[:100]}"
 
+    def source(self, name: str) -> str:
+        """The source that was given, or else one that is named after the files."""
+        return self.options.source or re.sub(r"[^\w.-]+", "_", name)[:100].strip("_.-") or "warehouse"
+
     def own_catalog(self, source: str, origin: str) -> Catalog | None:
-        """None where `origin` may supply one: the source has none, or only what that origin supplied before."""
+        """None where `origin` may supply one: the source has none, or only that origin's."""
         held = self.held(source)
         return held[0] if held and held[1] not in ("", origin) else None
 

@@ -1,4 +1,4 @@
-"""A metric's `Dimension()`, `TimeDimension()` and `Entity()` filters as SQL, with the joins that they take."""
+"""A metric's `Dimension()`, `TimeDimension()` and `Entity()` filters as SQL, with their joins."""
 
 from collections.abc import Mapping
 

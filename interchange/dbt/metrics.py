@@ -152,7 +152,7 @@ class Translator:
                 raise InexpressibleError("it accumulates a balance, or a measure with no time dimension")
         if metric.period_agg != "last":
             self._reading.note(
-                f"{metric.name}: by week or longer, dbt takes the {metric.period_agg} daily value of a period, "
+                f"{metric.name}: above a day, dbt takes a period's {metric.period_agg} daily value, "
                 "and Groundbook the last. By day they agree."
             )
         if metric.window:

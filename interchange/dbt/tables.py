@@ -1,4 +1,4 @@
-"""A dbt project's word on tables: as a catalog where there is none, and as annotations on the one there is."""
+"""A dbt project's word on tables: a catalog where there is none, and annotations on the one there is."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -52,7 +52,8 @@ def _listing(entry: Approved) -> str:
     content = entry.content
     synonyms = f", also called {_inline(', '.join(content.synonyms))}" if content.synonyms else ""
     warning = "" if entry.is_served else " **Not in force: do not use it.**"
-    return f"- `{content.key}` [{_inline(content.title)}]({entry_path(content.kind, content.key)}){synonyms}{warning}"
+    link = f"[{_inline(content.title)}]({entry_path(content.kind, content.key)})"
+    return f"- `{content.key}` {link}{synonyms}{warning}"
 
 
 def _lessons(entries: Sequence[Approved]) -> Iterator[str]:

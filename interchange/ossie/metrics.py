@@ -28,7 +28,7 @@ class Translator:
                 self._leading_from.setdefault(item.many.casefold(), []).append(item)
 
     def translate(self, metric: Metric, key: str) -> tuple[Fields, list[Fields]]:
-        """Its own fields, and those of the metrics that it is split into if it aggregates several datasets."""
+        """Its own fields, and those of its parts if it aggregates several datasets."""
         tree = metric.expression.tree(self._catalog.dialect)
         if tree.find(exp.Window, exp.Select):
             raise InexpressibleError("it holds a window function or a subquery")

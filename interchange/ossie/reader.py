@@ -49,7 +49,7 @@ def read_ossie(data: dict[str, Any], file: str, name: str, target: Target) -> Re
     reading = Reading("Ossie model", origin)
     by_source = defaultdict(list)
     for model in models:
-        by_source[model.name if is_export else target.options.source or model.name].append(model)
+        by_source[model.name if is_export else target.source(model.name)].append(model)
     for source, its_models in by_source.items():
         own = target.own_catalog(source, origin)
         catalog = own or _supplied_catalog(its_models, source, target, reading)
@@ -67,7 +67,7 @@ def _supplied_catalog(models: list[Model], source: str, target: Target, reading:
     dialect = target.dialect(source) or kept(models[0]).dialect
     if not dialect:
         reading.note(
-            f"Ossie names no warehouse's dialect, so {source} gets {DEFAULT_DIALECT}. Give it if it is another."
+            f"The file names no SQL dialect, so {source} gets {DEFAULT_DIALECT}. Give it if it is another."
         )
     dialect = known_dialect(dialect or DEFAULT_DIALECT)
     tables: dict[TableName, Table] = {}

@@ -57,9 +57,10 @@ class _ModelWriter:
         }
         self._about: dict[tuple[TableName, str], str] = {}
         for content in self._served:
-            if isinstance(content, DictionaryEntry) and content.topic in ("table", "column"):
-                if table := find_table(content.table or "", catalog):
-                    self._about.setdefault((table.full_name, (content.column or "").casefold()), content.key)
+            if not (isinstance(content, DictionaryEntry) and content.topic in ("table", "column")):
+                continue
+            if table := find_table(content.table or "", catalog):
+                self._about.setdefault((table.full_name, (content.column or "").casefold()), content.key)
 
     def model(self) -> Json:
         datasets = [self._dataset(table) for table in self._catalog.tables]

@@ -115,7 +115,7 @@ class RowReader:
             fields["kind"] = "dictionary"
             written = ["", *written]
             self._reading.note(
-                "A metric without both a table and SQL is imported as a dictionary term, which cannot be compiled."
+                "A metric that lacks a table or SQL becomes a dictionary term, which cannot be compiled."
             )
         if prose := [f"Calculation: {text}" for text in written[1:]]:
             fields["body"] = "\n\n".join([fields.get("body", ""), *prose])

@@ -9,8 +9,8 @@ from interchange.reading import SCHEMAS
 HEADER_ROWS = 30
 
 _OTHER_NAMES = {
-    "title": "term, name, business term, glossary term, term name, business name, display name, label, concept, "
-    "word, begriff, bezeichnung, terme, nom, termino, nombre, termo",
+    "title": "term, name, business term, glossary term, term name, business name, display name, label, "
+    "concept, word, begriff, bezeichnung, terme, nom, termino, nombre, termo",
     "metric": "metric name, metrics, kpi, kpi name, measure, measure name, indicator, kennzahl, indicateur",
     "body": "definition, description, meaning, business definition, business description, explanation, desc, "
     "column description, field description, table description, metric definition, metric description, "
@@ -18,12 +18,13 @@ _OTHER_NAMES = {
     "definicao, descricao",
     "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names, abbreviation, "
     "abbreviations, acronym, acronyms, synonyme, synonymes, sinonimos",
-    "owner": "owners, steward, data steward, data owner, business owner, metric owner, owned by, responsible, "
-    "owner email, verantwortlich, responsable",
+    "owner": "owners, steward, data steward, data owner, business owner, metric owner, owned by, "
+    "responsible, owner email, verantwortlich, responsable",
     "source": "data source, warehouse",
     "schema": "schema name, table schema, dataset",
     "table": "table name, source table, model, model name, view, relation, tabelle, tabla",
-    "column": "column name, field, field name, attribute, attribute name, spalte, feld, colonne, champ, columna",
+    "column": "column name, field, field name, attribute, attribute name, spalte, feld, colonne, champ, "
+    "columna",
     "expression": "sql expression, calculation, aggregation, aggregate, logic, calculation logic, berechnung",
     "filters": "filter, where, condition, conditions",
     "time_column": "date column, time dimension, date field, time field, timestamp column",

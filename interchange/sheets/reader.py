@@ -1,4 +1,4 @@
-"""Rows under a header, as entries: glossaries, data dictionaries, metric lists, and questions with their SQL."""
+"""Rows under a header, as entries: glossaries, data dictionaries, metric lists, and questions with SQL."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -72,7 +72,7 @@ def read_grids(grids: Sequence[Grid], name: str, target: Target) -> Reading:
 
 
 def _supply_catalog(reading: Reading, scripts: dict[str, str], name: str, target: Target) -> None:
-    source = target.options.source or name
+    source = target.source(name)
     if target.own_catalog(source, reading.origin):
         reading.skips += [
             Skip(where, f"it is DDL, and {source} has a catalog of its own") for where in scripts

@@ -1,0 +1,161 @@
+"""Importing files. The command, the API and the console all come here."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from governance import audit
+from governance.access import Actor, lock_knowledge
+from governance.actions import import_reviewed, propose, propose_batch, withdraw_all
+from governance.errors import InvalidError, NotFoundError
+from governance.models import Batch, Entry, Proposal, Role
+from governance.queries import source_named
+from governance.roster import Roster
+from interchange import formats
+from interchange.files import Bundle
+from interchange.models import ImportedEntry
+from interchange.planning import Plan, Progress, make_plan
+from interchange.reading import Options, Reading, Target, key_from, to_content
+from interchange.report import Report, SourceReport
+from interchange.sources import held_catalog, store_source
+from schema_recall.queries import annotations_of, catalog_of
+from schema_recall.sql import find_table, spell_table
+
+
+@transaction.atomic
+def import_files(
+    actor: Actor,
+    bundle: Bundle,
+    options: Options,
+    *,
+    preview: bool = False,
+    progress: Progress = lambda step, done, total: None,
+) -> Report:
+    """All or nothing. A preview takes the same steps up to the proposals, and then undoes them."""
+    actor.require_proposer()
+    if options.approve:
+        actor.require_person(Role.ADMIN)
+    progress("Reading", 0, 0)
+    readings, sources = _read(actor, bundle, options)
+    if not preview:
+        lock_knowledge(actor)  # or the same file, sent twice at once, would be proposed twice
+    plan = make_plan(actor, readings, options, progress)
+    report = Report(
+        formats=list(dict.fromkeys(reading.label for reading in readings if reading.label)),
+        applied=not preview,
+        approved=options.approve,
+        batch=None,
+        sources=sources,
+        items=plan.items,
+        notes=[*(note for reading in readings for note in reading.notes), *plan.notes],
+    )
+    if preview:
+        transaction.set_rollback(True)
+        return report
+    batch = _propose(actor, plan, f"Import of {options.name or bundle.name}", options, progress)
+    _remember(actor, plan, batch)
+    if report.changes_anything:
+        audit.record(actor, "files.imported", formats=report.formats, **report.counts)
+    return report.model_copy(update={"batch": batch.id if batch else None})
+
+
+def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading], list[SourceReport]]:
+    readings: list[Reading] = []
+    sources: list[SourceReport] = []
+    for reading in formats.read(bundle, Target(options, partial(held_catalog, actor))):
+        if reading.errors:
+            raise InvalidError("\n".join(reading.errors))
+        readings.append(reading)
+        sources += [store_source(actor, draft, reading.origin) for draft in reading.sources]
+    if options.source:
+        source_named(actor, options.source)
+    return readings, sources
+
+
+def _propose(actor: Actor, plan: Plan, title: str, options: Options, progress: Progress) -> Batch | None:
+    # Someone else's stays open, and cannot be approved once the new one is.
+    withdraw_all(actor, [each for each in plan.withdraw if actor.is_admin or _wrote(actor, each)])
+    if not (plan.contents or plan.retire):
+        return None
+    progress("Saving", 0, 0)
+    bring = import_reviewed if options.approve else propose_batch
+    return bring(actor, plan.contents, title=title, retire=plan.retire, reason=f"{title}.")
+
+
+def _wrote(actor: Actor, proposal: Proposal) -> bool:
+    return (
+        actor.person is not None
+        and proposal.author_id == actor.person.id
+        and actor.agent in ("", proposal.head.agent)
+    )
+
+
+def _remember(actor: Actor, plan: Plan, batch: Batch | None) -> None:
+    """Keep what the files said, as the base of the next merge."""
+    made = dict(batch.proposals.values_list("entry__key", "id")) if batch else {}
+    keys = [step.draft.content.key for step in plan.steps if step.record is None]
+    known = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=keys)
+    entry_ids = dict(known.values_list("key", "id"))
+    records = []
+    for step in plan.steps:
+        key, said = step.draft.content.key, step.decision.said
+        if said is None:
+            continue
+        record = step.record or ImportedEntry(
+            workspace=actor.workspace, origin=step.origin, entry_id=entry_ids[key]
+        )
+        stands = step.decision.pending or (
+            record.proposal and record.proposal.state == Proposal.State.REJECTED
+        )
+        before = (record.said, record.based_on, record.dropped, record.proposal_id)
+        after = (said, step.draft.based_on, False, made.get(key, record.proposal_id if stands else None))
+        if before != after:
+            record.said, record.based_on, record.dropped, record.proposal_id = after
+            records.append(record)
+    for record in plan.dropped:
+        record.dropped, record.proposal_id = True, made.get(record.entry.key)
+    _save([*records, *plan.dropped])
+
+
+def _save(records: Sequence[ImportedEntry]) -> None:
+    ImportedEntry.objects.bulk_create(
+        records,
+        batch_size=2000,
+        update_conflicts=True,
+        unique_fields=["workspace", "origin", "entry"],
+        update_fields=["said", "based_on", "dropped", "proposal"],
+    )
+
+
+def promote_description(actor: Actor, source_name: str, table_name: str, column_name: str = "") -> Proposal:
+    """Propose what dbt or Ossie says of a table or column as a dictionary entry, to be owned and reviewed."""
+    source = source_named(actor, source_name)
+    catalog = catalog_of(source)
+    table = find_table(table_name, catalog)
+    column = table.column(column_name) if table and column_name else None
+    name = column.name if column else column_name
+    said = (a for a in annotations_of(source) if table and a.table == table.full_name and a.describes(name))
+    annotation = max(said, key=lambda each: each.origin, default=None)  # the one that the catalog shows
+    if not (table and annotation):
+        raise NotFoundError(f"No imported description is about {table_name} {column_name}".strip() + ".")
+    spelled = spell_table(table, catalog)
+    place = [*(table.full_name if len(catalog.find(table.name)) > 1 else [table.name]), name]
+    owner = Roster(actor.workspace).find(annotation.owner.removeprefix("@"))
+    fields = {
+        "kind": "dictionary",
+        "key": key_from(source.name, *filter(None, place)),
+        "title": ".".join(filter(None, (table.name, name))),
+        "body": annotation.columns[name] if name else annotation.description,
+        "source": source.name,
+        "owner": owner.name if owner else None,
+        "topic": "column" if name else "table",
+        "table": spelled,
+        "column": name or None,
+    }
+    return propose(actor, to_content(fields, spelled), reason=f"Promoted from {annotation.origin}.")
+
+
+def forget_entry(entry: Entry, **_: Any) -> None:
+    ImportedEntry.objects.filter(entry=entry).delete()

@@ -1,0 +1,25 @@
+from django.db import models
+
+from governance.models import Entry, Proposal, WorkspaceModel
+
+
+class ImportedEntry(WorkspaceModel):
+    """What one origin, such as a dbt project or a glossary file, last said about an entry."""
+
+    origin = models.CharField(max_length=200)
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
+    said = models.JSONField(help_text="The fields that the file stated: the base of the next merge.")
+    based_on = models.TextField(blank=True, help_text="The exported version that the file named.")
+    proposal = models.ForeignKey(
+        Proposal, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The latest it led to."
+    )
+    dropped = models.BooleanField(default=False, help_text="The file no longer holds it.")
+
+    class Meta:
+        verbose_name_plural = "imported entries"
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "origin", "entry"], name="one_import_per_origin")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.entry.key} from {self.origin}"

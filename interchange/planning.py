@@ -1,0 +1,239 @@
+"""From what the files say to what is proposed, retired and withdrawn. It writes nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from governance.access import Actor
+from governance.content import Content
+from governance.errors import InvalidError, TooLargeError
+from governance.inspection import Inspector
+from governance.models import Entry, Proposal, Publication, Revision, Source
+from governance.queries import unended
+from governance.roster import Roster
+from interchange.deciding import Decision, Earlier, Standing, decide
+from interchange.merging import fingerprint
+from interchange.models import ImportedEntry
+from interchange.reading import MAX_ENTRIES, MAX_ERRORS, Draft, Options, Reading
+from interchange.report import Item
+
+Progress = Callable[[str, int, int], None]  # the step, how many of its items are done, and of how many
+
+
+@dataclass(frozen=True)
+class Step:
+    origin: str
+    draft: Draft
+    decision: Decision
+    record: ImportedEntry | None
+
+
+@dataclass
+class Plan:
+    steps: list[Step] = field(default_factory=list)
+    dropped: list[ImportedEntry] = field(default_factory=list)
+    retire: list[str] = field(default_factory=list)
+    withdraw: list[Proposal] = field(default_factory=list)
+    others: list[Item] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def contents(self) -> list[Content]:
+        return [step.decision.content for step in self.steps if step.decision.content]
+
+    @property
+    def items(self) -> list[Item]:
+        return [*(step.decision.item for step in self.steps), *self.others]
+
+
+def make_plan(actor: Actor, readings: Sequence[Reading], options: Options, progress: Progress) -> Plan:
+    plan = Plan()
+    for reading in readings:
+        plan.others += [
+            Item(outcome="skipped", where=s.where, key=s.key, reason=s.reason) for s in reading.skips
+        ]
+    drafts = _completed(actor, _distinct(readings, plan), options, plan)
+    held = _Held(actor, readings, [draft for _, draft in drafts])
+    for done, (origin, draft) in enumerate(drafts, 1):
+        record = held.records.get((origin, draft.content.key))
+        plan.steps.append(Step(origin, draft, decide(draft, held.standing(draft, record), options), record))
+        progress("Comparing", done, len(drafts))
+    _skip_unsound(actor, plan, progress)
+    for step in plan.steps:
+        is_replaced = step.decision.item.outcome != "skipped" and step.decision.pending is None
+        if is_replaced and step.record and step.record.proposal and step.record.proposal.is_open:
+            plan.withdraw.append(step.record.proposal)
+    _retire_dropped(readings, held, options, plan)
+    return plan
+
+
+def _distinct(readings: Sequence[Reading], plan: Plan) -> list[tuple[str, Draft]]:
+    first: dict[str, tuple[str, Draft]] = {}
+    errors = []
+    for origin, draft in ((reading.origin, draft) for reading in readings for draft in reading.drafts):
+        key = draft.content.key
+        _, earlier = first.setdefault(key, (origin, draft))
+        if earlier is not draft and earlier.content == draft.content:
+            plan.others.append(
+                Item(outcome="skipped", where=draft.where, reason=f"it repeats {earlier.where}")
+            )
+        elif earlier is not draft:
+            errors.append(
+                f"{draft.where}: {key} is defined differently in {earlier.where}. Rename one, or give it a key."
+            )
+    if errors:
+        raise InvalidError("\n".join(errors[:MAX_ERRORS]))
+    if len(first) > MAX_ENTRIES:
+        raise TooLargeError(f"One import takes up to {MAX_ENTRIES:,} entries.")
+    return list(first.values())
+
+
+def _completed(
+    actor: Actor, drafts: list[tuple[str, Draft]], options: Options, plan: Plan
+) -> list[tuple[str, Draft]]:
+    """With owners as the workspace names them, and a source where one is needed and evident."""
+    roster = Roster(actor.workspace)
+    sources = list(Source.objects.filter(workspace=actor.workspace).values_list("name", flat=True)[:2])
+    evident = options.source or (sources[0] if len(sources) == 1 else None)
+    strangers: Counter[str] = Counter()
+    completed = []
+    for origin, draft in drafts:
+        content, update = draft.content, {}
+        if content.owner:
+            names = (name.removeprefix("@") for name in (content.owner, *draft.other_owners))
+            owner = next(filter(None, map(roster.find, names)), None)
+            update["owner"] = owner.name if owner else None
+            strangers.update([] if owner else [content.owner])
+        if not content.source and (getattr(content, "table", None) or getattr(content, "sql", None)):
+            update["source"] = evident
+        completed.append((origin, replace(draft, content=content.model_copy(update=update))))
+    if strangers:
+        names_and_counts = ", ".join(f"{name} ({count})" for name, count in strangers.most_common(20))
+        plan.notes.append(
+            f"These owners are no member or team. Add them and import again: {names_and_counts}."
+        )
+    return completed
+
+
+class _Held:
+    """What the workspace holds under these files' keys and origins, read in a fixed number of queries."""
+
+    def __init__(self, actor: Actor, readings: Sequence[Reading], drafts: Sequence[Draft]) -> None:
+        self._now: datetime = timezone.now()
+        everyones = ImportedEntry.objects.filter(workspace=actor.workspace)
+        origins = [reading.origin for reading in readings]
+        records = everyones.filter(origin__in=origins).select_related("entry")
+        proposals = ("proposal__entry", "proposal__head__entry", "proposal__head__source")
+        bases = ("proposal__base__entry", "proposal__base__source")
+        self.records = {(r.origin, r.entry.key): r for r in records.select_related(*proposals, *bases)}
+        elsewhere = everyones.filter(~Q(origin__in=origins), dropped=False, entry__in=records.values("entry"))
+        self.held_elsewhere = set(elsewhere.values_list("entry__key", flat=True))
+
+        keys = {draft.content.key for draft in drafts} | {key for _, key in self.records}
+        keys = keys.union(*(reading.listed_keys for reading in readings))
+        entries = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=keys)
+        self._kinds = dict(entries.values_list("key", "kind"))
+        self.published: dict[str, list[Publication]] = defaultdict(list)
+        for publication in unended(actor, self._now).filter(entry__key__in=keys).order_by("starts_at"):
+            self.published[publication.entry.key].append(publication)
+
+        self._versions: dict[str, list[Content]] = defaultdict(list)
+        edited = [d.content.key for d in drafts if d.based_on and not self._is_live(d)]
+        approved = Revision.objects.filter(Exists(Publication.objects.filter(revision=OuterRef("id"))))
+        for revision in approved.filter(entry__in=entries.filter(key__in=edited)).select_related(
+            "entry", "source"
+        ):
+            self._versions[revision.entry.key].append(revision.content)
+
+    def standing(self, draft: Draft, record: ImportedEntry | None) -> Standing:
+        key, live = draft.content.key, self._live(draft.content)
+        versions = self._versions.get(key) or ([live] if live and draft.based_on else [])
+        return Standing(self._kinds.get(key, ""), live, _earlier(record, live), versions)
+
+    def _is_live(self, draft: Draft) -> bool:
+        live = self._live(draft.content)
+        return live is not None and fingerprint(live) == draft.based_on
+
+    def _live(self, content: Content) -> Content | None:
+        """The version that this one would replace."""
+        start = max(self._now, content.valid_from or self._now)
+        unended_ones = self.published.get(content.key, [])
+        replaced = next((each for each in unended_ones if each.covers(start)), next(iter(unended_ones), None))
+        return replaced.content if replaced else None
+
+
+def _earlier(record: ImportedEntry | None, live: Content | None) -> Earlier | None:
+    if record is None or (record.dropped and live is None):
+        return None
+    proposal = record.proposal
+    if proposal is None or proposal.retires or proposal.state == Proposal.State.APPROVED:
+        return Earlier(record.said, record.based_on)
+    replaced = proposal.base.content if proposal.base else None
+    return Earlier(record.said, record.based_on, proposal.state, proposal.head.content, replaced)
+
+
+def _skip_unsound(actor: Actor, plan: Plan, progress: Progress) -> None:
+    """An entry that could never be approved is skipped, and then so is whatever is built on it."""
+    pending = [step.decision.pending for step in plan.steps if step.decision.pending]
+    doubted = [index for index, step in enumerate(plan.steps) if step.decision.content]
+    while doubted:
+        inspector = Inspector(actor, [*pending, *plan.contents])
+        referring, skipped = {}, set()
+        for done, index in enumerate(doubted, 1):
+            step = plan.steps[index]
+            inspection = inspector.inspect(step.draft.content.key)
+            if errors := inspection.errors:
+                reason = " ".join(f"{e.field}: {e.message}" if e.field else e.message for e in errors[:3])
+                item = step.decision.item.model_copy(
+                    update={"outcome": "skipped", "reason": reason, "changes": ()}
+                )
+                plan.steps[index] = replace(step, decision=Decision(item))
+                skipped.add(item.key)
+            elif inspection.entry_targets:
+                referring[index] = inspection.entry_targets
+            progress("Checking", done, len(doubted))
+        doubted = (
+            list(referring) if any(t.key in skipped for each in referring.values() for t in each) else []
+        )
+
+
+def _retire_dropped(readings: Sequence[Reading], held: _Held, options: Options, plan: Plan) -> None:
+    present = {item.key for item in plan.items} | held.held_elsewhere
+    unread = {
+        item.key for item in plan.items if item.outcome == "skipped" and item.key
+    }  # their parts stay too
+    for origin, key, record in _formerly(readings, held):
+        proposal = record.proposal if record and record.proposal and record.proposal.is_open else None
+        if (
+            key in present
+            or key.rpartition(".")[0] in unread
+            or (record and record.dropped and not (proposal and options.approve))
+        ):
+            continue
+        present.add(key)
+        plan.withdraw += [proposal] if proposal else []
+        published = held.published.get(key)
+        if published:
+            plan.retire.append(key)
+            record = record or ImportedEntry(
+                workspace_id=published[0].workspace_id, origin=origin, entry=published[0].entry, said={}
+            )
+        plan.dropped += [record] if record else []
+        if version := published[0].revision if published else proposal and proposal.head:
+            reason = "" if published else "its open proposal is withdrawn"
+            where = origin.partition(":")[2]
+            kind = version.entry.kind
+            plan.others.append(
+                Item(outcome="retired", where=where, key=key, kind=kind, title=version.title, reason=reason)
+            )
+
+
+def _formerly(readings: Sequence[Reading], held: _Held) -> Iterator[tuple[str, str, ImportedEntry | None]]:
+    yield from ((origin, key, record) for (origin, key), record in sorted(held.records.items()))
+    for reading in readings:
+        unknown = (key for key in sorted(reading.listed_keys) if (reading.origin, key) not in held.records)
+        yield from ((reading.origin, key, None) for key in unknown)

@@ -1,0 +1,56 @@
+"""Exports. They hold what the actor may see."""
+
+from typing import Literal
+
+from governance.access import Actor
+from governance.kinds import kind_named
+from governance.models import Publication
+from governance.queries import entries, source_named
+from governance.queries.entries import EntryState
+from governance.surroundings import Lookup
+from interchange.exporting import Approved, Export, Knowledge
+from interchange.markdown.writer import write_markdown
+from interchange.ossie.writer import write_ossie
+from interchange.sheets.writer import TEMPLATE_ROWS, TEMPLATE_SHEETS, entry_rows, write_csv, write_workbook
+from schema_recall.queries import own_catalog
+
+SheetFormat = Literal["csv", "xlsx"]
+ExportFormat = Literal["markdown", "ossie", "csv", "xlsx"]
+
+_SERVED = (EntryState.LIVE, EntryState.OVERDUE)
+
+
+def export(actor: Actor, file_format: ExportFormat, source: str = "") -> Export:
+    """Every approved entry that is not retired, or those about one source."""
+    around = Lookup(actor)
+    sources = [source_named(actor, source)] if source else around.sources()
+    found = entries(actor, source=source).exclude(state=EntryState.RETIRED)
+    approved = sorted((_approved(each, around) for each in found), key=lambda each: each.content.key)
+    name = actor.workspace.name
+    if file_format in ("csv", "xlsx"):
+        rows = entry_rows([each.content for each in approved])
+        data = write_csv(rows) if file_format == "csv" else write_workbook({"Entries": rows})
+        return Export({f"{name}.{file_format}": data})
+    knowledge = Knowledge(name, approved, [own_catalog(each) for each in sources])
+    return write_markdown(knowledge) if file_format == "markdown" else write_ossie(knowledge)
+
+
+def template(file_format: SheetFormat) -> Export:
+    data = write_csv(TEMPLATE_ROWS) if file_format == "csv" else write_workbook(TEMPLATE_SHEETS)
+    return Export({f"groundbook-template.{file_format}": data})
+
+
+def _approved(publication: Publication, around: Lookup) -> Approved:
+    content = publication.content
+    is_served = publication.state in _SERVED  # type: ignore[attr-defined]
+    is_quoted = is_served and (content.pinned or content.kind == "correction")
+    return Approved(
+        content,
+        version=publication.revision.number,
+        approved_by=publication.approved_by.name,
+        approved_at=publication.approved_at,
+        basis=publication.basis,
+        review_due=publication.review_by,
+        is_served=is_served,
+        text=kind_named(content.kind).render(content, around) if is_quoted else "",
+    )

@@ -1,0 +1,82 @@
+"""What an import did, or would do."""
+
+from collections import Counter
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field, computed_field
+
+Outcome = Literal["new", "changed", "unchanged", "retired", "skipped"]
+OUTCOMES: tuple[Outcome, ...] = ("new", "changed", "retired", "unchanged", "skipped")
+
+
+class Item(BaseModel):
+    outcome: Outcome
+    where: str = Field(description="The file, and the row or name in it.")
+    key: str = ""
+    kind: str = ""
+    title: str = ""
+    changes: tuple[str, ...] = Field((), description="The fields that change.")
+    conflicts: tuple[str, ...] = Field((), description="Fields that were also edited here, and stay so.")
+    reason: str = ""
+
+    @property
+    def detail(self) -> str:
+        kept = (
+            f"also edited in Groundbook, and kept so: {', '.join(self.conflicts)}" if self.conflicts else ""
+        )
+        return "; ".join(filter(None, (", ".join(self.changes), kept, self.reason)))
+
+
+class Tally(BaseModel):
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.new or self.changed or self.removed)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in self if count)
+
+
+class SourceReport(BaseModel):
+    """A source's catalog and annotations take effect at once. They are labelled, and are not proposals."""
+
+    name: str
+    created: bool
+    tables: Tally = Field(description="All zero unless the files supply the catalog.")
+    descriptions: Tally = Field(description="Of tables and of columns.")
+    keys: Tally
+    joins: Tally
+    changed: bool
+    broken: tuple[str, ...] = Field((), description="Served entries that name something which it loses.")
+
+    @property
+    def tallies(self) -> list[tuple[str, Tally]]:
+        return [(name, value) for name, value in self if isinstance(value, Tally) and str(value)]
+
+
+class Report(BaseModel):
+    formats: list[str]
+    applied: bool = Field(description="False for a preview.")
+    approved: bool = Field(description="Whether the changes are served without further review.")
+    batch: UUID | None = Field(description="The proposals, if any were made.")
+    sources: list[SourceReport]
+    items: list[Item]
+    notes: list[str]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def counts(self) -> dict[Outcome, int]:
+        counted = Counter(item.outcome for item in self.items)
+        return {outcome: counted[outcome] for outcome in OUTCOMES}
+
+    @property
+    def changes_anything(self) -> bool:
+        counts = self.counts
+        return bool(counts["new"] or counts["changed"] or counts["retired"]) or any(
+            s.changed for s in self.sources
+        )

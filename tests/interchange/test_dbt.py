@@ -1,0 +1,291 @@
+import json
+import shutil
+
+import pytest
+
+from governance import actions
+from governance.access import acting
+from governance.errors import InvalidError
+from governance.queries import source_named
+from interchange.actions import promote_description
+from schema_recall.catalog import ForeignKey, TableName
+from schema_recall.queries import annotations_of, catalog_of
+from tests.interchange.helpers import FILES, bring, drafted, live, open_proposals, outcomes, read
+
+JANUARY_AND_FEBRUARY = {"grain": "month", "start": "2027-01-01", "end": "2027-02-28"}
+# Worked out by hand from the seeds.
+FIGURES = {
+    "revenue": ({}, [207]),
+    "buyers": ({}, [4]),
+    "median_order": ({}, [30]),
+    "p90": ({}, [100]),
+    "large_orders": ({}, [2]),
+    "german_revenue": ({}, [170]),
+    "not_gold": ({}, [50]),  # the order without a customer is neither gold nor not
+    "late": ({}, [20]),
+    "aov": ({}, [157 / 4]),
+    "large_share": ({}, [150 / 207]),
+    "growth": (JANUARY_AND_FEBRUARY, [None, 27 - 180]),
+    "weekly": ({"grain": "day", "start": "2027-01-11", "end": "2027-01-12"}, [150, 50]),
+    "mtd": ({"grain": "day", "start": "2027-02-03", "end": "2027-02-04"}, [20, 27]),
+    "lifetime": (JANUARY_AND_FEBRUARY, [180, 207]),
+    "last_amount": (JANUARY_AND_FEBRUARY, [50 + 30, 20 + 7]),
+}
+
+
+def catalog(company, name="shop"):
+    with acting(company.admin):
+        return catalog_of(source_named(company.admin, name))
+
+
+def annotations(reading):
+    return {annotation.table.name: annotation for annotation in reading.sources[0].annotations}
+
+
+def reasons(reading):
+    return "\n".join(f"{skip.where}: {skip.reason}" for skip in reading.skips)
+
+
+def test_metrics_of_the_older_form_give_the_right_figures(shop, figures):
+    report = bring(shop.admin, FILES / "shop", approve=True)
+
+    assert {key: figures(key, **request) for key, (request, _) in FIGURES.items()} == {
+        key: pytest.approx(values) for key, (_, values) in FIGURES.items()
+    }
+    assert outcomes(report)["repeat"] == "skipped"
+    assert any(note.startswith("weekly: above a day") for note in report.notes)
+
+
+def test_metrics_nested_under_models_give_the_same_figures(shop, figures):
+    report = bring(shop.admin, FILES / "nested.yml", source="shop", approve=True)
+
+    keys = FIGURES.keys() & outcomes(report).keys()
+    assert len(keys) == 9
+    assert {key: figures(key, **FIGURES[key][0]) for key in keys} == {
+        k: pytest.approx(FIGURES[k][1]) for k in keys
+    }
+
+
+def test_yaml_gives_descriptions_keys_joins_values_lineage_and_owners():
+    reading = read(FILES / "shop")
+
+    orders = annotations(reading)["orders"]
+    assert (orders.description, orders.columns) == (
+        "One row for each order.",
+        {"status": "Either `paid` or `returned`."},
+    )
+    assert (orders.unique_keys, orders.values) == ((("id",),), {"status": ("paid", "returned")})
+    assert orders.foreign_keys == (ForeignKey(("customer_id",), "customers", ("id",)),)
+    assert (orders.built_from, orders.owner) == ((TableName("", "", "raw_orders"),), "finance")
+    assert "unique test holds only where amount > 90" in reasons(reading)
+
+
+def test_without_a_source_the_project_supplies_the_catalog(company):
+    report = bring(company.admin, FILES / "shop")
+
+    assert [table.name for table in catalog(company).tables] == [
+        "customers",
+        "orders",
+        "raw_customers",
+        "raw_orders",
+    ]
+    assert report.sources[0].created
+    assert not bring(company.editor, FILES / "shop").changes_anything
+
+
+def test_on_a_source_with_a_catalog_the_project_is_only_an_overlay(shop):
+    report = bring(shop.editor, FILES / "shop")
+
+    assert [table.name for table in catalog(shop).tables] == ["customers", "orders"]
+    assert catalog(shop).find("customers")[0].column("country").description == "Two letters."
+    assert "shop has no single table raw_orders" in [item.reason for item in report.items]
+    assert report.sources[0].descriptions.new == 3
+    assert {proposal.entry.kind for proposal in open_proposals(shop)} == {"metric"}
+
+
+def test_two_projects_can_describe_one_source(shop):
+    bring(shop.editor, FILES / "shop")
+    bring(shop.editor, {"crm.yml": "models: [{name: CUSTOMERS, description: People.}]"}, source="shop")
+
+    assert [table.description for table in catalog(shop).tables] == ["People.", "One row for each order."]
+
+
+def test_a_changed_project_retires_the_metric_and_description_that_it_dropped(shop, tmp_path):
+    project = shutil.copytree(FILES / "shop", tmp_path / "renamed")
+    bring(shop.admin, project, approve=True)
+    semantics, schema = project / "models/semantics.yml", project / "models/schema.yml"
+    semantics.write_text(semantics.read_text().replace("name: buyers", "name: people"))
+    schema.write_text(schema.read_text().replace("Two letters.", ""))
+
+    report = bring(shop.editor, project)
+
+    changes = {
+        key: outcome for key, outcome in outcomes(report).items() if outcome in ("new", "changed", "retired")
+    }
+    assert (changes, report.sources[0].descriptions.removed) == ({"people": "new", "buyers": "retired"}, 1)
+
+
+def test_a_group_owns_through_its_team_or_else_its_owner(shop):
+    bring(shop.admin, FILES / "shop", approve=True)
+    assert live(shop)["revenue"].owner == "shop-reviewer"
+
+    with acting(shop.admin):
+        actions.save_team(shop.admin, "Finance", ["shop-editor"])
+    bring(shop.admin, FILES / "shop", approve=True)
+    assert live(shop)["revenue"].owner == "Finance"
+
+
+def test_a_description_can_be_promoted_to_an_entry(shop):
+    bring(shop.editor, FILES / "shop")
+
+    with acting(shop.editor):
+        content = promote_description(shop.editor, "shop", "customers", "Country").head.content
+        assert {each.origin for each in annotations_of(source_named(shop.editor, "shop"))} == {"dbt:shop"}
+
+    assert (content.body, content.column, content.owner) == ("Two letters.", "country", "shop-editor")
+
+
+@pytest.mark.parametrize(
+    "template", ["{{ 7 * 7 }}", "{{ env_var('HOME') }}", "{% if 1 %}x{% endif %}", "{{ doc('absent') }}"]
+)
+def test_jinja_is_reported_and_never_run(template):
+    reading = read({"schema.yml": json.dumps({"models": [{"name": "orders", "description": template}]})})
+
+    assert annotations(reading) == {}
+    assert "schema.yml, orders: its description is left out" in reasons(reading)
+
+
+@pytest.mark.parametrize(
+    ("metric", "reason"),
+    [
+        ("agg: sum, expr: amount, filter: \"{{ Metric('x', group_by=['y']) }} > 1\"", "calls Metric()"),
+        ("agg: sum, expr: amount, filter: \"{{ Dimension('customer__age') }} > 1\"", "customer__age"),
+        ("agg: sum, expr: amount, fill_nulls_with: 7", "fills empty periods with 7"),
+        ("agg: average, expr: \"DATEDIFF('day', a, b)\"", "another SQL dialect"),
+        ("type: cumulative, input_metric: revenue, window: 3 hours", "3 hours"),
+        ("type: derived, expr: revenue, input_metrics: [{name: revenue, offset_to_grain: month}]", "offsets"),
+        ("type: derived, expr: odd, filter: 'true', input_metrics: [odd]", "built on itself"),
+        ("calculation_method: sum", "dbt_metrics"),
+    ],
+)
+def test_what_cannot_be_expressed_is_skipped_with_the_reason(metric, reason):
+    text = (
+        (FILES / "nested.yml")
+        .read_text()
+        .replace("    metrics:\n", f"    metrics:\n      - {{name: odd, {metric}}}\n")
+    )
+
+    reading = read({"nested.yml": text}, dialect="postgres")
+
+    assert "odd" not in drafted(reading)
+    assert reason in next(skip.reason for skip in reading.skips if skip.key == "odd")
+
+
+def node(kind, name, **fields):
+    return {"resource_type": kind, "name": name, "database": "dw", "schema": "marts", **fields}
+
+
+def generic_test(name, parents, **arguments):
+    return node(
+        "test", name, depends_on={"nodes": parents}, test_metadata={"name": name, "kwargs": arguments}
+    )
+
+
+SEMANTIC_MODEL = {
+    "name": "orders",
+    "node_relation": {"alias": "fct_orders", "schema_name": "marts", "database": "dw"},
+    "entities": [{"name": "order", "type": "primary", "expr": "id"}],
+    "dimensions": [{"name": "status", "type": "categorical", "expr": None, "type_params": None}],
+    "measures": [{"name": "total", "agg": "sum", "expr": "amount", "agg_params": None}],
+}
+METRIC = {
+    "name": "paid",
+    "type": "simple",
+    "type_params": {"measure": {"name": "total", "filter": None, "fill_nulls_with": 0}, "metrics": []},
+    "filter": {"where_filters": [{"where_sql_template": "{{ Dimension('order__status') }} = 'paid'"}]},
+}
+MANIFEST = {
+    "metadata": {
+        "dbt_schema_version": "dbt/manifest/v12.json",
+        "project_name": "shop",
+        "adapter_type": "snowflake",
+    },
+    "nodes": {
+        "model.orders": node(
+            "model",
+            "orders",
+            alias="fct_orders",
+            columns={
+                "amount": {"name": "amount", "description": "Gross."},
+                "gone": {"name": "gone", "description": "Old."},
+            },
+            depends_on={"nodes": ["source.users"]},
+        ),
+        "test.1": generic_test(
+            "relationships",
+            ["source.users", "model.orders"],
+            model="{{ get_where_subquery(ref('orders')) }}",
+            column_name="user_id",
+            to="source('app', 'users')",
+            field="id",
+        ),
+    },
+    "sources": {"source.users": node("source", "users", source_name="app", identifier="raw_users")},
+    "semantic_models": {"semantic_model.orders": SEMANTIC_MODEL},
+    "metrics": {"metric.paid": METRIC},
+}
+
+
+def built(name, *columns):
+    return {
+        "metadata": {
+            "name": name,
+            "database": "DW",
+            "schema": "MARTS",
+            "type": "BASE TABLE",
+            "comment": None,
+        },
+        "columns": {
+            column: {"name": column, "type": "NUMBER", "index": -at} for at, column in enumerate(columns)
+        },
+    }
+
+
+CATALOG = {
+    "metadata": {"dbt_schema_version": "dbt/catalog/v1.json"},
+    "nodes": {"model.orders": built("FCT_ORDERS", "STATUS", "AMOUNT", "USER_ID", "ID")},
+    "sources": {"source.users": built("RAW_USERS", "ID")},
+}
+
+
+def test_a_manifest_is_read_with_the_catalog_beside_it(tmp_path):
+    (tmp_path / "manifest.json").write_text(json.dumps(MANIFEST))
+    (tmp_path / "catalog.json").write_text(json.dumps(CATALOG))
+
+    reading = read(tmp_path / "manifest.json")
+
+    supplied, orders = reading.sources[0].catalog, annotations(reading)["FCT_ORDERS"]
+    assert (supplied.name, supplied.dialect) == ("shop", "snowflake")
+    assert [column.name for column in supplied.tables[0].columns] == ["ID", "USER_ID", "AMOUNT", "STATUS"]
+    assert (orders.columns, orders.built_from) == (
+        {"AMOUNT": "Gross."},
+        (TableName("DW", "MARTS", "RAW_USERS"),),
+    )
+    assert orders.foreign_keys == (ForeignKey(("USER_ID",), "RAW_USERS", ("ID",), "DW", "MARTS"),)
+    assert "lacks 1 of its columns: gone" in reasons(reading)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [MANIFEST, {"semantic_models": [SEMANTIC_MODEL], "metrics": [METRIC], "project_configuration": {}}],
+)
+def test_either_manifest_holds_metrics(document):
+    paid = drafted(read({"artifact.json": json.dumps(document)}, dialect="postgres"))["paid"]
+
+    assert (paid["table"], paid["expression"]) == ("dw.marts.fct_orders", "SUM(amount)")
+    assert (paid["filters"], paid["when_empty"]) == (["status = 'paid'"], "zero")
+
+
+def test_a_malformed_property_is_named():
+    with pytest.raises(InvalidError, match=r"schema.yml: models.0.columns.0.name: Field required"):
+        read({"schema.yml": "models: [{name: orders, columns: [{description: Nameless}]}]"})

@@ -1,0 +1,64 @@
+import pytest
+import yaml
+
+from governance.errors import InvalidError
+from tests.interchange.helpers import FILES, bring, drafted, live, read
+
+RETAIL = FILES / "retail.yaml"
+
+
+def test_metrics_give_the_right_figures(shop, figures):
+    report = bring(shop.admin, RETAIL, source="shop", approve=True)
+
+    keys = ("sales", "sextupled", "german_sales", "sales_per_buyer")
+    assert [figures(key) for key in keys] == [[207], [207 * 6], [170], [207 / 3]]
+    assert figures("sales", grain="month") == [180, 27]
+    assert {item.key: item.reason for item in report.items if item.outcome == "skipped"} == {
+        "recent": "its source is a query, not a table. Make it a view in the warehouse",
+        "cube_sales": "it is written only in MDX, which is not SQL",
+        "sales_rank": "it holds a window function or a subquery",
+    }
+    assert "custom extensions were not read: DBT" in report.notes[-1]
+
+
+def test_guidance_and_relationships_become_entries(company):
+    report = bring(company.admin, RETAIL, approve=True)
+
+    entries = live(company)
+    assert entries["retail.guide"].body == "Amounts are in euros."
+    assert (entries["sale"].table, entries["sale"].synonyms) == ("orders", ("purchase",))
+    assert (entries["sale.value"].column, entries["sales"].synonyms) == ("amount", ("turnover",))
+    assert entries["sale.doubled"].body == "Computed as `amount + amount`."
+    join = entries["join.sale_to_buyer"]
+    assert (join.join_columns, join.to_table, join.to_columns) == (("customer_id",), "customers", ("id",))
+    assert (report.sources[0].tables.new, report.sources[0].descriptions.new) == (2, 2)
+
+
+def test_the_draft_is_read_as_a_list_or_as_one_model_at_the_root():
+    (model,) = yaml.safe_load(RETAIL.read_text())["semantic_model"]
+    expected = drafted(read(RETAIL))
+
+    for document in ({"semantic_model": [model]}, model):
+        assert (
+            drafted(read({"draft.yaml": yaml.safe_dump({"version": "0.2.0.dev0", **document})})) == expected
+        )
+
+
+def test_an_expression_in_the_sources_own_dialect_is_preferred():
+    both = "expression: SUM(sale.value)}, {dialect: SNOWFLAKE, expression: MAX(sale.value)}]"
+    files = {"retail.yaml": RETAIL.read_text().replace("expression: SUM(sale.value)}]", both)}
+
+    assert drafted(read(files, dialect="snowflake"))["sales"]["expression"] == "MAX(AMOUNT)"
+    assert drafted(read(files, dialect="postgres"))["sales"]["expression"] == "SUM(amount)"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"0.1.1"', '"1.0"', "Ossie 1.0 is not supported"),
+        ("source: customers", "", "datasets.1.source: Field required"),
+    ],
+)
+def test_a_document_that_is_not_understood_is_refused(old, new, cause):
+    with pytest.raises(InvalidError, match=cause):
+        read({"retail.yaml": RETAIL.read_text().replace(old, new)})

@@ -1,0 +1,283 @@
+import io
+import json
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from governance.errors import InvalidError, TooLargeError
+from interchange.sheets import grids
+from interchange.sheets.writer import TEMPLATE_ROWS, TEMPLATE_SHEETS, entry_rows, write_csv, write_workbook
+from knowledge.content import DictionaryEntry, Metric
+from tests.interchange.helpers import drafted, read
+
+PLAIN = 'Term,Definition,Review by\nCafé,"Shops, in €",2027-03-15\nChurn,Lost,2027-04-01\n'
+EXPECTED = {
+    "café": {"title": "Café", "body": "Shops, in €", "review_by": "2027-03-15T00:00:00Z"},
+    "churn": {"title": "Churn", "body": "Lost", "review_by": "2027-04-01T00:00:00Z"},
+}
+EXPECTED = {key: {"kind": "dictionary", "key": key, **fields} for key, fields in EXPECTED.items()}
+
+
+def dated(first, second):
+    return PLAIN.replace("2027-03-15", first).replace("2027-04-01", second)
+
+
+def workbook(rows, prepare=lambda sheet: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    prepare(book.active)
+    data = io.BytesIO()
+    book.save(data)
+    return {"terms.xlsx": data.getvalue()}
+
+
+AS_PEOPLE_SAVE_IT = {
+    "plain": PLAIN,
+    "bom": PLAIN.encode("utf-8-sig"),
+    "windows": PLAIN.replace("\n", "\r\n").encode("cp1252"),
+    "unicode text": "Term\tDefinition\tReview by\nCafé\tShops, in €\t2027-03-15\nChurn\tLost\t2027-04-01".encode(
+        "utf-16"
+    ),
+    "semicolons": "sep=;\nBegriff;Beschreibung;Next review\nCafé;Shops, in €;15.03.2027\nChurn;Lost;01.04.2027",
+    "title and empty rows": "Our glossary\nSource,Finance\n\n" + PLAIN.replace("\nChurn", "\n,,\n \nChurn"),
+    "other headers": PLAIN.replace(
+        "Term,Definition,Review by", " BUSINESS_TERM ,Meaning (short),review-date"
+    ),
+    "loose accents": PLAIN.replace("é", "e\u0301"),
+    "totals": PLAIN + "Total,,",
+    "day first": dated("15/03/2027", "01/04/2027"),
+    "month first": dated("3/15/27", "4/1/27"),
+    "month names": dated("15 Mar 2027", '"April 1, 2027"'),
+    "year first": dated("2027/03/15", "2027年4月1日"),
+    "serial numbers": dated("46461", "46478"),
+}
+
+
+@pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
+def test_a_glossary_reads_the_same_however_it_was_saved(form):
+    assert drafted(read({"terms.CSV": AS_PEOPLE_SAVE_IT[form]})) == EXPECTED
+
+
+def test_another_encoding_is_refused_unless_it_is_given():
+    files = {"terms.csv": "Term,Definition\nОтток,Ушедшие клиенты".encode("cp1251")}
+
+    with pytest.raises(InvalidError, match="Save it as UTF-8, or give its encoding"):
+        read(files)
+    assert drafted(read(files, encoding="cp1251"))["отток"]["body"] == "Ушедшие клиенты"
+
+
+def test_an_ambiguous_date_needs_its_order_given():
+    files = {"terms.csv": dated("01/02/2027", "03/03/2027")}
+
+    assert read(files).errors == [
+        "terms.csv, row 2, column Review by: '01/02/2027' is ambiguous. "
+        "Write it as year-month-day, or give the date order (day-first or month-first)."
+    ]
+    assert drafted(read(files, date_order="day-first"))["café"]["review_by"].startswith("2027-02-01")
+    assert drafted(read(files, date_order="month-first"))["café"]["review_by"].startswith("2027-01-02")
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "cause"),
+    [
+        ("Expires", "March 2027", "needs a day, a month and a year"),
+        ("Expires", "2027", "needs a day, a month and a year"),
+        ("Expires", "31/02/2027", "is not a date"),
+        ("Importance", "2.5", "whole number"),
+        ("Importance", "9", "less than or equal to 5"),
+        ("Pinned", "perhaps", "yes or no"),
+        ("Owner", "#REF!", "spreadsheet error"),
+        ("Owner", "a\x00b", "NUL"),
+        ("Owner", "one,too many", "more cells than"),
+    ],
+)
+def test_a_bad_cell_is_named_with_its_row_and_cause(header, cell, cause):
+    (error,) = read({"terms.csv": f"Term,Definition,{header}\nChurn,Lost,{cell}"}).errors
+
+    assert error.startswith("terms.csv, row 2")
+    assert cause in error
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("Term,Definition\n", "no rows"),
+        ("id,amount\n1,2", "two known columns"),
+        ('Term,Definition\nChurn,"Lost\nRefund,Returned', "row 2.*quotation mark"),
+    ],
+)
+def test_a_file_that_is_no_glossary_is_refused(text, cause):
+    with pytest.raises(InvalidError, match=cause):
+        read({"terms.csv": text})
+
+
+def test_columns_that_are_not_read_are_reported():
+    reading = read({"terms.csv": "Term,Colour,Definition,Notes,AKA\nMargin %,red,Share,Of sales,GM; markup"})
+
+    assert reading.notes == ["terms.csv: these columns were not read: Colour."]
+    entry = drafted(reading)["margin_pct"]
+    assert (entry["body"], entry["synonyms"]) == ("Share\n\nOf sales", ["GM", "markup"])
+
+
+def test_a_data_dictionary_describes_tables_and_columns():
+    rows = "Schema,Table name,Field,Description,PII\nsales,users,,People,\n,,email,Their address,Y\n,,id,,N"
+
+    reading = read({"columns.csv": rows})
+
+    table, column = drafted(reading).values()
+    assert (table["topic"], table["table"]) == ("table", "sales.users")
+    assert (column["key"], column["topic"], column["sensitive"]) == ("sales.users.email", "column", True)
+    assert [(skip.where, skip.reason) for skip in reading.skips] == [
+        ("columns.csv, row 4", "it has no definition")
+    ]
+
+
+def test_a_metric_list_holds_aggregates_formulas_and_prose():
+    rows = (
+        "KPI,Table,Calculation,Filter\n"
+        "Gross,orders,SUM(amount),\"status IN ('a', 'b')\nNOT is_test\"\n"
+        "Net,,{gross} * 0.8,\n"
+        "Delight,,Smiles per visit,"
+    )
+
+    reading = read({"kpis.csv": rows})
+
+    gross, net, delight = drafted(reading).values()
+    assert (gross["expression"], gross["filters"]) == ("SUM(amount)", ["status IN ('a', 'b')", "NOT is_test"])
+    assert (net["kind"], net["formula"]) == ("metric", "{gross} * 0.8")
+    assert (delight["kind"], delight["body"]) == ("dictionary", "Calculation: Smiles per visit")
+    assert "cannot be compiled" in reading.notes[0]
+
+
+VANNA = [
+    {
+        "id": "1-sql",
+        "question": "How many orders?",
+        "content": "SELECT COUNT(*) FROM orders",
+        "training_data_type": "sql",
+    },
+    {
+        "id": "2-sql",
+        "question": "How many orders?",
+        "content": "SELECT COUNT(id) FROM orders",
+        "training_data_type": "sql",
+    },
+    {"id": "3-ddl", "question": None, "content": "CREATE TABLE orders (id INT)", "training_data_type": "ddl"},
+    {
+        "id": "4-doc",
+        "question": None,
+        "content": "Years end in March.",
+        "training_data_type": "documentation",
+    },
+]
+AS_PANDAS_SAVES_IT = {
+    "training.json": json.dumps(VANNA),
+    "by_column.json": json.dumps({name: {i: row[name] for i, row in enumerate(VANNA)} for name in VANNA[0]}),
+    "training.jsonl": "\n".join(map(json.dumps, VANNA)),
+    "training.csv": "\n".join(
+        [
+            f",{','.join(VANNA[0])}",
+            *(f"{i},{','.join(v or '' for v in row.values())}" for i, row in enumerate(VANNA)),
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", AS_PANDAS_SAVES_IT)
+def test_vanna_training_data_gives_queries_notes_and_a_catalog(name):
+    reading = read({name: AS_PANDAS_SAVES_IT[name]})
+
+    assert [(entry["kind"], entry["title"], entry.get("sql")) for entry in drafted(reading).values()] == [
+        ("playbook", "How many orders?", "SELECT COUNT(*) FROM orders"),
+        ("playbook", "How many orders?", "SELECT COUNT(id) FROM orders"),
+        ("dictionary", "Years end in March.", None),
+    ]
+    assert [table.name for table in reading.sources[0].catalog.tables] == ["orders"]
+
+
+def test_question_and_sql_pairs_become_verified_queries():
+    entries = drafted(read({"pairs.yaml": "examples:\n- question: Who buys?\n  query: SELECT 1"}))
+
+    assert entries == {
+        "who_buys": {"kind": "playbook", "key": "who_buys", "title": "Who buys?", "sql": "SELECT 1"}
+    }
+
+
+def test_a_workbook_has_real_dates_merged_cells_and_hidden_sheets():
+    def prepare(sheet):
+        sheet.merge_cells("C3:C4")
+        hidden = sheet.parent.create_sheet("Old")
+        hidden.sheet_state = "hidden"
+        hidden.append(["Term", "Definition"])
+
+    rows = [
+        ["Glossary"],
+        ["Term", "Definition", "Owner", "Expires"],
+        [401, "A", "finance", datetime.fromisoformat("2027-02-01")],
+        ["B", "C"],
+    ]
+
+    reading = read(workbook(rows, prepare))
+
+    entries = drafted(reading)
+    assert (entries["401"]["expires_at"], entries["b"]["owner"]) == ("2027-02-01T00:00:00Z", "finance")
+    assert [skip.reason for skip in reading.skips] == ["the sheet is hidden"]
+
+
+def test_a_formula_without_a_result_is_not_read_as_empty():
+    (error,) = read(workbook([["Term", "Definition"], ["Churn", "=A2"]])).errors
+
+    assert "row 2, column Definition: this is a formula with no saved result" in error
+
+
+def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
+    monkeypatch.setattr(grids, "MAX_UNPACKED", 100_000)
+    data = io.BytesIO(workbook([["Term", "Definition"]])["terms.xlsx"])
+    with zipfile.ZipFile(data, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 100_000)
+
+    with pytest.raises(TooLargeError, match="unpacked"):
+        read({"terms.xlsx": data.getvalue()})
+
+
+def test_a_file_that_only_looks_like_a_workbook_is_refused():
+    with pytest.raises(InvalidError, match="not a readable XLSX"):
+        read({"terms.xlsx": PLAIN})
+
+
+AWKWARD = [
+    DictionaryEntry(
+        key="a", title="=1+1", body="'=quoted\x07 _x0041_", synonyms=("one, two", "@three"), pinned=True
+    ),
+    DictionaryEntry(key="b", title="-", body="+1;=2", synonyms=("none",), expires_at="2027-01-02T03:04:05Z"),
+    Metric(
+        key="c",
+        title="C",
+        table="t",
+        expression="SUM(x)",
+        filters=("a = 1\nOR b", "c"),
+        valid_from="2027-01-02",
+    ),
+]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_exported_cells_stay_text_and_come_back_unchanged(suffix):
+    rows = entry_rows(AWKWARD)
+    data = write_csv(rows) if suffix == "csv" else write_workbook({"Entries": rows})
+
+    assert [draft.content for draft in read({f"out.{suffix}": data}).drafts] == AWKWARD
+    if suffix == "csv":
+        assert b'"\'=1+1"' in data
+    else:
+        cell = openpyxl.load_workbook(io.BytesIO(data)).active["C2"]
+        assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+@pytest.mark.parametrize("headers", [TEMPLATE_ROWS[0], *(rows[0] for rows in TEMPLATE_SHEETS.values())])
+def test_every_column_of_the_templates_is_read(headers):
+    assert grids.header_score(headers) == len(headers)
