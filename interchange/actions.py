@@ -47,6 +47,7 @@ def import_files(
         applied=not preview,
         approved=options.approve,
         batch=None,
+        withdrawn=len(plan.withdraw),
         sources=sources,
         items=plan.items,
         notes=[*(note for reading in readings for note in reading.notes), *plan.notes],
@@ -75,21 +76,12 @@ def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading]
 
 
 def _propose(actor: Actor, plan: Plan, title: str, options: Options, progress: Progress) -> Batch | None:
-    # Someone else's stays open, and cannot be approved once the new one is.
-    withdraw_all(actor, [each for each in plan.withdraw if actor.is_admin or _wrote(actor, each)])
+    withdraw_all(actor, plan.withdraw)
     if not (plan.contents or plan.retire):
         return None
     progress("Saving", 0, 0)
     bring = import_reviewed if options.approve else propose_batch
     return bring(actor, plan.contents, title=title, retire=plan.retire, reason=f"{title}.")
-
-
-def _wrote(actor: Actor, proposal: Proposal) -> bool:
-    return (
-        actor.person is not None
-        and proposal.author_id == actor.person.id
-        and actor.agent in ("", proposal.head.agent)
-    )
 
 
 def _remember(actor: Actor, plan: Plan, batch: Batch | None) -> None:

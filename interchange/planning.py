@@ -68,7 +68,16 @@ def make_plan(actor: Actor, readings: Sequence[Reading], options: Options, progr
         if is_replaced and step.record and step.record.proposal and step.record.proposal.is_open:
             plan.withdraw.append(step.record.proposal)
     _retire_dropped(readings, held, options, plan)
+    if others := [each for each in plan.withdraw if not _may_withdraw(actor, each)]:
+        plan.withdraw = [each for each in plan.withdraw if _may_withdraw(actor, each)]
+        keys = ", ".join(each.entry.key for each in others[:20])
+        plan.notes.append(f"Someone else's earlier import stays open for review, and is outdated: {keys}.")
     return plan
+
+
+def _may_withdraw(actor: Actor, proposal: Proposal) -> bool:
+    is_author = actor.person is not None and proposal.author_id == actor.person.id
+    return actor.is_admin or (is_author and actor.agent in ("", proposal.head.agent))
 
 
 def _distinct(readings: Sequence[Reading], plan: Plan) -> list[tuple[str, Draft]]:

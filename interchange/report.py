@@ -64,6 +64,7 @@ class Report(BaseModel):
     applied: bool = Field(description="False for a preview.")
     approved: bool = Field(description="Whether the changes are served without further review.")
     batch: UUID | None = Field(description="The proposals, if any were made.")
+    withdrawn: int = Field(description="Open proposals of an earlier import that this one makes needless.")
     sources: list[SourceReport]
     items: list[Item]
     notes: list[str]
@@ -76,7 +77,5 @@ class Report(BaseModel):
 
     @property
     def changes_anything(self) -> bool:
-        counts = self.counts
-        return bool(counts["new"] or counts["changed"] or counts["retired"]) or any(
-            s.changed for s in self.sources
-        )
+        entries = any(item.outcome in ("new", "changed", "retired") for item in self.items)
+        return entries or self.withdrawn > 0 or any(source.changed for source in self.sources)

@@ -98,6 +98,8 @@ def _describe(report: Report, everything: bool) -> Iterator[str]:
             yield f"{outcome:<10}{name}{': ' if item.detail else ''}{item.detail}"
         if items[SHOWN:] and not everything:
             yield f"{outcome:<10}and {len(items) - SHOWN:,} more (--all lists them)"
+    if report.withdrawn:
+        yield f"Withdraws {report.withdrawn:,} open proposals of an earlier import."
     yield from (f"Note: {note}" for note in report.notes)
     yield ", ".join(f"{count:,} {outcome}" for outcome, count in report.counts.items()) + "."
 
