@@ -1,0 +1,79 @@
+"""Jobs that are repeated, lost or failing."""
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from governance import background
+from governance.access import acting
+from governance.errors import InvalidError
+from governance.models import Job
+from tests.governance.knowledge import days, do
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """A job named `work` that notes its subjects in this list, and fails as its subject says."""
+    done = []
+
+    def handler(run):
+        done.append(run.subject)
+        if run.subject in ("crash", "refuse"):
+            raise RuntimeError("a secret") if run.subject == "crash" else InvalidError("No such table.")
+
+    monkeypatch.setitem(background._handlers, "work", handler)
+    return done
+
+
+@pytest.fixture
+def nudges(monkeypatch):
+    sent = []
+    monkeypatch.setattr(background, "_nudge", lambda workspace, name, subject: sent.append(name))
+    return sent
+
+
+def jobs(company):
+    with acting(company.system):
+        return list(Job.objects.filter(name="work"))
+
+
+def test_requests_share_a_run_and_a_second_delivery_does_nothing(company, work):
+    for _ in range(3):
+        do(company.system, background.enqueue, "work", "a")
+    background.run(company.workspace, "work", "a")
+    background.run(company.workspace, "work", "a")
+    assert work == ["a"]
+    assert all(job.finished_at for job in jobs(company))
+
+
+def test_the_sweep_finds_what_the_broker_lost_and_starts_recurring_jobs_once(company, work, nudges):
+    do(company.system, background.enqueue, "work")
+    background.sweep(company.workspace)
+    assert "work" in nudges
+    assert "flag-stale" not in nudges
+
+    with time_machine.travel(days(1.1)):
+        background.sweep(company.workspace)
+        background.sweep(company.workspace)
+    with acting(company.system):
+        assert Job.objects.filter(name="flag-stale").count() == 1
+        assert [job.name for job in background.pending_jobs(company.system)] == ["work"]
+
+
+def test_a_crash_is_retried_later_and_then_given_up(company, work):
+    do(company.system, background.enqueue, "work", "crash")
+    with time_machine.travel(timezone.now()) as clock:
+        for _ in range(background.MAX_ATTEMPTS + 2):
+            company.run_jobs()
+            clock.shift(3600)
+    [job] = jobs(company)
+    assert len(work) == background.MAX_ATTEMPTS
+    assert job.finished_at
+    assert job.error.startswith("RuntimeError")
+    assert "secret" not in job.error
+
+
+def test_a_refusal_ends_the_job_with_its_message(company, work):
+    do(company.system, background.enqueue, "work", "refuse")
+    company.run_jobs()
+    assert [(job.error, bool(job.finished_at)) for job in jobs(company)] == [("No such table.", True)]

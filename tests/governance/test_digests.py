@@ -1,0 +1,115 @@
+"""Flags, and their way to a real mail server and a real HTTP server."""
+
+import hmac
+import json
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
+import pytest
+import time_machine
+
+from governance import actions
+from governance.cadence import flag_stale_entries
+from governance.digests import send_digests
+from governance.errors import ConflictError, InvalidError
+from tests.governance.knowledge import alerts, days, do, metric, restrict, term
+
+
+@pytest.fixture
+def inbox(mailbox, settings):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_ENABLED, settings.EMAIL_HOST, settings.EMAIL_PORT = True, "127.0.0.1", mailbox.port
+    mailbox.messages.clear()
+    return lambda name: [message.get_content() for message in mailbox.to(f"{name}@example.com")]
+
+
+@pytest.fixture
+def hook():
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.posts.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.status)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.posts, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/private-path"
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def flag(company):
+    do(company.system, flag_stale_entries, days(0))
+
+
+def test_time_raises_alerts_and_renewal_clears_them(company):
+    leaver = company.hire("leaver", "editor")
+    owned = {"owner": "shop-reviewer", "review_days": 1000}
+    company.publish(term("overdue", owner="shop-reviewer"))
+    company.publish(term("expiring", expires_at=days(110), **owned))
+    company.publish(term("expired", expires_at=days(50), **owned))
+    company.publish(term("succeeded", expires_at=days(110), **owned))
+    company.publish(term("succeeded", valid_from=days(105), **owned))
+    company.publish(term("ownerless", owner="leaver", review_days=1000))
+    do(company.admin, actions.remove_member, leaver.member.name)
+
+    with time_machine.travel(days(100)):
+        flag(company)
+        assert alerts(company) == {(key, key) for key in ("overdue", "expiring", "expired", "ownerless")}
+        do(company.reviewer, actions.renew, ["overdue", "expiring", "expired"])
+        flag(company)
+        assert alerts(company) == {("ownerless", "ownerless")}
+    with time_machine.travel(days(185)):
+        flag(company)
+        assert alerts(company) == {("ownerless", "ownerless"), ("ownerless", "unused")}
+
+
+def test_an_owner_gets_one_message_once(company, inbox):
+    for key in ("churn", "margin", "cohort"):
+        company.publish(term(key, owner="shop-reviewer", review_days=1))
+    company.propose(term("churn", title="Churn,\nredefined"))
+    with time_machine.travel(days(2)):
+        for _ in range(2):
+            flag(company)
+            send_digests(company.system)
+
+    [message] = inbox("shop-reviewer")
+    assert message.count("Its review was due") == 3
+    assert "Waiting for your review\n- churn: Churn, redefined" in message.replace("\r", "")
+    assert inbox("shop-admin") == inbox("shop-editor") == []
+
+
+def test_a_batch_is_one_line(company, inbox):
+    do(company.editor, actions.propose_batch, [term(f"t{n}") for n in range(30)], title="glossary.csv")
+    send_digests(company.system)
+    assert "- glossary.csv (30 entries)" in inbox("shop-reviewer")[0]
+
+
+def test_a_restricted_entry_reaches_only_insiders_and_no_channel(shop, inbox, hook):
+    do(shop.admin, actions.set_webhook, hook.url)
+    restrict(shop, "shop", shop.editor)
+    shop.propose(metric())
+    send_digests(shop.system)
+    assert (len(inbox("shop-admin")), inbox("shop-reviewer"), hook.posts) == (1, [], [])
+
+
+def test_a_webhook_is_signed_escaped_and_tried_again(company, hook):
+    secret = do(company.admin, actions.set_webhook, hook.url)
+    company.propose(term(title="<!channel> & co"), by=company.admin)
+    hook.status = 500
+    with pytest.raises(ConflictError, match=r"^The webhook answered 500\.$"):
+        send_digests(company.system)
+    hook.status = 200
+    send_digests(company.system)
+    send_digests(company.system)
+
+    _, (headers, body) = hook.posts
+    signed = f"v0:{headers['X-Groundbook-Timestamp']}:".encode() + body
+    assert headers["X-Groundbook-Signature"] == "v0=" + hmac.new(secret.encode(), signed, "sha256").hexdigest()
+    assert "&lt;!channel&gt; &amp; co" in json.loads(body)["text"]
+
+
+def test_the_operator_limits_where_a_webhook_goes(company, hook, settings):
+    settings.WEBHOOK_HOSTS = ["chat.example"]
+    with pytest.raises(InvalidError, match="GROUNDBOOK_WEBHOOK_HOSTS"):
+        do(company.admin, actions.set_webhook, hook.url)
