@@ -33,7 +33,7 @@ def flag_stale_entries(actor: Actor, now: datetime) -> None:
     for publication in current(actor, now).select_related(None).select_related("entry"):
         for reason, message in _findings(publication, roster, now):
             messages[reason][publication.entry_id] = message
-        if publication.reviewed_at < now - idle and publication.entry_id not in used:
+        if publication.starts_at < now - idle and publication.entry_id not in used:
             messages[Alert.Reason.UNUSED][publication.entry_id] = (
                 f"No answer has used it for {idle.days} days."
             )

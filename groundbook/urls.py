@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 from django.conf import settings
 from django.urls import include, path
 
@@ -10,8 +8,7 @@ urlpatterns = [
     path("healthz", healthz),
     path("metrics", metrics),
     path("api/v1/", api.urls),
+    path("", include("groundbook.console.urls")),
 ]
 if settings.OIDC_ENABLED:
     urlpatterns.append(path("oidc/", include("mozilla_django_oidc.urls")))
-if find_spec("groundbook.console"):
-    urlpatterns.append(path("", include("groundbook.console.urls")))

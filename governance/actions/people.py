@@ -103,13 +103,11 @@ def _account(actor: Actor, username: str, email: str) -> User:
     user = User.objects.filter(username__iexact=username).first() or User(username=username)
     if user.pk is None:
         user.set_unusable_password()
-    # The address decides who can sign in as the account, so one workspace must not set it for another.
+    # The address decides who can sign in as the account, so an admin may set only an unused one's.
     elsewhere = Member.objects.filter(user_id=user.pk or 0).exclude(workspace=actor.workspace)
     if email and email != user.email:
-        if not actor.is_system and elsewhere.exists():
-            raise ConflictError(
-                f"{username} is in other workspaces too, so only the operator can set the address."
-            )
+        if not actor.is_system and (user.last_login or elsewhere.exists()):
+            raise ConflictError(f"{username} is in use, so only the operator can set the address.")
         if User.objects.filter(email__iexact=email).exclude(pk=user.pk).exists():
             raise ConflictError(f"Another account has the address {email}.")
         user.email = email

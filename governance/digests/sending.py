@@ -1,4 +1,5 @@
 from collections import defaultdict
+from urllib.parse import urlencode
 
 from django.conf import settings
 
@@ -16,12 +17,13 @@ def send_digests(actor: Actor) -> None:
     """Send each person what they have not had yet. What fails to go out is in their next digest."""
     with acting(actor):
         unsent = _unsent(actor)
+    link = f"{settings.PUBLIC_URL}/console/?{urlencode({'workspace': actor.workspace.name})}"
     failures = []
     for (channel, member), items in unsent.items():
         count = f"{len(items)} things need" if len(items) > 1 else "1 thing needs"
         subject = f"Groundbook: {count} attention in {actor.workspace.name}"
         try:
-            channel.send(member, subject, f"{as_text(items)}\n\n{settings.PUBLIC_URL}/console/\n")
+            channel.send(member, subject, f"{as_text(items)}\n\n{link}\n")
         except (DeliveryError, GroundbookError) as failure:
             failures.append(str(failure))
             continue

@@ -14,8 +14,6 @@ Version = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 
 def _one_of(schemas: list[type[BaseModel]]) -> Any:
-    if not schemas:
-        return Content
     return Annotated[Union[tuple(schemas)], Field(discriminator="kind")]  # noqa: UP007
 
 

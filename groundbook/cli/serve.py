@@ -6,6 +6,7 @@ import click
 from django.conf import settings
 
 from groundbook.cli.shell import installation
+from groundbook.console.setup import first_admin_link
 from groundbook.database import disconnect
 from groundbook.embedded.supervisor import listen, supervise
 from groundbook.start_up import load_models
@@ -19,7 +20,13 @@ port_option = click.option("--port", type=click.IntRange(0, 65535), default=8000
 @port_option
 def serve(host: str, port: int) -> None:
     """Start whatever is not configured, migrate, and serve until Ctrl-C."""
-    run_server(host, port, on_ready=lambda address: click.echo(f"Groundbook is at {address}"))
+    run_server(host, port, on_ready=_greet)
+
+
+def _greet(address: str) -> None:
+    click.echo(f"Groundbook is at {address}")
+    if link := first_admin_link():
+        click.echo(f"Nobody can sign in yet. Make the first admin at {settings.PUBLIC_URL}{link}")
 
 
 def run_server(

@@ -32,7 +32,11 @@ def hook():
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.posts, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/private-path"
+        server.posts, server.status, server.url = (
+            [],
+            200,
+            f"http://127.0.0.1:{server.server_port}/private-path",
+        )
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -105,7 +109,9 @@ def test_a_webhook_is_signed_escaped_and_tried_again(company, hook):
 
     _, (headers, body) = hook.posts
     signed = f"v0:{headers['X-Groundbook-Timestamp']}:".encode() + body
-    assert headers["X-Groundbook-Signature"] == "v0=" + hmac.new(secret.encode(), signed, "sha256").hexdigest()
+    assert (
+        headers["X-Groundbook-Signature"] == "v0=" + hmac.new(secret.encode(), signed, "sha256").hexdigest()
+    )
     assert "&lt;!channel&gt; &amp; co" in json.loads(body)["text"]
 
 

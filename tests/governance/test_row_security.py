@@ -23,11 +23,17 @@ def rows(sql, *parameters):
 
 
 def guarded_tables():
-    return [name for name in connection.introspection.table_names() if name not in EXEMPT and not name.startswith(FRAMEWORK)]
+    return [
+        name
+        for name in connection.introspection.table_names()
+        if name not in EXEMPT and not name.startswith(FRAMEWORK)
+    ]
 
 
 def test_the_role_cannot_bypass_policies(db):
-    assert rows("SELECT rolsuper, rolbypassrls FROM pg_roles WHERE rolname = current_user") == [(False, False)]
+    assert rows("SELECT rolsuper, rolbypassrls FROM pg_roles WHERE rolname = current_user") == [
+        (False, False)
+    ]
 
 
 def test_every_table_has_a_forced_policy_on_the_workspace(db):

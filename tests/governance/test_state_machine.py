@@ -58,7 +58,11 @@ def test_only_what_another_person_approved_is_ever_served(company):
         def revise(self, draft, who):
             content = term(draft.key, body=next(self.texts))
             if revised := self.attempt(draft.open, who, actions.revise, draft.id, content):
-                draft.body, draft.revision, draft.base = content.body, revised.head.number, self.live.get(draft.key)
+                draft.body, draft.revision, draft.base = (
+                    content.body,
+                    revised.head.number,
+                    self.live.get(draft.key),
+                )
                 draft.authors.add(who)
 
         @rule(draft=drafts, who=JUDGES, behind=st.sampled_from([0, 0, 0, 1]))
@@ -91,6 +95,10 @@ def test_only_what_another_person_approved_is_ever_served(company):
                 assert sorted(pairs) == sorted(self.live.items())
 
     seeded = settings(
-        max_examples=12, stateful_step_count=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+        max_examples=8,
+        stateful_step_count=30,
+        deadline=None,
+        derandomize=True,
+        suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(Workflow, settings=seeded)

@@ -56,7 +56,9 @@ def test_an_unknown_column_can_be_proposed_but_not_approved(shop):
         shop.approve(proposal)
 
 
-@pytest.mark.parametrize(("fields", "cause"), [({"source": "nowhere"}, "no source"), ({"owner": "nobody"}, "no member")])
+@pytest.mark.parametrize(
+    ("fields", "cause"), [({"source": "nowhere"}, "no source"), ({"owner": "nobody"}, "no member")]
+)
 def test_unknown_names_are_refused(company, fields, cause):
     with pytest.raises(InvalidError, match=cause):
         company.propose(term(**fields))

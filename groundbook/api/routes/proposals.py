@@ -21,6 +21,7 @@ from groundbook.api.knowledge_schemas import (
 )
 from groundbook.api.middleware import ApiRequest
 from groundbook.api.paging import Page, Paging, page
+from retrieval.similar import SimilarEntry, similar_entries
 
 router = Router(tags=["Proposals"])
 
@@ -30,6 +31,7 @@ class ProposalDetail(ProposalOut):
     reason: str
     evidence: str
     problems: list[Problem] = Field(description="An error among them stops approval.")
+    similar: list[SimilarEntry] = Field(description="Live entries that it may duplicate or collide with.")
     obstacle: str | None = Field(description="Why the caller cannot approve it now.")
     decisions: list[DecisionOut]
     comments: list[CommentOut]
@@ -45,6 +47,7 @@ class ProposalDetail(ProposalOut):
             reason=proposal.head.reason,
             evidence=proposal.head.evidence,
             problems=inspect_content(actor, content).problems if undecided else [],
+            similar=similar_entries(actor, content) if undecided else [],
             obstacle=actions.obstacle_to_approval(actor, proposal),
             decisions=[DecisionOut.of(decision) for decision in decisions],
             comments=[CommentOut.of(comment) for comment in comments],

@@ -29,13 +29,18 @@ def test_no_valid_token(db, header):
         (b'{"kind": "dictionary", "key": "a", "title": "\\u0000"}', "NUL"),
         (b'{"kind": "dictionary", "key": "a", "title": "\\ud800"}', "escape"),
         (b'{"kind": "dictionary", "key": "a", "title": "A", "importance": 1e999}', "importance"),
-        (b'{"kind": "dictionary", "key": "a", "title": "A", "expires_at": "9999-12-31T23:59:59-12:00"}', "year"),
+        (
+            b'{"kind": "dictionary", "key": "a", "title": "A", "expires_at": "9999-12-31T23:59:59-12:00"}',
+            "year",
+        ),
         (b"[" * 100_000, "recursion"),
     ],
     ids=lambda value: str(value)[-25:],
 )
 def test_bad_input(company, body, cause):
-    status, detail = refusal(company.api(company.editor).client.post("/api/v1/proposals", body, "application/json"))
+    status, detail = refusal(
+        company.api(company.editor).client.post("/api/v1/proposals", body, "application/json")
+    )
     assert status == 400
     assert cause in detail
 

@@ -4,7 +4,9 @@ TERM = {"kind": "dictionary", "key": "churn", "title": "Churn", "body": "Lost cu
 
 
 def test_an_entry_from_an_agents_proposal_to_its_erasure(company):
-    agent, reviewer, admin = (company.api(actor) for actor in (company.agent, company.reviewer, company.admin))
+    agent, reviewer, admin = (
+        company.api(actor) for actor in (company.agent, company.reviewer, company.admin)
+    )
     made = agent.call("POST", "proposals", {**TERM, "reason": "Asked twice.", "evidence": "ticket 12"})
     at = f"proposals/{made['id']}"
     assert agent.send("GET", "entries/churn").status_code == 404
@@ -16,11 +18,21 @@ def test_an_entry_from_an_agents_proposal_to_its_erasure(company):
     agent.call("POST", f"{at}/revise", {**TERM, "body": "Customers lost in a month."})
     assert reviewer.send("POST", f"{at}/approve", {"revision": 1}).status_code == 409
     reviewer.call("POST", f"{at}/approve", {"revision": 2})
-    assert [comment["text"] for comment in agent.call("GET", at)["comments"]] == ["Over what period?", "A month."]
+    assert [comment["text"] for comment in agent.call("GET", at)["comments"]] == [
+        "Over what period?",
+        "A month.",
+    ]
 
     live = agent.call("GET", "entries/churn")
-    assert (live["version"], live["approved_by"], live["body"]) == (2, "shop-reviewer", "Customers lost in a month.")
-    assert reviewer.call("POST", "entries/churn/transfer", {"owner": "shop-reviewer"})["owner"] == "shop-reviewer"
+    assert (live["version"], live["approved_by"], live["body"]) == (
+        2,
+        "shop-reviewer",
+        "Customers lost in a month.",
+    )
+    assert (
+        reviewer.call("POST", "entries/churn/transfer", {"owner": "shop-reviewer"})["owner"]
+        == "shop-reviewer"
+    )
     assert reviewer.call("POST", "renewals", {"keys": ["churn"]})[0]["review_by"] > live["review_by"]
 
     reviewer.call("POST", "entries/churn/retire", {"reason": "Unused."})
@@ -36,7 +48,13 @@ def test_an_entry_from_an_agents_proposal_to_its_erasure(company):
 
 def test_a_proposal_shows_the_entry_that_it_collides_with(company):
     company.api(company.admin).call("POST", "imports", {"entries": [TERM], "approve": True})
-    rival_meaning = {**TERM, "key": "attrition", "title": "Attrition", "synonyms": ["churn"], "body": "Staff who left."}
+    rival_meaning = {
+        **TERM,
+        "key": "attrition",
+        "title": "Attrition",
+        "synonyms": ["churn"],
+        "body": "Staff who left.",
+    }
     made = company.api(company.editor).call("POST", "proposals", rival_meaning)
     assert [each["key"] for each in made["similar"]] == ["churn"]
 
