@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 from governance.kinds import register
@@ -10,3 +12,4 @@ class PlaybooksConfig(AppConfig):
         from playbooks.kind import PlaybookKind
 
         register(PlaybookKind())
+        import_module("playbooks.receivers")
