@@ -1,0 +1,42 @@
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.urls import path
+
+from governance.receipts.queries import receipts, receipts_using
+from groundbook.console.navigation import NavItem, Section
+from groundbook.console.views import ConsoleRequest, page, paginate, render
+from retrieval.receipts import receipt
+
+
+@page()
+def recent(request: ConsoleRequest) -> HttpResponse:
+    rows = paginate(request, receipts(request.actor).defer("trace"))
+    return render(request, "console/receipts/list.html", {"title": "Receipts", "rows": rows})
+
+
+@page()
+def one(request: ConsoleRequest, receipt_id: UUID) -> HttpResponse:
+    opened = receipt(request.actor, receipt_id)
+    context = {
+        "title": "Receipt",
+        "receipt": opened,
+        "entries": opened.entries + opened.entries_passed_over,
+        "tables": opened.tables + opened.tables_passed_over,
+    }
+    return render(request, "console/receipts/receipt.html", context)
+
+
+@page()
+def answers(request: ConsoleRequest, key: str) -> HttpResponse:
+    rows = paginate(request, receipts_using(request.actor, key))
+    context = {"title": f"Answers that used {key}", "key": key, "rows": rows}
+    return render(request, "console/receipts/answers.html", context)
+
+
+navigation = [NavItem("Receipts", "receipts", "receipt_long", Section.AGENTS, order=25)]
+urlpatterns = [
+    path("receipts/", recent, name="receipts"),
+    path("receipts/<uuid:receipt_id>/", one, name="receipt"),
+    path("entries/<key>/answers/", answers, name="entry-answers"),
+]
