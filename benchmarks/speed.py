@@ -178,9 +178,7 @@ def main() -> None:
         compare(peers | {name: server.timed_ask for name, server in servers.items()}, questions)
         for name, server in servers.items():
             rate = server.requests_a_second(questions)
-            print(
-                f"{name}: {rate:.0f} requests a second with {CLIENTS} clients; {server.web_megabytes():.0f} MB"
-            )
+            print(f"{name}: {rate:.0f} a second from {CLIENTS} clients, {server.web_megabytes():.0f} MB")
 
 
 if __name__ == "__main__":
