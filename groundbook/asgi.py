@@ -1,6 +1,7 @@
 """The ASGI application: MCP at /mcp, and Django for the rest."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -20,7 +21,8 @@ def _build() -> ASGIApp:
     from groundbook.observation import Observation
     from groundbook.start_up import start_up
 
-    start_up()
+    with ThreadPoolExecutor() as pool:  # uvicorn imports this in its event loop, where Django refuses queries
+        pool.submit(start_up).result()
 
     mcp = django
     if find_spec("groundbook.mcp"):
