@@ -87,7 +87,9 @@ def read_uploads(uploads: Iterable[tuple[str, IO[bytes]]]) -> Bundle:
     if not files:
         raise InvalidError("Choose a file to import.")
     if len(files) > 1:
-        return _as_folder("upload", files)
+        # Named after all of them, so that one set of files does not retire what another brought.
+        names = sorted(str(file) for file in files)
+        return _as_folder(f"{PurePosixPath(names[0]).stem}-{zlib.crc32(str(names).encode()):08x}", files)
     if files[0].suffix == ".zip":
         return _as_folder(files[0].path.stem, list(_unzip(files[0])))
     return Bundle(files[0].path.stem, tuple(files), is_folder=False)

@@ -34,7 +34,8 @@ def write_ossie(knowledge: Knowledge) -> Export:
             if catalog.name == (entry.content.source if entry.content.source in homes else catalogs[0].name)
         ]
         model |= _extension({"dialect": catalog.dialect, "entries": rest})
-    document = dump_yaml({"version": VERSION, "semantic_model": models})
+    remarks = "".join(f"# {' '.join(note.split())}\n" for note in notes)
+    document = remarks + dump_yaml({"version": VERSION, "semantic_model": models})
     return Export({f"{knowledge.workspace}.ossie.yaml": document.encode()}, tuple(notes))
 
 

@@ -1,9 +1,9 @@
 import duckdb
 import pytest
-from knowledge.queries import compile_metrics
 
 from governance.access import acting
 from knowledge.compiler import MetricRequest
+from knowledge.queries import compile_metrics
 from tests.interchange.helpers import FILES, SHOP_DDL, bring
 
 

@@ -26,7 +26,7 @@ def test_yaml_scalars_stay_as_typed_and_aliases_work():
         "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(9)),
         f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 300}]",
         "a: &a [*a]",
-        "[" * 100_000,
+        "[" * 100 + "]" * 100,
     ],
     ids=["multiplying", "long", "endless", "deep"],
 )

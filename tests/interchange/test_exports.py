@@ -15,22 +15,62 @@ from tests.interchange.helpers import approve_all, bring, drafted, edit, live, o
 
 ORDERS = {"source": "shop", "table": "orders"}
 ENTRIES = [
-    Metric(key="sales", title="Sales", body="Paid orders.", synonyms=("turnover",), owner="finance", pinned=True,
-           expression="SUM(amount)", filters=("status = 'paid'",), time_column="ordered_at", **ORDERS),
+    Metric(
+        key="sales",
+        title="Sales",
+        body="Paid orders.",
+        synonyms=("turnover",),
+        owner="finance",
+        pinned=True,
+        expression="SUM(amount)",
+        filters=("status = 'paid'",),
+        time_column="ordered_at",
+        **ORDERS,
+    ),
     Metric(key="orders", title="Orders", expression="COUNT(*)", **ORDERS),
     Metric(key="basket", title="Basket", source="shop", formula="{sales} / {orders}"),
     Metric(key="weekly", title="Weekly", source="shop", formula="{sales}", window="7 days"),
     DictionaryEntry(key="the.orders", title="Orders table", topic="table", body="One each.", **ORDERS),
-    DictionaryEntry(key="status", title="Status", topic="column", column="status", synonyms=("state",), **ORDERS),
-    DictionaryEntry(key="buyer", title="Buyer", topic="join", body="Who paid.", join_columns=("customer_id",),
-                    to_table="customers", to_columns=("id",), **ORDERS),
-    DictionaryEntry(key="no", title="no", body="---\n# 退款: [x]\n\n    indented\u2028end", expires_at="2999-01-02T03:04:05Z"),
-    DictionaryEntry(key="No:2", title="[1](x) null", topic="case", period_start="2026-01-02", explains=("sales",)),
-    Playbook(key="con", title="Who bought?", source="shop", steps=("Look.", "Look\nagain."), sql="SELECT id \nFROM orders"),
-    Correction(key="returns", title="Leave out returns", source="shop", body="Count paid orders only.",
-               question="What did we sell?", wrong_sql="SELECT SUM(amount) FROM orders",
-               sql="SELECT SUM(amount) FROM orders WHERE status = 'paid'", corrects=("sales",)),
-]  # fmt: skip
+    DictionaryEntry(
+        key="status", title="Status", topic="column", column="status", synonyms=("state",), **ORDERS
+    ),
+    DictionaryEntry(
+        key="buyer",
+        title="Buyer",
+        topic="join",
+        body="Who paid.",
+        join_columns=("customer_id",),
+        to_table="customers",
+        to_columns=("id",),
+        **ORDERS,
+    ),
+    DictionaryEntry(
+        key="no",
+        title="no",
+        body="---\n# 退款: [x]\n\n    indented\u2028end",
+        expires_at="2999-01-02T03:04:05Z",
+    ),
+    DictionaryEntry(
+        key="No:2", title="[1](x) null", topic="case", period_start="2026-01-02", explains=("sales",)
+    ),
+    Playbook(
+        key="con",
+        title="Who bought?",
+        source="shop",
+        steps=("Look.", "Look\nagain."),
+        sql="SELECT id \nFROM orders",
+    ),
+    Correction(
+        key="returns",
+        title="Leave out returns",
+        source="shop",
+        body="Count paid orders only.",
+        question="What did we sell?",
+        wrong_sql="SELECT SUM(amount) FROM orders",
+        sql="SELECT SUM(amount) FROM orders WHERE status = 'paid'",
+        corrects=("sales",),
+    ),
+]
 
 
 def add_finance(company):

@@ -1,0 +1,125 @@
+"""Importing and exporting files. The browser sends them twice, to preview and to import, so none is kept."""
+
+import hashlib
+from typing import Any, cast, get_args
+
+from django import forms
+from django.http import HttpResponse
+from django.urls import path
+from django.utils.http import content_disposition_header
+
+from governance.errors import InvalidError, NotFoundError
+from governance.models import Role, Source
+from groundbook.console.navigation import NavItem
+from groundbook.console.views import ConsoleRequest, page, render
+from interchange import queries
+from interchange.actions import import_files
+from interchange.documents import shaped
+from interchange.files import MAX_BYTES, MEGABYTE, SUFFIXES, Bundle, read_uploads
+from interchange.queries import ExportFormat, SheetFormat
+from interchange.reading import Options
+from interchange.report import OUTCOMES, Report
+
+SHOWN = 200
+
+_TONES = {"new": "good", "changed": "info", "retired": "bad", "skipped": "warn"}
+
+
+def _help(option: str) -> str:
+    return Options.model_fields[option].description or ""
+
+
+class OptionsForm(forms.Form):
+    source = forms.ChoiceField(required=False, help_text=_help("source"))
+    approve = forms.BooleanField(
+        required=False, label="Reviewed elsewhere", help_text="Serve it at once. It is cited as imported."
+    )
+    name = forms.CharField(required=False, help_text=_help("name"))
+    dialect = forms.CharField(required=False, label="SQL dialect", help_text=_help("dialect"))
+    date_order = forms.ChoiceField(
+        required=False,
+        choices=[("", "Ask if unclear"), ("day-first", "Day first"), ("month-first", "Month first")],
+        help_text=_help("date_order"),
+    )
+    encoding = forms.CharField(required=False, help_text=_help("encoding"))
+    overwrite = forms.BooleanField(required=False, label="The file wins", help_text=_help("overwrite"))
+
+    def __init__(self, request: ConsoleRequest, *data: Any) -> None:
+        super().__init__(*data)
+        names = Source.objects.filter(workspace=request.actor.workspace).order_by("name")
+        choices = [("", "As the files say"), *((source.name, source.name) for source in names)]
+        cast(forms.ChoiceField, self.fields["source"]).choices = choices
+
+    def options(self) -> Options:
+        if not self.is_valid():
+            raise InvalidError(" ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
+        return shaped(Options, {name: value for name, value in self.cleaned_data.items() if value}, "Options")
+
+
+@page(Role.EDITOR)
+def importing(request: ConsoleRequest) -> HttpResponse:
+    if request.method != "POST":
+        context = {
+            "title": "Import and export",
+            "form": OptionsForm(request),
+            "accepted": ",".join([*sorted(SUFFIXES), ".zip"]),
+            "megabytes": MAX_BYTES // MEGABYTE,
+        }
+        return render(request, "console/importing/page.html", context)
+    options = OptionsForm(request, request.POST).options()
+    bundle = read_uploads((file.name or "", file) for file in request.FILES.getlist("files"))
+    seen = _digest(bundle, options)
+    # Files or options that were changed after the preview get a preview of their own.
+    report = import_files(request.actor, bundle, options, preview=request.POST.get("previewed") != seen)
+    groups = _groups(report)
+    context = {
+        "report": report,
+        "previewed": seen,
+        "groups": groups,
+        "listed": any(g["listed"] for g in groups),
+    }
+    return render(request, "console/importing/report.html", context)
+
+
+def _digest(bundle: Bundle, options: Options) -> str:
+    digest = hashlib.sha256(options.model_dump_json().encode())
+    for file in bundle.files:
+        digest.update(str(file).encode() + file.data)
+    return digest.hexdigest()
+
+
+def _groups(report: Report) -> list[dict[str, Any]]:
+    groups = []
+    for outcome in OUTCOMES:
+        items = [item for item in report.items if item.outcome == outcome]
+        listed = [item for item in items if outcome != "unchanged" or item.conflicts]
+        groups.append(
+            {
+                "outcome": outcome,
+                "tone": _TONES.get(outcome, ""),
+                "count": len(items),
+                "listed": listed[:SHOWN],
+                "more": len(listed[SHOWN:]),
+            }
+        )
+    return groups
+
+
+@page()
+def export(request: ConsoleRequest) -> HttpResponse:
+    """`?format=` names what to download, and `&template` asks for an empty spreadsheet."""
+    name, is_template = request.GET.get("format", "markdown"), "template" in request.GET
+    if name not in get_args(SheetFormat if is_template else ExportFormat):
+        raise NotFoundError("There is no such format.")
+    made = (
+        queries.template(cast(SheetFormat, name))
+        if is_template
+        else queries.export(request.actor, cast(ExportFormat, name))
+    )
+    filename, data = made.as_one_file(request.actor.workspace.name)
+    disposition = content_disposition_header(as_attachment=True, filename=filename)
+    return HttpResponse(data, "application/octet-stream", headers={"Content-Disposition": disposition})
+
+
+navigation = [NavItem("Import and export", "import", "upload_file", order=60, role=Role.EDITOR)]
+urlpatterns = [path("import/", importing, name="import"), path("export/", export, name="export")]
