@@ -11,11 +11,17 @@ function on(type, selector, handle) {
 on("click", "[data-confirm]", (button, event) => confirm(button.dataset.confirm) || event.preventDefault());
 on("change", "form[data-autosubmit] select", (select) => select.form.requestSubmit());
 
-on("change", "[data-tick-all]", (all) => {
-  for (const box of all.form.elements) {
-    if (box.name === all.dataset.tickAll && !box.disabled) box.checked = all.checked;
-  }
-});
+function followTicks(all, changed) {
+  const boxes = [...all.form.elements].filter((box) => box.name === all.dataset.tickAll && !box.disabled);
+  if (changed === all) boxes.forEach((box) => (box.checked = all.checked));
+  const count = boxes.filter((box) => box.checked).length;
+  all.checked = count > 0 && count === boxes.length;
+  all.indeterminate = count > 0 && !all.checked;
+  all.form.querySelector("[data-ticked]")?.replaceChildren(count.toLocaleString("en"));
+}
+
+document.querySelectorAll("[data-tick-all]").forEach((all) => followTicks(all));
+on("change", "form:has([data-tick-all])", (form, event) => followTicks(form.querySelector("[data-tick-all]"), event.target));
 
 on("click", "[data-copy]", async (button) => {
   const text = button.previousElementSibling;

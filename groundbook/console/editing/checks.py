@@ -1,0 +1,34 @@
+"""What is wrong with a draft or a proposal, and what it resembles."""
+
+from dataclasses import dataclass
+
+from corrections.content import Correction
+from corrections.queries import RuleTrial, try_rule
+from governance.access import Actor
+from governance.content import Content
+from governance.inspection import Inspector
+from governance.kinds import Inspection, kind_named
+from retrieval.similar import SimilarEntry, similar_entries
+
+
+@dataclass(frozen=True)
+class Checks:
+    inspection: Inspection
+    similar: list[SimilarEntry]
+    trial: RuleTrial | None
+    rendered: str  # as an agent would read it; empty while there are errors
+
+    @property
+    def tables(self) -> list[str]:
+        return sorted({target.table for target in self.inspection.schema_targets})
+
+
+def check(actor: Actor, content: Content) -> Checks:
+    inspector = Inspector(actor, [content])
+    inspection = inspector.inspect(content.key)
+    return Checks(
+        inspection,
+        similar_entries(actor, content),
+        try_rule(actor, content) if isinstance(content, Correction) else None,
+        "" if inspection.errors else kind_named(content.kind).render(content, inspector.around),
+    )

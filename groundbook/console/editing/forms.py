@@ -1,0 +1,136 @@
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.text import slugify
+
+from governance.access import Actor
+from governance.content import MAX_BODY, Content
+from governance.errors import InvalidError, NotFoundError
+from governance.kinds import all_kinds, kind_named
+from groundbook.console.editing.fields import field_for
+from groundbook.console.editing.layout import Group, groups_of
+from groundbook.console.editing.shapes import shapes_of
+from groundbook.console.forms import TextField, choices_of, start_of, validated
+from groundbook.console.overviews import owner_choices, source_names
+from groundbook.console.views import ConsoleRequest
+
+_WIDE = ("title", "synonyms")
+
+
+@dataclass(frozen=True)
+class Fieldset:
+    group: Group
+    fields: list[tuple[forms.BoundField, bool]]  # each with whether it takes the whole width
+    is_open: bool
+
+
+class ContentForm(forms.Form):
+    """Valid if the kind's schema accepts it. `start` is the content being edited, if any."""
+
+    reason = TextField(
+        label="Why",
+        required=False,
+        max_length=MAX_BODY,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="The reviewer reads this first.",
+    )
+    evidence = TextField(required=False, max_length=MAX_BODY, help_text="A link to a ticket, report or thread.")
+    base = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
+    revision = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
+
+    content: Content
+
+    def __init__(
+        self,
+        actor: Actor,
+        kind: str,
+        data: QueryDict | None = None,
+        *,
+        start: Content | None = None,
+        initial: Mapping[str, Any] | None = None,
+    ) -> None:
+        if kind not in {each.name for each in all_kinds()}:
+            raise NotFoundError(f"There is no kind of entry named {kind!r}.")
+        self.kind, self.start, self.shapes = kind, start, shapes_of(kind)
+        defaults = {name: shape.default for name, shape in self.shapes.items()}
+        values = defaults | (dict(start) if start else {}) | dict(initial or {})
+        super().__init__(data, initial={name: _shown(value) for name, value in values.items()})
+        self.fields |= {name: field_for(shape) for name, shape in self.shapes.items()}
+        sources = source_names(actor)
+        self._choose("source", choices_of(sources, "No particular source"))
+        self._choose("to_source", choices_of(sources, "The same source"))
+        self._choose("owner", [("", "As it is" if start else "Nobody yet"), *owner_choices(actor)])
+        self.fields["title"].widget.attrs["required"] = True
+        self.fields["key"].widget.attrs |= {"readonly": bool(start), "placeholder": "Made from the title"}
+
+    def clean(self) -> None:
+        if not self.errors and (content := validated(self, kind_named(self.kind).schema, self._values())):
+            self.content = content
+        if "key" in self.errors:
+            del self.errors["key"]
+            if "title" not in self.errors:
+                self.add_error("key", "A key has up to 200 letters, digits and _ . : - and no spaces.")
+
+    def fieldsets(self) -> Iterator[Fieldset]:
+        topic = self["topic"].value() if "topic" in self.fields else None
+        for group in groups_of(self.kind):
+            in_use = any(self[name].errors or self._is_set(name) for name in group.fields)
+            yield Fieldset(
+                group,
+                [(self[name], name in _WIDE or self.shapes[name].style in ("sql", "prose")) for name in group.fields],
+                is_open=not group.folded or in_use or topic in group.topics,
+            )
+
+    def _values(self) -> dict[str, Any]:
+        values = {name: self.cleaned_data[name] for name in self.shapes}
+        for name, shape in self.shapes.items():
+            if shape.style == "moment" and (day := values[name]):
+                before = getattr(self.start, name, None)  # an untouched day keeps its time of day
+                values[name] = before if _shown(before) == day else start_of(day)
+        from_title = slugify(values["title"], allow_unicode=True).replace("-", "_")[:60].rstrip("_")
+        values["key"] = self.start.key if self.start else values["key"] or from_title
+        return {name: value for name, value in values.items() if value not in ("", None)}
+
+    def _is_set(self, name: str) -> bool:
+        shape, value = self.shapes[name], self[name].value()
+        return any(value or ()) if shape.is_list else bool(value) and str(value) != str(shape.default)
+
+    def _choose(self, name: str, choices: list[Any]) -> None:
+        """Free text in a select: the action judges the name, and one that is no longer offered is kept."""
+        if name in self.fields:
+            offered = {value for key, label in choices for value, _ in _options(key, label)}
+            chosen = self.data.get(name) if self.is_bound else self.initial.get(name)
+            kept = [(chosen, chosen)] if chosen and chosen not in offered else []
+            self.fields[name].widget = forms.Select(choices=choices + kept)
+
+
+def draft_form(request: ConsoleRequest, kind: str) -> ContentForm:
+    """The editor's fields as they stand, with a stand-in for a title that is yet to be typed."""
+    data = request.POST.copy()
+    data["title"] = data.get("title", "").strip() or "Untitled"
+    return ContentForm(request.actor, kind, data)
+
+
+def draft_from(request: ConsoleRequest, kind: str) -> Content:
+    form = draft_form(request, kind)
+    if not form.is_valid():
+        said = (
+            f"{form[name].label}: {error}" if name in form.fields else str(error)
+            for name, errors in form.errors.items()
+            for error in errors
+        )
+        raise InvalidError(" ".join(said))
+    return form.content
+
+
+def _shown(value: Any) -> Any:
+    return timezone.localdate(value) if isinstance(value, datetime) else value
+
+
+def _options(key: str, label: Any) -> list[tuple[str, str]]:
+    return label if isinstance(label, list) else [(key, label)]

@@ -1,0 +1,39 @@
+"""Names to suggest as someone types."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from governance.access import Actor
+from governance.queries import entries
+from schema_recall.catalog import Catalog, Column, Table
+from schema_recall.queries import load_source, source_versions
+from schema_recall.sql import find_table, spell_table
+
+MOST = 50
+
+
+def suggestions(actor: Actor, wanted: str, typed: str, source: str, table: str) -> list[tuple[str, str]]:
+    """Each as the text to insert and a word about it."""
+    if wanted == "entry":
+        return list(entries(actor, search=typed).values_list("entry__key", "revision__title")[:MOST])
+    if wanted == "column":
+        found = table_named(actor, source, table)
+        columns: tuple[Column, ...] = found[0].columns if found else ()
+        return [(each.name, each.type) for each in columns if typed.casefold() in each.name.casefold()][:MOST]
+    tables = (
+        (spell_table(each, catalog), each.description[:80] or catalog.name)
+        for catalog in _catalogs(actor, source)
+        for each in catalog.tables
+        if typed.casefold() in str(each.full_name).casefold()
+    )
+    return list(islice(tables, MOST))
+
+
+def table_named(actor: Actor, source: str, name: str) -> tuple[Table, Catalog] | None:
+    """In the source, or without one in the first that has it."""
+    catalogs = _catalogs(actor, source) if name else ()
+    return next(((table, catalog) for catalog in catalogs if (table := find_table(name, catalog))), None)
+
+
+def _catalogs(actor: Actor, source: str) -> Iterator[Catalog]:
+    return (load_source(version).catalog for version in source_versions(actor) if source in ("", version.name))

@@ -1,0 +1,148 @@
+"""A batch, reviewed by owner with one decision for all that is ticked."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from governance import actions, queries
+from governance.access import Actor
+from governance.authority import Panel, panels
+from governance.content import MAX_BODY
+from governance.errors import ForbiddenError, InvalidError
+from governance.inspection import Inspector
+from governance.kinds import Problem
+from governance.models import Basis, Member, Proposal, Reference, Role
+from governance.roster import Roster
+from groundbook.console.diffs import changed_fields
+from groundbook.console.forms import TextField
+from groundbook.console.views import ConsoleRequest, page, paginate, refusals_on, render
+
+PAGE_SIZE = 1_000
+NO_OWNER = "(nobody)"
+
+
+class BatchForm(forms.Form):
+    verdict = forms.ChoiceField(choices=[("approve", "approve"), ("reject", "reject")])
+    comment = TextField(required=False, max_length=MAX_BODY)
+
+    def ticked(self) -> dict[UUID, int]:
+        """Each box carries a proposal's id and the revision that was shown."""
+        try:
+            pairs = [value.split(":") for value in self.data.getlist("items")]  # type: ignore[attr-defined]
+            found = {UUID(proposal_id): int(number) for proposal_id, number in pairs}
+        except ValueError:
+            raise InvalidError("The form is damaged. Reload the page.") from None
+        if not found:
+            raise InvalidError("Tick at least one entry.")
+        return found
+
+
+@dataclass(frozen=True)
+class Item:
+    proposal: Proposal
+    changed: list[str]
+    problems: Sequence[Problem]
+    basis: Basis | None  # on which this person could decide it
+    is_stale: bool
+
+    @property
+    def value(self) -> str:
+        return f"{self.proposal.id}:{self.proposal.head.number}"
+
+    @property
+    def is_ready(self) -> bool:
+        """Ticked from the start. An admin's override never is."""
+        is_sound = not self.is_stale and all(problem.severity != "error" for problem in self.problems)
+        is_pending = self.proposal.state == Proposal.State.PENDING
+        return is_sound and is_pending and self.basis not in (None, Basis.OVERRIDDEN)
+
+
+@page()
+def batch(request: ConsoleRequest, batch_id: UUID) -> HttpResponse:
+    actor, form = request.actor, BatchForm(request.POST or None)
+    found = queries.batch_with_id(actor, batch_id)
+    if form.is_bound:
+        actor.require_person(Role.EDITOR)
+    if form.is_valid():
+        with refusals_on(form):
+            messages.success(request, _decide(actor, batch_id, form))
+            return redirect("console:batch", batch_id)
+
+    every = queries.proposals(actor).filter(batch=found).order_by("entry__kind", "entry__key")
+    still_open, roster = list(every.filter(state__in=Proposal.OPEN)), Roster(actor.workspace)
+    owners = {each.id: _owner_of(each, roster) for each in still_open}
+    counts = dict(sorted(Counter(owners.values()).items()))
+    mine = (request.member.name, *request.member.teams.values_list("name", flat=True))
+    owner = request.GET.get("owner", next((name for name in mine if name in counts), ""))
+    rows = paginate(request, [each for each in still_open if owner in ("", owners[each.id])], PAGE_SIZE)
+    items = _items(request, list(rows), still_open, roster)
+    context = {
+        "title": found.title,
+        "batch": found,
+        "form": form,
+        "states": every.order_by("state").values_list("state").annotate(Count("id")),
+        "owners": counts,
+        "owner": owner,
+        "rows": rows if still_open else paginate(request, every),
+        "items": items,
+        "ticked": set(request.POST.getlist("items") if form.is_bound else (i.value for i in items if i.is_ready)),
+        "may_decide": any(item.basis for item in items),
+    }
+    return render(request, "console/reviews/batch.html", context)
+
+
+def _decide(actor: Actor, batch_id: UUID, form: BatchForm) -> str:
+    ticked, comment = form.ticked(), form.cleaned_data["comment"]
+    if form.cleaned_data["verdict"] == "reject":
+        return f"Rejected {len(actions.reject_batch(actor, batch_id, ticked, comment)):,}."
+    approved = actions.approve_batch(actor, batch_id, ticked, comment)
+    outcomes = {
+        "Approved {:,}.": len(approved),
+        "Of those, {:,} still await another approval.": sum(each.is_open for each in approved),
+        "Left out {:,} more, built on entries that were left out.": len(ticked) - len(approved),
+    }
+    return " ".join(text.format(count) for text, count in outcomes.items() if count)
+
+
+def _owner_of(proposal: Proposal, roster: Roster) -> str:
+    """Its present owner, or for a new entry the one that it names."""
+    named = roster.find(proposal.head.payload.get("owner") or "")
+    return proposal.entry.owner_name or (named.name if named else NO_OWNER)
+
+
+def _items(request: ConsoleRequest, shown: list[Proposal], still_open: list[Proposal], roster: Roster) -> list[Item]:
+    actor = request.actor
+    inspector = Inspector(actor, [each.head.content for each in still_open if not each.retires])
+    referred = Reference.objects.filter(revision__in=[each.head_id for each in shown]).exclude(key="")
+    inspector.around.preload(set(referred.values_list("key", flat=True)))
+    live = queries.current(actor).filter(entry__in=[each.entry_id for each in shown])
+    live_revisions = dict(live.values_list("entry", "revision"))
+    panel = panels(actor, shown, roster)
+    return [
+        Item(
+            each,
+            [shape.label.lower() for shape in changed_fields(each.base.content, each.head.content)] if each.base else [],
+            () if each.retires else inspector.inspect(each.entry.key).problems,
+            _basis(panel[each.id], request.member),
+            is_stale=not each.head.valid_from and live_revisions.get(each.entry_id) != each.base_id,
+        )
+        for each in shown
+    ]
+
+
+def _basis(panel: Panel, member: Member) -> Basis | None:
+    with suppress(ForbiddenError):
+        return panel.basis_for(member)
+    return None
+
+
+urlpatterns = [path("reviews/batches/<uuid:batch_id>/", batch, name="batch")]

@@ -1,0 +1,176 @@
+"""Approved entries: the list, one entry's page, and looking after it."""
+
+from contextlib import suppress
+from datetime import timedelta
+from itertools import zip_longest
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.urls import path
+from django.utils import timezone
+
+from corrections.queries import hits_of
+from governance import actions, queries
+from governance.access import Actor
+from governance.authority import steward_basis
+from governance.errors import ForbiddenError, InvalidError
+from governance.kinds import all_kinds
+from governance.models import Alert, Entry, Proposal, Publication, Role
+from governance.queries import EntryState
+from governance.receipts.queries import receipts_using, times_served
+from governance.roster import Roster
+from groundbook.console.diffs import compare
+from groundbook.console.forms import choices_of
+from groundbook.console.navigation import NavItem
+from groundbook.console.overviews import owner_choices, source_names
+from groundbook.console.views import ConsoleRequest, action, back, page, paginate, render
+from playbooks.queries import track_record
+
+_RECENT = timedelta(days=30)
+_VERSIONS_PER_PAGE = 10
+_MOST_LISTED = 20
+
+
+class Filters(forms.Form):
+    search = forms.CharField(required=False, max_length=200)
+    kind = forms.CharField(required=False)
+    owner = forms.CharField(required=False)
+    source = forms.CharField(required=False)
+    state = forms.CharField(required=False)
+
+    def __init__(self, request: ConsoleRequest) -> None:
+        super().__init__(request.GET)
+        options: dict[str, list[Any]] = {
+            "kind": [("", "Any kind"), *((kind.name, kind.label) for kind in all_kinds())],
+            "owner": [("", "Any owner"), *owner_choices(request.actor)],
+            "source": choices_of(source_names(request.actor), "Any source"),
+            "state": [("", "Any state"), *EntryState.choices],
+        }
+        for name, choices in options.items():
+            self.fields[name].widget = forms.Select({"aria-label": name.capitalize()}, choices)
+        self.fields["search"].widget = forms.SearchInput(
+            {"aria-label": "Search", "placeholder": "Search titles, synonyms and text", "maxlength": 200}
+        )
+
+
+@page()
+def entries(request: ConsoleRequest) -> HttpResponse:
+    filters = Filters(request)
+    if not filters.is_valid():
+        raise InvalidError("A search has at most 200 characters.")
+    context = {
+        "title": "Entries",
+        "filters": filters,
+        "is_filtered": any(filters.cleaned_data.values()),
+        "rows": paginate(request, queries.entries(request.actor, **filters.cleaned_data)),
+    }
+    return render(request, "console/entries/list.html", context)
+
+
+@page()
+def entry(request: ConsoleRequest, key: str) -> HttpResponse:
+    actor = request.actor
+    identity = queries.entry_named(actor, key)
+    proposals = queries.proposals(actor).filter(entry=identity)
+    version = queries.entries(actor).filter(entry=identity).first()
+    if version is None:
+        return redirect("console:proposal", proposals.values_list("id", flat=True)[0])
+    references = list(version.revision.references.select_related("source").order_by("table", "column"))
+    context = {
+        "title": version.revision.title,
+        "version": version,
+        "entry": identity,
+        "alerts": Alert.objects.filter(entry=identity).exclude(reason__in=EntryState.values),
+        "scheduled": queries.unended(actor, timezone.now()).filter(entry=identity, starts_at__gt=version.starts_at),
+        "open_proposals": proposals.filter(state__in=Proposal.OPEN)[:_MOST_LISTED],
+        "reads": [each for each in references if each.source],
+        "builds_on": queries.entries(actor).filter(entry__key__in=[each.key for each in references]),
+        "dependents": queries.dependents(actor, key),
+        "is_steward": _is_steward(actor, version),
+        "owners": owner_choices(actor),
+        **_history(request, key),
+        **_use(actor, identity),
+    }
+    return render(request, "console/entries/entry.html", context)
+
+
+@action(Role.EDITOR)
+def renew(request: ConsoleRequest) -> HttpResponse:
+    """One entry by its button, or all that are ticked."""
+    keys = request.POST.getlist("only") or request.POST.getlist("keys")
+    if not keys:
+        raise InvalidError("Tick the entries that still hold.")
+    count = len(actions.renew(request.actor, keys))
+    messages.success(request, f"Renewed {count} entr{pluralize(count, 'y,ies')}.")
+    return back(request)
+
+
+@action(Role.EDITOR)
+def revert(request: ConsoleRequest, key: str, version: int) -> HttpResponse:
+    proposal = actions.revert(request.actor, key, version)
+    messages.success(request, f"Going back to version {version} is proposed. It is reviewed like any edit.")
+    return redirect("console:proposal", proposal.id)
+
+
+@action(Role.EDITOR)
+def transfer(request: ConsoleRequest, key: str) -> HttpResponse:
+    moved = actions.transfer(request.actor, key, request.POST.get("owner", ""))
+    messages.success(request, f"{moved.owner_name} owns it now.")
+    return redirect("console:entry", key)
+
+
+@action(Role.EDITOR)
+def retire(request: ConsoleRequest, key: str) -> HttpResponse:
+    actions.retire(request.actor, key)
+    messages.success(request, "Retired. Agents no longer get it.")
+    return redirect("console:entry", key)
+
+
+@action(Role.ADMIN)
+def erase(request: ConsoleRequest, key: str) -> HttpResponse:
+    actions.erase(request.actor, key)
+    messages.success(request, f"The text of {key} is erased.")
+    return redirect("console:entries")
+
+
+def _is_steward(actor: Actor, version: Publication) -> bool:
+    with suppress(ForbiddenError):
+        return bool(steward_basis(actor, version, Roster(actor.workspace)))
+    return False
+
+
+def _history(request: ConsoleRequest, key: str) -> dict[str, Any]:
+    history = queries.history(request.actor, key)
+    rows = paginate(request, history, _VERSIONS_PER_PAGE)
+    with_older = list(history[max(rows.start_index() - 1, 0) : rows.end_index() + 1])
+    pairs = zip_longest(with_older[:_VERSIONS_PER_PAGE], with_older[1:])
+    return {"rows": rows, "history": [(new, old, old and compare(old.content, new.content)) for new, old in pairs]}
+
+
+def _use(actor: Actor, identity: Entry) -> dict[str, Any]:
+    key = identity.key
+    use: dict[str, Any] = {
+        "served": times_served(actor, key=key).get(identity.id, 0),
+        "served_lately": times_served(actor, timezone.now() - _RECENT, key).get(identity.id, 0),
+        "track_record": track_record(actor, key) if identity.kind == "playbook" else None,
+        "hits": hits_of(actor, key) if identity.kind == "correction" else None,
+    }
+    with suppress(ForbiddenError):  # only its owner and reviewers see who asked
+        use["servings"] = receipts_using(actor, key)[:5]
+    return use
+
+
+navigation = [NavItem("Entries", "entries", "menu_book", order=20)]
+urlpatterns = [
+    path("entries/", entries, name="entries"),
+    path("entries/-/renew/", renew, name="renew"),
+    path("entries/<key>/", entry, name="entry"),
+    path("entries/<key>/revert/<int:version>/", revert, name="revert"),
+    path("entries/<key>/transfer/", transfer, name="transfer"),
+    path("entries/<key>/retire/", retire, name="retire"),
+    path("entries/<key>/erase/", erase, name="erase"),
+]

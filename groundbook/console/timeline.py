@@ -1,0 +1,87 @@
+"""A proposal's revisions, decisions and comments as one story."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from governance.models import Basis, Decision, Member, Proposal
+from groundbook.console.diffs import FieldChange, compare
+
+_VERDICTS: dict[str, tuple[str, str, str]] = {
+    Decision.Verdict.APPROVED: ("approved it", "check", "good"),
+    Decision.Verdict.CHANGES_REQUESTED: ("asked for changes", "rate_review", "warn"),
+    Decision.Verdict.REJECTED: ("rejected it", "close", "bad"),
+}
+_BASES: dict[str, str] = {
+    Basis.SELF_APPROVED: ", as its author, since nobody else could review it",
+    Basis.OVERRIDDEN: ", as an admin, in its owner's place",
+    Basis.IMPORTED: ", as reviewed elsewhere",
+}
+
+
+@dataclass
+class Happening:
+    at: datetime
+    who: str
+    did: str
+    icon: str
+    tone: str = ""
+    text: str = ""
+    changes: list[FieldChange] = field(default_factory=list)
+
+
+def timeline_of(proposal: Proposal) -> list[Happening]:
+    happenings = [
+        *_writing(proposal),
+        *map(_decided, proposal.decisions.select_related("reviewer__user")),
+        *(
+            Happening(each.created_at, _who(each.author, each.agent), "commented", "chat_bubble", text=each.text)
+            for each in proposal.comments.select_related("author__user")
+        ),
+        *(
+            Happening(each.at, each.actor_name, "withdrew it", "undo")
+            for each in proposal.events.filter(verb="proposal.withdrawn").select_related("member__user")
+        ),
+    ]
+    story: list[Happening] = []
+    for happening in sorted(happenings, key=lambda each: each.at):
+        if story and _explains(happening, story[-1]):
+            story[-1].text = happening.text
+        else:
+            story.append(happening)
+    return story
+
+
+def _writing(proposal: Proposal) -> list[Happening]:
+    revisions = list(proposal.revisions.select_related("entry", "source", "author__user").order_by("number"))
+    agent = revisions[0].agent if revisions else ""
+    did = "proposed retiring it" if proposal.retires else "proposed it"
+    return [
+        Happening(proposal.created_at, _who(proposal.author, agent), did, "edit"),
+        *(
+            Happening(
+                new.created_at,
+                _who(new.author, new.agent),
+                "revised it",
+                "edit",
+                text="" if new.reason == old.reason else new.reason,
+                changes=compare(old.content, new.content),
+            )
+            for old, new in zip(revisions, revisions[1:], strict=False)
+        ),
+    ]
+
+
+def _decided(decision: Decision) -> Happening:
+    did, icon, tone = _VERDICTS[decision.verdict]
+    return Happening(decision.created_at, decision.reviewer.name, did + _BASES.get(decision.basis, ""), icon, tone)
+
+
+def _explains(happening: Happening, before: Happening) -> bool:
+    """Whether this is the comment that came with that decision."""
+    at_once = (happening.at - before.at).total_seconds() < 2
+    return happening.did == "commented" and bool(before.tone) and not before.text and before.who == happening.who and at_once
+
+
+def _who(member: Member | None, agent: str) -> str:
+    name = member.name if member else "Groundbook"
+    return f"{agent} for {name}" if agent else name
