@@ -35,6 +35,12 @@ def choices_of(names: Iterable[str], blank: str = "") -> list[tuple[str, str]]:
     return [*([("", blank)] if blank else []), *((name, name) for name in names)]
 
 
+def offer(form: forms.BaseForm, name: str, choices: list[tuple[str, str]]) -> None:
+    field = form.fields[name]
+    assert isinstance(field, forms.ChoiceField)
+    field.choices = choices
+
+
 def validated(form: forms.BaseForm, schema: type[M], values: dict[str, Any]) -> M | None:
     """The values as the schema that the API uses too; or None, with its objections on the form."""
     try:
@@ -42,7 +48,9 @@ def validated(form: forms.BaseForm, schema: type[M], values: dict[str, Any]) -> 
     except ValidationError as error:
         for fault in error.errors():
             name = str(fault["loc"][0]) if fault["loc"] else ""
-            message = "This field is required." if fault["type"] == "missing" else _reworded(fault["msg"], form)
+            message = (
+                "This field is required." if fault["type"] == "missing" else _reworded(fault["msg"], form)
+            )
             form.add_error(name if name in form.fields else None, message)
         return None
 

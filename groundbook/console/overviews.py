@@ -22,7 +22,9 @@ class Review:
 
 
 def source_names(actor: Actor) -> list[str]:
-    return list(Source.objects.filter(workspace=actor.workspace).order_by("name").values_list("name", flat=True))
+    return list(
+        Source.objects.filter(workspace=actor.workspace).order_by("name").values_list("name", flat=True)
+    )
 
 
 def owner_choices(actor: Actor) -> list[tuple[str, list[tuple[str, str]]]]:

@@ -34,7 +34,9 @@ def timeline_of(proposal: Proposal) -> list[Happening]:
         *_writing(proposal),
         *map(_decided, proposal.decisions.select_related("reviewer__user")),
         *(
-            Happening(each.created_at, _who(each.author, each.agent), "commented", "chat_bubble", text=each.text)
+            Happening(
+                each.created_at, _who(each.author, each.agent), "commented", "chat_bubble", text=each.text
+            )
             for each in proposal.comments.select_related("author__user")
         ),
         *(
@@ -73,13 +75,21 @@ def _writing(proposal: Proposal) -> list[Happening]:
 
 def _decided(decision: Decision) -> Happening:
     did, icon, tone = _VERDICTS[decision.verdict]
-    return Happening(decision.created_at, decision.reviewer.name, did + _BASES.get(decision.basis, ""), icon, tone)
+    return Happening(
+        decision.created_at, decision.reviewer.name, did + _BASES.get(decision.basis, ""), icon, tone
+    )
 
 
 def _explains(happening: Happening, before: Happening) -> bool:
     """Whether this is the comment that came with that decision."""
     at_once = (happening.at - before.at).total_seconds() < 2
-    return happening.did == "commented" and bool(before.tone) and not before.text and before.who == happening.who and at_once
+    return (
+        happening.did == "commented"
+        and bool(before.tone)
+        and not before.text
+        and before.who == happening.who
+        and at_once
+    )
 
 
 def _who(member: Member | None, agent: str) -> str:

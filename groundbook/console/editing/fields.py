@@ -22,10 +22,14 @@ class Repeated(forms.Widget):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
         return list(data.getlist(name))
 
-    def render(self, name: str, value: Any, attrs: Mapping[str, Any] | None = None, renderer: Any = None) -> SafeString:
+    def render(
+        self, name: str, value: Any, attrs: Mapping[str, Any] | None = None, renderer: Any = None
+    ) -> SafeString:
         first = {**(attrs or {})}
         others = {key: text for key, text in first.items() if key != "id"} | {"aria-label": self.label}
-        inputs = [self.item.render(name, item, others if n else first) for n, item in enumerate(value or [""])]
+        inputs = [
+            self.item.render(name, item, others if n else first) for n, item in enumerate(value or [""])
+        ]
         context = {"inputs": inputs, "label": self.label, "short": isinstance(self.item, forms.TextInput)}
         return render_to_string("console/editor/repeated.html", context)
 

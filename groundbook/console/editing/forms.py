@@ -39,7 +39,9 @@ class ContentForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
         help_text="The reviewer reads this first.",
     )
-    evidence = TextField(required=False, max_length=MAX_BODY, help_text="A link to a ticket, report or thread.")
+    evidence = TextField(
+        required=False, max_length=MAX_BODY, help_text="A link to a ticket, report or thread."
+    )
     base = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
     revision = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
 
@@ -82,7 +84,10 @@ class ContentForm(forms.Form):
             in_use = any(self[name].errors or self._is_set(name) for name in group.fields)
             yield Fieldset(
                 group,
-                [(self[name], name in _WIDE or self.shapes[name].style in ("sql", "prose")) for name in group.fields],
+                [
+                    (self[name], name in _WIDE or self.shapes[name].style in ("sql", "prose"))
+                    for name in group.fields
+                ],
                 is_open=not group.folded or in_use or topic in group.topics,
             )
 

@@ -31,12 +31,19 @@ _GROUPS = {
     ),
     "dictionary": (
         _group("What it is", "title topic source body synonyms"),
-        _group("Table or column", "table column sensitive deprecated replaced_by", topics="table column join rule"),
+        _group(
+            "Table or column",
+            "table column sensitive deprecated replaced_by",
+            topics="table column join rule",
+        ),
         _group("Required filter", "required_filter severity", topics="rule"),
         _group("Join", "to_table to_source join_columns to_columns cardinality refused", topics="join"),
         _group("Past case", "period_start period_end finding decision explains", topics="case"),
     ),
-    "playbook": (_group("What it is for", "title body synonyms source"), _group("How it is done", "steps sql")),
+    "playbook": (
+        _group("What it is for", "title body synonyms source"),
+        _group("How it is done", "steps sql"),
+    ),
     "correction": (
         _group("The rule", "title body synonyms source corrects"),
         _group("The mistake", "question wrong_sql sql"),

@@ -36,4 +36,6 @@ def table_named(actor: Actor, source: str, name: str) -> tuple[Table, Catalog] |
 
 
 def _catalogs(actor: Actor, source: str) -> Iterator[Catalog]:
-    return (load_source(version).catalog for version in source_versions(actor) if source in ("", version.name))
+    return (
+        load_source(version).catalog for version in source_versions(actor) if source in ("", version.name)
+    )

@@ -60,4 +60,6 @@ def _style(declared: dict[str, Any]) -> Style:
         MAX_SQL: "sql",
     }
     telling = (declared.get(trait) for trait in ("format", "maxLength", "type"))
-    return "choice" if "enum" in declared else next((styles[each] for each in telling if each in styles), "name")
+    return (
+        "choice" if "enum" in declared else next((styles[each] for each in telling if each in styles), "name")
+    )

@@ -43,7 +43,9 @@ def from_proposal(actor: Actor, proposal_id: UUID) -> Start:
     meanwhile = []
     if live and proposal.base and live.revision_id != proposal.base_id:
         meanwhile = compare(proposal.base.content, live.revision.content)
-        content = content.model_copy(update=carried_over(content, proposal.base.content, live.revision.content))
+        content = content.model_copy(
+            update=carried_over(content, proposal.base.content, live.revision.content)
+        )
     return Start(content.kind, content, live.revision.number if live else None, proposal, meanwhile=meanwhile)
 
 

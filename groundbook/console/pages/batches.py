@@ -94,7 +94,9 @@ def batch(request: ConsoleRequest, batch_id: UUID) -> HttpResponse:
         "owner": owner,
         "rows": rows if still_open else paginate(request, every),
         "items": items,
-        "ticked": set(request.POST.getlist("items") if form.is_bound else (i.value for i in items if i.is_ready)),
+        "ticked": set(
+            request.POST.getlist("items") if form.is_bound else (i.value for i in items if i.is_ready)
+        ),
         "may_decide": any(item.basis for item in items),
     }
     return render(request, "console/reviews/batch.html", context)
@@ -119,7 +121,9 @@ def _owner_of(proposal: Proposal, roster: Roster) -> str:
     return proposal.entry.owner_name or (named.name if named else NO_OWNER)
 
 
-def _items(request: ConsoleRequest, shown: list[Proposal], still_open: list[Proposal], roster: Roster) -> list[Item]:
+def _items(
+    request: ConsoleRequest, shown: list[Proposal], still_open: list[Proposal], roster: Roster
+) -> list[Item]:
     actor = request.actor
     inspector = Inspector(actor, [each.head.content for each in still_open if not each.retires])
     referred = Reference.objects.filter(revision__in=[each.head_id for each in shown]).exclude(key="")
@@ -130,7 +134,9 @@ def _items(request: ConsoleRequest, shown: list[Proposal], still_open: list[Prop
     return [
         Item(
             each,
-            [shape.label.lower() for shape in changed_fields(each.base.content, each.head.content)] if each.base else [],
+            [shape.label.lower() for shape in changed_fields(each.base.content, each.head.content)]
+            if each.base
+            else [],
             () if each.retires else inspector.inspect(each.entry.key).problems,
             _basis(panel[each.id], request.member),
             is_stale=not each.head.valid_from and live_revisions.get(each.entry_id) != each.base_id,

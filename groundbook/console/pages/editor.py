@@ -54,7 +54,9 @@ def check_draft(request: ConsoleRequest, kind: str) -> HttpResponse:
     if form.is_valid():
         context["checks"] = checks = check(request.actor, form.content)
         context["problems"] = checks.inspection.problems
-    if found := pickers.table_named(request.actor, request.POST.get("source", ""), request.POST.get("table", "")):
+    if found := pickers.table_named(
+        request.actor, request.POST.get("source", ""), request.POST.get("table", "")
+    ):
         table, catalog = found
         columns = [(each, quote_name(each.name, catalog.dialect)) for each in table.columns[:_MOST_COLUMNS]]
         context |= {"table": table, "columns": columns}
@@ -69,7 +71,9 @@ def suggest(request: ConsoleRequest) -> HttpResponse:
 
 def _edit(request: ConsoleRequest, start: Start, initial: dict[str, Any]) -> HttpResponse:
     actor = request.actor
-    form = ContentForm(actor, start.kind, request.POST or None, start=start.content, initial=initial | start.numbers)
+    form = ContentForm(
+        actor, start.kind, request.POST or None, start=start.content, initial=initial | start.numbers
+    )
     is_stale = has_errors = False
     if form.is_valid():
         seen = {name: form.cleaned_data[name] for name in start.numbers}
@@ -89,7 +93,10 @@ def _carry_over(request: ConsoleRequest, start: Start, form: ContentForm) -> tup
     """The same edit on the newer version, for its author to look over."""
     assert start.content is not None
     typed = form.cleaned_data
-    old = starts.content_at(request.actor, start.content.key, typed["revision"] or typed["base"]) or start.content
+    old = (
+        starts.content_at(request.actor, start.content.key, typed["revision"] or typed["base"])
+        or start.content
+    )
     merged = typed | starts.carried_over(form.content, old, start.content) | start.numbers
     return (
         replace(start, meanwhile=compare(old, start.content)),
@@ -100,7 +107,9 @@ def _carry_over(request: ConsoleRequest, start: Start, form: ContentForm) -> tup
 def _is_a_change(request: ConsoleRequest, start: Start, form: ContentForm) -> bool:
     if start.content is None:
         if entries(request.actor).filter(entry__key=form.content.key).exists():
-            form.add_error("key", f"An entry has the key {form.content.key}. Edit that one, or choose another key.")
+            form.add_error(
+                "key", f"An entry has the key {form.content.key}. Edit that one, or choose another key."
+            )
     elif not (start.proposal or start.is_retired or changed_fields(start.content, form.content)):
         form.add_error(None, "Nothing differs from the live version.")
     return not form.errors

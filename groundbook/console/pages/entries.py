@@ -1,5 +1,6 @@
 """Approved entries: the list, one entry's page, and looking after it."""
 
+from collections import defaultdict
 from contextlib import suppress
 from datetime import timedelta
 from itertools import zip_longest
@@ -19,9 +20,9 @@ from governance.access import Actor
 from governance.authority import steward_basis
 from governance.errors import ForbiddenError, InvalidError
 from governance.kinds import all_kinds
-from governance.models import Alert, Entry, Proposal, Publication, Role
+from governance.models import Alert, Entry, Proposal, Publication, Reference, Role
 from governance.queries import EntryState
-from governance.receipts.queries import receipts_using, times_served
+from governance.receipts.queries import times_served
 from governance.roster import Roster
 from groundbook.console.diffs import compare
 from groundbook.console.forms import choices_of
@@ -29,6 +30,8 @@ from groundbook.console.navigation import NavItem
 from groundbook.console.overviews import owner_choices, source_names
 from groundbook.console.views import ConsoleRequest, action, back, page, paginate, render
 from playbooks.queries import track_record
+from schema_recall.catalog import TableName
+from schema_recall.joins import TableRef
 
 _RECENT = timedelta(days=30)
 _VERSIONS_PER_PAGE = 10
@@ -85,9 +88,11 @@ def entry(request: ConsoleRequest, key: str) -> HttpResponse:
         "version": version,
         "entry": identity,
         "alerts": Alert.objects.filter(entry=identity).exclude(reason__in=EntryState.values),
-        "scheduled": queries.unended(actor, timezone.now()).filter(entry=identity, starts_at__gt=version.starts_at),
+        "scheduled": queries.unended(actor, timezone.now()).filter(
+            entry=identity, starts_at__gt=version.starts_at
+        ),
         "open_proposals": proposals.filter(state__in=Proposal.OPEN)[:_MOST_LISTED],
-        "reads": [each for each in references if each.source],
+        "reads": _by_table(references),
         "builds_on": queries.entries(actor).filter(entry__key__in=[each.key for each in references]),
         "dependents": queries.dependents(actor, key),
         "is_steward": _is_steward(actor, version),
@@ -143,25 +148,36 @@ def _is_steward(actor: Actor, version: Publication) -> bool:
     return False
 
 
+def _by_table(references: list[Reference]) -> list[tuple[TableRef, list[Reference]]]:
+    """Each table with its references: its own first, then its columns'."""
+    grouped = defaultdict(list)
+    for each in references:
+        if each.source:
+            grouped[TableRef(each.source.name, TableName(each.database, each.schema, each.table))].append(
+                each
+            )
+    return list(grouped.items())
+
+
 def _history(request: ConsoleRequest, key: str) -> dict[str, Any]:
     history = queries.history(request.actor, key)
     rows = paginate(request, history, _VERSIONS_PER_PAGE)
     with_older = list(history[max(rows.start_index() - 1, 0) : rows.end_index() + 1])
     pairs = zip_longest(with_older[:_VERSIONS_PER_PAGE], with_older[1:])
-    return {"rows": rows, "history": [(new, old, old and compare(old.content, new.content)) for new, old in pairs]}
+    return {
+        "rows": rows,
+        "history": [(new, old, old and compare(old.content, new.content)) for new, old in pairs],
+    }
 
 
 def _use(actor: Actor, identity: Entry) -> dict[str, Any]:
     key = identity.key
-    use: dict[str, Any] = {
+    return {
         "served": times_served(actor, key=key).get(identity.id, 0),
         "served_lately": times_served(actor, timezone.now() - _RECENT, key).get(identity.id, 0),
         "track_record": track_record(actor, key) if identity.kind == "playbook" else None,
-        "hits": hits_of(actor, key) if identity.kind == "correction" else None,
+        "hits": hits_of(actor, key),
     }
-    with suppress(ForbiddenError):  # only its owner and reviewers see who asked
-        use["servings"] = receipts_using(actor, key)[:5]
-    return use
 
 
 navigation = [NavItem("Entries", "entries", "menu_book", order=20)]

@@ -9,6 +9,7 @@ from django.urls import path
 from django.utils import timezone
 
 from governance import queries
+from governance.cadence import EXPIRY_WARNING
 from governance.models import Proposal, Publication, Role
 from governance.queries import EntryState
 from groundbook.console import overviews
@@ -18,7 +19,6 @@ from groundbook.console.views import ConsoleRequest, page, paginate, render
 
 _LISTED = 6
 _ATTENTION_PER_PAGE = 25
-_SOON = timedelta(days=14)
 _LATELY = timedelta(days=7)
 
 
@@ -27,7 +27,9 @@ def home(request: ConsoleRequest) -> HttpResponse:
     actor, member = request.actor, request.member
     awaiting = overviews.one_per_batch(queries.awaiting_review(actor))
     recent = Q(state__in=Proposal.OPEN) | Q(closed_at__gt=timezone.now() - _LATELY)
-    proposed = overviews.one_per_batch(queries.proposals(actor).filter(recent, author=member).order_by("-closed_at", "-created_at"))
+    proposed = overviews.one_per_batch(
+        queries.proposals(actor).filter(recent, author=member).order_by("-closed_at", "-created_at")
+    )
     steps = first_steps(actor)
     context = {
         "title": "Home",
@@ -49,12 +51,17 @@ def _attention(request: ConsoleRequest) -> dict[str, Any]:
     is_due = Q(state__in=[EntryState.BROKEN, EntryState.EXPIRED, EntryState.OVERDUE])
     found: QuerySet[Publication] = (
         queries.entries(actor)
-        .filter(owned & (is_due | Q(expires_at__lt=timezone.now() + _SOON)) | Q(entry__in=alerts.values("entry")))
+        .filter(
+            owned & (is_due | Q(expires_at__lt=timezone.now() + EXPIRY_WARNING))
+            | Q(entry__in=alerts.values("entry"))
+        )
         .filter(~Q(state=EntryState.RETIRED))
         .order_by("outage_reason", "expires_at", "review_by", "entry__key")
     )
     rows = paginate(request, found if member.has_role(Role.EDITOR) else found.none(), _ATTENTION_PER_PAGE)
-    latest = {alert.entry_id: alert for alert in alerts.filter(entry__in=[r.entry_id for r in rows]).reverse()}
+    latest = {
+        alert.entry_id: alert for alert in alerts.filter(entry__in=[r.entry_id for r in rows]).reverse()
+    }
     return {"rows": rows, "attention": [(row, latest.get(row.entry_id)) for row in rows]}
 
 

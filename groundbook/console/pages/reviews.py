@@ -24,7 +24,7 @@ from groundbook.console.forms import TextField
 from groundbook.console.navigation import NavItem
 from groundbook.console.timeline import timeline_of
 from groundbook.console.views import ConsoleRequest, page, paginate, refusals_on, render
-from retrieval.previews import before_and_after, effects_on_tests
+from retrieval.previews import before_and_after
 
 _TABS = {"yours": "For you to review", "proposed": "Proposed by you", "open": "All open", "closed": "Closed"}
 _MOST_REPORTS = 10
@@ -40,7 +40,10 @@ class DecisionForm(forms.Form):
 
 @page()
 def reviews(request: ConsoleRequest) -> HttpResponse:
-    actor, tab = request.actor, request.GET.get("tab", "yours" if request.member.has_role(Role.EDITOR) else "open")
+    actor, tab = (
+        request.actor,
+        request.GET.get("tab", "yours" if request.member.has_role(Role.EDITOR) else "open"),
+    )
     if tab not in _TABS:
         raise NotFoundError("There is no such list of proposals.")
     every = queries.proposals(actor)
@@ -52,7 +55,9 @@ def reviews(request: ConsoleRequest) -> HttpResponse:
     found = queries.awaiting_review(actor) if tab == "yours" else narrowed[tab]
     rows = paginate(request, overviews.one_per_batch(found))
     context = {"title": "Reviews", "tabs": _TABS, "tab": tab, "rows": rows}
-    return render(request, "console/reviews/list.html", context | {"reviews": overviews.reviews(actor, list(rows))})
+    return render(
+        request, "console/reviews/list.html", context | {"reviews": overviews.reviews(actor, list(rows))}
+    )
 
 
 @page()
@@ -69,7 +74,7 @@ def proposal(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     context = {
         "title": found.head.title,
         "proposal": found,
-        "form": form,
+        "decision": form,
         "timeline": timeline_of(found),
         "dependents": queries.dependents(actor, found.entry.key),
         "reports": reports_on(actor, found.entry.key)[:_MOST_REPORTS] if is_correction else [],
@@ -82,7 +87,9 @@ def proposal(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
 @page()
 def proposal_changes(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     found = queries.proposal_with_id(request.actor, proposal_id)
-    return render(request, "console/reviews/changes.html", {"proposal": found, **_difference(request.actor, found)})
+    return render(
+        request, "console/reviews/changes.html", {"proposal": found, **_difference(request.actor, found)}
+    )
 
 
 @page()
@@ -95,12 +102,6 @@ def proposal_preview(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse
         "changes": [FieldChange("", is_code=True, hunks=compare_texts(preview.before, preview.after))],
     }
     return render(request, "console/reviews/preview.html", context)
-
-
-@page()
-def proposal_effects(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
-    effects = effects_on_tests(request.actor, queries.proposal_with_id(request.actor, proposal_id))
-    return render(request, "console/reviews/effects.html", {"effects": effects})
 
 
 def _decide(actor: Actor, proposal_id: UUID, verdict: str, revision: int, comment: str) -> str:
@@ -155,5 +156,4 @@ urlpatterns = [
     path("reviews/<uuid:proposal_id>/", proposal, name="proposal"),
     path("reviews/<uuid:proposal_id>/changes/", proposal_changes, name="proposal-changes"),
     path("reviews/<uuid:proposal_id>/preview/", proposal_preview, name="proposal-preview"),
-    path("reviews/<uuid:proposal_id>/effects/", proposal_effects, name="proposal-effects"),
 ]

@@ -6,12 +6,26 @@ from urllib.parse import urlencode
 from django import template
 from django.urls import reverse
 
+from governance.access import Actor
 from governance.content import Content
 from governance.kinds import all_kinds
 from groundbook.console.diffs import as_text
 from groundbook.console.editing.shapes import shapes_of
+from schema_recall.catalog import TableName
+from schema_recall.join import Evidence
+from schema_recall.models import Connection
 
 register = template.Library()
+
+_EVIDENCE = {
+    Evidence.APPROVED: "Approved",
+    Evidence.DECLARED: "A declared key",
+    Evidence.DBT: "Tested in dbt",
+    Evidence.VIEW: "Used in a view",
+    Evidence.APPROVED_SQL: "Used in approved SQL",
+    Evidence.QUERY_LOG: "Seen in the query log",
+    Evidence.INFERRED: "Guessed from names",
+}
 
 
 @register.inclusion_tag("console/parts/content.html")
@@ -32,7 +46,21 @@ def new_entry_menu() -> dict[str, Any]:
 
 
 @register.simple_tag
-def table_url(source: str, database: str, schema: str, name: str) -> str:
-    """The parts go in the query string, since a name may hold a slash or a dot."""
-    parts = {"database": database, "schema": schema, "name": name}
-    return f"{reverse('console:table', args=[source])}?{urlencode({k: v for k, v in parts.items() if v})}"
+def query(**parameters: str) -> str:
+    return urlencode({name: value for name, value in parameters.items() if value})
+
+
+@register.simple_tag
+def table_url(source: str, table: TableName) -> str:
+    """The name goes in the query string, since it may hold a slash or a dot."""
+    return f"{reverse('console:table', args=[source])}?{query(**table._asdict())}"
+
+
+@register.filter
+def evidence(kind: Evidence) -> str:
+    return _EVIDENCE[kind]
+
+
+@register.filter
+def sync_error(connection: Connection, actor: Actor) -> str:
+    return connection.error_for(actor)

@@ -1,0 +1,59 @@
+"""Where to draw a table and its joins: what points at it on the left, what it points at on the right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schema_recall.join import Join, JoinSide
+from schema_recall.joins import TableRef
+
+MOST_PER_SIDE = 8
+WIDTH, BOX_WIDTH, BOX_HEIGHT = 820, 210, 46
+_ROW = 60
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    join: Join
+    side: JoinSide
+    x: int
+    y: int
+    curve: str  # an SVG path, from the many side to the one side
+
+
+@dataclass(frozen=True)
+class Drawing:
+    height: int
+    x: int
+    y: int
+    neighbours: list[Neighbour]
+    left_out: int
+    width: int = WIDTH
+    box_width: int = BOX_WIDTH
+    box_height: int = BOX_HEIGHT
+
+
+def draw(table: TableRef, joins: Sequence[Join]) -> Drawing:
+    """The first joins are kept when there are too many, so pass the strongest first."""
+    outward = [join for join in joins if (join.left.source, join.left.table) == table]
+    inward = [join for join in joins if (join.left.source, join.left.table) != table]
+    lefts, rights = inward[:MOST_PER_SIDE], outward[:MOST_PER_SIDE]
+    height = _ROW * max(len(lefts), len(rights), 1)
+    x, middle, far = (WIDTH - BOX_WIDTH) // 2, height // 2, WIDTH - BOX_WIDTH - 1
+    half = BOX_HEIGHT // 2
+    neighbours = [
+        Neighbour(join, join.left, 1, y - half, _curve(1 + BOX_WIDTH, y, x, middle))
+        for join, y in zip(lefts, _spread(len(lefts), middle), strict=True)
+    ] + [
+        Neighbour(join, join.right, far, y - half, _curve(x + BOX_WIDTH, middle, far, y))
+        for join, y in zip(rights, _spread(len(rights), middle), strict=True)
+    ]
+    return Drawing(height, x, middle - half, neighbours, len(joins) - len(neighbours))
+
+
+def _spread(count: int, middle: int) -> list[int]:
+    return [middle + _ROW * row - _ROW * (count - 1) // 2 for row in range(count)]
+
+
+def _curve(x1: int, y1: int, x2: int, y2: int) -> str:
+    bend = (x1 + x2) // 2
+    return f"M{x1} {y1}C{bend} {y1} {bend} {y2} {x2 - 10} {y2}H{x2}"

@@ -1,0 +1,126 @@
+"""Asking as an agent would, and reporting a wrong answer."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from corrections.actions import CorrectionReport, report_correction
+from governance.models import Role
+from groundbook.console.forms import DayField, TextField, choices_of, offer, start_of, validated
+from groundbook.console.navigation import NavItem
+from groundbook.console.overviews import source_names
+from groundbook.console.reasons import why_chosen
+from groundbook.console.views import ConsoleRequest, page, refusals_on, render
+from retrieval.context import build_context
+from retrieval.receipts import receipt
+from retrieval.schemas import MAX_QUESTION, Context, ContextRequest, Limits
+from schema_recall.catalog import TableName
+
+_OUTCOMES = {
+    "proposed": "Your correction is sent for review.",
+    "joined": "Someone reported this already. Your report is added to their proposal.",
+    "already-approved": "An approved correction says the same. Your report is added to it.",
+}
+
+
+class AskForm(forms.Form):
+    question = TextField(
+        widget=forms.TextInput(
+            {
+                "placeholder": "What was our revenue by country last quarter?",
+                "autofocus": True,
+                "maxlength": MAX_QUESTION,
+            }
+        )
+    )
+    source = forms.ChoiceField(required=False)
+    token_budget = forms.IntegerField(required=False, initial=Limits().token_budget)
+    as_of = DayField(required=False, label="As it was at the start of")
+
+
+class WrongForm(forms.Form):
+    rule = TextField(
+        label="What should an agent do next time?",
+        widget=forms.Textarea({"rows": 2, "autofocus": True}),
+        help_text="In a sentence or two, such as: Leave out test accounts when counting customers.",
+    )
+    wrong_sql = TextField(
+        label="The wrong SQL", required=False, widget=forms.Textarea({"rows": 5, "data-sql": True})
+    )
+    sql = TextField(
+        label="The right SQL",
+        required=False,
+        widget=forms.Textarea({"rows": 5, "data-sql": True}),
+        help_text="Given both queries, Groundbook drafts a rule that catches the same mistake in other queries.",
+    )
+    source = forms.ChoiceField(required=False)
+    corrects = forms.MultipleChoiceField(
+        label="Does it amend one of the entries that were served?",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+
+@page()
+def playground(request: ConsoleRequest) -> HttpResponse:
+    """Asking is a POST, since it leaves a receipt."""
+    form = AskForm(request.POST or None, initial={"question": request.GET.get("question", "")})
+    offer(form, "source", choices_of(source_names(request.actor), "Every source"))
+    context: dict[str, Any] = {"title": "Playground", "form": form}
+    if form.is_valid() and (asked := validated(form, ContextRequest, _as_request(form.cleaned_data))):
+        with refusals_on(form):
+            context |= _explained(request, build_context(request.actor, asked))
+    return render(request, "console/playground/playground.html", context)
+
+
+@page(Role.EDITOR)
+def report_wrong(request: ConsoleRequest, receipt_id: UUID) -> HttpResponse:
+    opened, form = receipt(request.actor, receipt_id), WrongForm(request.POST or None)
+    offer(form, "source", choices_of(source_names(request.actor), "Whichever fits the SQL"))
+    offer(form, "corrects", [(each.key, each.title) for each in opened.entries])
+    if not opened.entries:
+        del form.fields["corrects"]
+    if form.is_valid():
+        given = {name: value for name, value in form.cleaned_data.items() if value}
+        if report := validated(form, CorrectionReport, given | {"receipt": receipt_id}):
+            with refusals_on(form):
+                reported = report_correction(request.actor, report)
+                messages.success(request, _OUTCOMES[reported.outcome])
+                return redirect("console:proposal", reported.proposal)
+    context = {"title": "Correct an answer", "form": form, "question": opened.question}
+    return render(request, "console/playground/wrong.html", context)
+
+
+def _as_request(given: dict[str, Any]) -> dict[str, Any]:
+    values = {
+        "question": given["question"],
+        "sources": [given["source"]] if given["source"] else None,
+        "token_budget": given["token_budget"],
+        "as_of": given["as_of"] and start_of(given["as_of"]),
+    }
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _explained(request: ConsoleRequest, answer: Context) -> dict[str, Any]:
+    opened = receipt(request.actor, answer.id)
+    return {
+        "answer": answer,
+        "receipt": opened,
+        "entries": [(each, why_chosen(each)) for each in opened.entries],
+        "tables": [
+            (each, TableName(each.database, each.schema_, each.name), why_chosen(each))
+            for each in opened.tables
+        ],
+    }
+
+
+navigation = [NavItem("Playground", "playground", "chat", order=30)]
+urlpatterns = [
+    path("playground/", playground, name="playground"),
+    path("playground/<uuid:receipt_id>/wrong/", report_wrong, name="report-wrong"),
+]

@@ -1,0 +1,176 @@
+"""Connecting warehouses, and who may see them."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+from sqlglot.dialects import DIALECT_MODULE_NAMES
+
+from governance.actions import restrict_source
+from governance.errors import ConflictError, InvalidError
+from governance.models import Role
+from governance.queries import teams
+from groundbook.console.forms import TextField, choices_of, validated
+from groundbook.console.navigation import NavItem, Section
+from groundbook.console.overviews import source_names
+from groundbook.console.views import ConsoleRequest, action, page, paginate, refusals_on, render
+from schema_recall import actions, queries
+from schema_recall.actions import SyncOptions
+
+
+class NamesField(forms.CharField):
+    def to_python(self, value: Any) -> Any:
+        return [name.strip() for name in str(super().to_python(value)).split(",") if name.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+
+class ConnectionForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What people and agents will call it, such as shop.")
+    url = forms.CharField(
+        label="Address",
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
+        help_text="Such as postgresql://reader:PASSWORD@db.example.com/shop or sqlite:////data/shop.db. "
+        "It is stored encrypted. Use an account that can only read.",
+    )
+    schemas = NamesField(
+        label="Only these schemas", required=False, help_text="With commas between; * is a wildcard."
+    )
+    exclude_schemas = NamesField(label="Never these schemas", required=False)
+    sync_minutes = forms.IntegerField(
+        label="Minutes between syncs",
+        initial=SyncOptions().sync_minutes,
+        help_text="0 syncs only when someone asks.",
+    )
+    sample_values = forms.BooleanField(
+        label="Keep the values of text columns that have few",
+        required=False,
+        help_text="So that agents write 'USA', not 'United States'. Columns marked sensitive are never read.",
+    )
+    read_history = forms.BooleanField(label="Learn from the warehouse's query history", required=False)
+
+
+class DdlForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    dialect = forms.ChoiceField(choices=choices_of(sorted(DIALECT_MODULE_NAMES)), initial="postgres")
+    ddl = TextField(
+        label="CREATE statements",
+        widget=forms.Textarea({"rows": 10, "spellcheck": "false"}),
+        help_text="The whole schema, such as the output of pg_dump --schema-only.",
+    )
+
+
+@page(Role.ADMIN)
+def sources(request: ConsoleRequest) -> HttpResponse:
+    rows = paginate(request, queries.sources(request.actor))
+    return render(request, "console/settings/sources.html", {"title": "Sources", "rows": rows})
+
+
+@sensitive_post_parameters("url")
+@page(Role.ADMIN)
+def new_source(request: ConsoleRequest) -> HttpResponse:
+    by_ddl = "ddl" in request.GET
+    form = (DdlForm if by_ddl else ConnectionForm)(request.POST or None)
+    if form.is_valid():
+        name = form.cleaned_data["name"]
+        with refusals_on(form):
+            if name in source_names(request.actor):
+                raise ConflictError(f"A source is named {name} already.")
+            if by_ddl:
+                _read_ddl(request, form)
+            else:
+                _connect(request, name, form)
+            if not form.errors:
+                return redirect("console:source", name)
+    context = {"title": "Connect a source", "form": form, "by_ddl": by_ddl}
+    return render(request, "console/settings/new_source.html", context)
+
+
+@sensitive_post_parameters("url")
+@page(Role.ADMIN)
+def source_settings(request: ConsoleRequest, source: str) -> HttpResponse:
+    found = queries.source_overview(request.actor, source)
+    connection = getattr(found, "connection", None)
+    options = {name: getattr(connection, name) for name in SyncOptions.model_fields} if connection else {}
+    form = ConnectionForm(request.POST or None, initial=options)
+    del form.fields["name"]
+    if connection:
+        form.fields["url"].required = False
+        form.fields["url"].help_text = f"Leave it empty to keep {connection.shown_url}"
+    if form.is_valid():
+        with refusals_on(form):
+            _connect(request, source, form)
+            if not form.errors:
+                return redirect("console:source", source)
+    context = {"title": found.name, "source": found, "form": form, "teams": teams(request.actor)}
+    return render(request, "console/settings/source.html", context)
+
+
+@sensitive_post_parameters("url")
+@require_POST
+@page(Role.ADMIN, in_transaction=False)
+def try_connection(request: ConsoleRequest) -> HttpResponse:
+    name, url = request.POST.get("stored", ""), request.POST.get("url", "").strip()
+    if not (name or url):
+        raise InvalidError("Type an address first.")
+    actions.check_connection(request.actor, name, url or None)
+    return render(request, "console/settings/connected.html")
+
+
+@action(Role.ADMIN)
+def source_access(request: ConsoleRequest, source: str) -> HttpResponse:
+    names = request.POST.getlist("teams")
+    restrict_source(request.actor, source, names)
+    messages.success(
+        request, f"{source} is now for {', '.join(names) + ' and admins' if names else 'every member'}."
+    )
+    return redirect("console:source-settings", source)
+
+
+@action(Role.ADMIN)
+def disconnect(request: ConsoleRequest, source: str) -> HttpResponse:
+    actions.disconnect_source(request.actor, source)
+    messages.success(request, "The credentials are forgotten. The tables stay as they were last read.")
+    return redirect("console:source-settings", source)
+
+
+@action(Role.ADMIN)
+def remove(request: ConsoleRequest, source: str) -> HttpResponse:
+    actions.remove_source(request.actor, source)
+    messages.success(request, f"{source} is removed.")
+    return redirect("console:sources")
+
+
+def _connect(request: ConsoleRequest, name: str, form: forms.Form) -> None:
+    options = validated(
+        form, SyncOptions, {field: form.cleaned_data[field] for field in SyncOptions.model_fields}
+    )
+    if options:
+        actions.connect_source(request.actor, name, form.cleaned_data["url"] or None, options)
+
+
+def _read_ddl(request: ConsoleRequest, form: forms.Form) -> None:
+    given = form.cleaned_data
+    result = actions.put_ddl(request.actor, given["name"], given["dialect"], given["ddl"])
+    if result.skipped:
+        messages.warning(
+            request, f"Skipped {len(result.skipped):,}, the first being: {result.skipped[0][:300]}"
+        )
+
+
+navigation = [NavItem("Sources", "sources", section=Section.SETTINGS, order=10, role=Role.ADMIN)]
+urlpatterns = [
+    path("settings/sources/", sources, name="sources"),
+    path("settings/sources/-/new/", new_source, name="new-source"),
+    path("settings/sources/-/try/", try_connection, name="try-connection"),
+    path("settings/sources/<source>/", source_settings, name="source-settings"),
+    path("settings/sources/<source>/access/", source_access, name="source-access"),
+    path("settings/sources/<source>/disconnect/", disconnect, name="disconnect-source"),
+    path("settings/sources/<source>/remove/", remove, name="remove-source"),
+]
