@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 
 from governance.models import Basis, Decision, Member, Proposal
 from groundbook.console.diffs import FieldChange, compare
@@ -68,7 +69,7 @@ def _writing(proposal: Proposal) -> list[Happening]:
                 text="" if new.reason == old.reason else new.reason,
                 changes=compare(old.content, new.content),
             )
-            for old, new in zip(revisions, revisions[1:], strict=False)
+            for old, new in pairwise(revisions)
         ),
     ]
 

@@ -56,7 +56,7 @@ class WrongForm(forms.Form):
         label="The right SQL",
         required=False,
         widget=forms.Textarea({"rows": 5, "data-sql": True}),
-        help_text="Given both queries, Groundbook drafts a rule that catches the same mistake in other queries.",
+        help_text="From both queries, Groundbook drafts a rule that catches this mistake elsewhere.",
     )
     source = forms.ChoiceField(required=False)
     corrects = forms.MultipleChoiceField(
