@@ -48,7 +48,7 @@ def definitions_in(around: Surroundings, keys: Iterable[str]) -> dict[str, Metri
 def compile_in(
     around: Surroundings, request: MetricRequest, definitions: Mapping[str, Metric]
 ) -> tuple[Catalog, Query]:
-    catalog, workspace = catalog_for(around, definitions), around.actor.workspace
+    catalog, workspace = _catalog(around, definitions), around.actor.workspace
     calendar = Calendar(workspace.time_zone, workspace.week_start - 1, workspace.fiscal_year_start)
     warehouse = Warehouse(catalog, lambda: _graph(around, catalog), calendar, local_today(around))
     return catalog, build_query(request, definitions, warehouse)
@@ -58,7 +58,7 @@ def local_today(around: Surroundings) -> date:
     return around.at.astimezone(ZoneInfo(around.actor.workspace.time_zone)).date()
 
 
-def catalog_for(around: Surroundings, definitions: Mapping[str, Metric]) -> Catalog:
+def _catalog(around: Surroundings, definitions: Mapping[str, Metric]) -> Catalog:
     catalogs = {}
     for metric in definitions.values():
         if metric.table:

@@ -1,25 +1,26 @@
 """Show the number: run a draft beside the live definition, so that a reviewer sees what a change does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from math import isfinite
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from governance import audit
-from governance.access import Actor
+from governance.access import Actor, acting
 from governance.errors import GroundbookError, InvalidError
 from governance.inspection import inspect_content
-from governance.models import Role
+from governance.models import Publication, Role
 from governance.queries import servable, source_named
 from governance.surroundings import Lookup
 from knowledge.compiler import MetricRequest
 from knowledge.compiler.request import Day
-from knowledge.compiling import catalog_for, compile_in, definitions_in
+from knowledge.compiling import compile_in, definitions_in
 from knowledge.content import Metric
 from knowledge.periods import Grain
-from schema_recall.connectors import Rows, run_query
+from schema_recall.connectors import Address, run_query
 from schema_recall.queries import address_of
 
 SECONDS = 15
@@ -52,50 +53,52 @@ class Comparison(BaseModel):
 
 
 def preview_metric(actor: Actor, request: PreviewRequest) -> Comparison:
-    """Only that a preview was run is recorded, never its figures."""
+    """Opens its own transaction, and ends it before waiting for the warehouse. No figure is recorded."""
     actor.require_person(Role.EDITOR)
     draft = request.metric
-    total = MetricRequest(metrics=[draft.key], start=request.start, end=request.end)
-    if errors := inspect_content(actor, draft).errors:
-        raise InvalidError(" ".join(problem.message for problem in errors))
-    live = servable(actor).filter(entry__key=draft.key, entry__kind="metric").first()
-    around = Lookup(actor, batch=[draft])
-    source = source_named(actor, catalog_for(around, definitions_in(around, [draft.key])).name)
-    audit.record(actor, "metric.previewed", entry=live and live.entry, source=source)
-    return Comparison(
-        live=live and _figure(Lookup(actor), total, request.grain, live.revision.number),
-        proposed=_figure(around, total, request.grain, None),
-    )
+    with acting(actor):
+        if errors := inspect_content(actor, draft).errors:
+            raise InvalidError(" ".join(problem.message for problem in errors))
+        served = servable(actor).filter(entry__key=draft.key, entry__kind="metric").first()
+        proposed = _prepare(Lookup(actor, batch=[draft]), request, None)
+        live = served and _prepare(Lookup(actor), request, served)
+    return Comparison(live=live and live(), proposed=proposed())
 
 
-def _figure(around: Lookup, total: MetricRequest, grain: Grain, version: int | None) -> Figure:
-    figure = Figure(version=version)
-    definitions = definitions_in(around, total.metrics)
+def _prepare(around: Lookup, request: PreviewRequest, served: Publication | None) -> Callable[[], Figure]:
+    figure = Figure(version=served and served.revision.number)
+    total = MetricRequest(metrics=[request.metric.key], start=request.start, end=request.end)
     try:
-        figure.sql, found = _run(around, total, definitions, figure.notes)
+        definitions = definitions_in(around, total.metrics)
+        catalog, query = compile_in(around, total, definitions)
+        figure.sql, figure.notes = query.sql, list(query.warnings)
+        source = source_named(around.actor, catalog.name)
+        address = address_of(source)
     except GroundbookError as refusal:
         figure.error = str(refusal)
-        return figure
-    [[value]] = found.rows
-    figure.total = _number(value) if isinstance(value, int | float | Decimal | None) else str(value)
+        return lambda: figure
+    audit.record(around.actor, "metric.previewed", source=source, entry=served and served.entry)
     try:
-        _, found = _run(around, total.model_copy(update={"grain": grain}), definitions, figure.notes)
-    except GroundbookError as refusal:
+        _, series = compile_in(around, total.model_copy(update={"grain": request.grain}), definitions)
+    except InvalidError as refusal:
         figure.notes.append(f"There is no chart. {refusal}")
-        return figure
-    figure.series = {date.fromisoformat(str(day)[:10]): _number(value) for day, value in found.rows if day}
-    if found.truncated:
-        figure.notes.append(f"The chart has only the first {MAX_ROWS} periods.")
+        return partial(_run, figure, address, None)
+    figure.notes += [warning for warning in series.warnings if warning not in query.warnings]
+    return partial(_run, figure, address, series.sql)
+
+
+def _run(figure: Figure, address: Address, series_sql: str | None) -> Figure:
+    try:
+        [[total]] = run_query(address, figure.sql, seconds=SECONDS, max_rows=1).rows
+        figure.total = _number(total) if isinstance(total, int | float | Decimal | None) else str(total)
+        if series_sql:
+            found = run_query(address, series_sql, seconds=SECONDS, max_rows=MAX_ROWS)
+            figure.series = {date.fromisoformat(str(day)[:10]): _number(n) for day, n in found.rows if day}
+            if found.truncated:
+                figure.notes.append(f"The chart has only the first {MAX_ROWS} periods.")
+    except GroundbookError as refusal:
+        figure.error = str(refusal)
     return figure
-
-
-def _run(
-    around: Lookup, request: MetricRequest, definitions: Mapping[str, Metric], notes: list[str]
-) -> tuple[str, Rows]:
-    catalog, query = compile_in(around, request, definitions)
-    notes += [warning for warning in query.warnings if warning not in notes]
-    address = address_of(source_named(around.actor, catalog.name))
-    return query.sql, run_query(address, query.sql, seconds=SECONDS, max_rows=MAX_ROWS)
 
 
 def _number(value: object) -> float | None:

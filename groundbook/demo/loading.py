@@ -1,6 +1,6 @@
 """Load the demo workspace. Each step is whole or absent, so a second run does only what the first did not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -10,6 +10,7 @@ from dateutil.relativedelta import relativedelta
 from django.db import transaction
 from django.utils import timezone
 
+from corrections.check import CheckResult
 from governance import actions, queries
 from governance.access import Actor, acting
 from governance.background import run_pending
@@ -19,6 +20,7 @@ from governance.kinds import kind_named
 from governance.models import Member, Role, Workspace
 from governance.secrets import keyed_hashes
 from groundbook.demo.files import write_warehouses
+from groundbook.demo.lesson import teach
 from groundbook.demo.rows import Story
 from schema_recall.actions import SyncOptions, connect_source
 from schema_recall.queries import catalog_of, sources
@@ -33,6 +35,7 @@ AGENT = "demo-agent"
 class Demo:
     owner: Actor
     analyst: Actor
+    first_check: CheckResult | None = None  # of the wrong query, on the run that went on to correct it
 
     @property
     def agent(self) -> Actor:
@@ -49,6 +52,7 @@ def load_demo(folder: Path) -> Demo:
         _connect(demo, write_warehouses(folder, story))
         with transaction.atomic():
             _approve(demo, _entries(story))
+            demo = replace(demo, first_check=teach(demo.agent, demo.owner))
             _propose_change(demo)
     run_pending(demo.owner.workspace)
     return demo

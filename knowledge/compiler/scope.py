@@ -49,7 +49,8 @@ class Scope:
         for written in own_columns(tree):
             if not written.is_star:
                 written.replace(self._bound(written))
-        return holder.this
+        bound: exp.Expr = holder.this
+        return bound
 
     def value(self, text: str) -> exp.Expr:
         """A definition's column or expression, with its type."""

@@ -31,7 +31,7 @@ def test_both_definitions_are_run_and_only_the_running_is_recorded(connected):
     )
     assert (proposed["total"], proposed["series"]) == (306, {"2023-01-01": 100, "2024-01-01": 206})
     with acting(connected.admin) as admin:
-        [event] = audit_log(admin).filter(verb="metric.previewed")
+        event = audit_log(admin).get(verb="metric.previewed", entry__key="gross")
     assert (event.member, event.entry.key, event.facts) == (
         connected.editor.member,
         "gross",

@@ -1,0 +1,32 @@
+"""A correction made once: a wrong query passes, is corrected, and the same mistake is then caught."""
+
+from corrections.actions import CorrectionReport, report_correction
+from corrections.check import CheckRequest, CheckResult, check_sql
+from governance.access import Actor, acting
+from governance.actions import approve
+from retrieval.context import build_context
+from retrieval.schemas import ContextRequest
+
+QUESTION = "How many sessions came from each device?"
+WRONG_SQL = "SELECT device, COUNT(*) FROM sessions GROUP BY device"
+RIGHT_SQL = "SELECT device, COUNT(*) FROM sessions WHERE is_bot = FALSE GROUP BY device"
+RULE = "Leave bots out when counting sessions. Crawlers sign in too, and far more often than people."
+SAME_MISTAKE = "SELECT CAST(started_at AS DATE) AS day, COUNT(*) FROM sessions GROUP BY day"
+
+
+def teach(agent: Actor, owner: Actor) -> CheckResult:
+    """Play the loop through. Returns what the check said of the wrong query before the correction."""
+    with acting(agent):
+        receipt = build_context(agent, ContextRequest(question=QUESTION)).id
+        before = check_sql(agent, CheckRequest(source="shop", sql=WRONG_SQL, receipt=receipt))
+        report = CorrectionReport(
+            rule=RULE, receipt=receipt, wrong_sql=WRONG_SQL, sql=RIGHT_SQL, severity="error"
+        )
+        reported = report_correction(agent, report)
+    with acting(owner):
+        approve(owner, reported.proposal, reported.revision)
+    return before
+
+
+def repeat_mistake(agent: Actor) -> CheckResult:
+    return check_sql(agent, CheckRequest(source="shop", sql=SAME_MISTAKE))

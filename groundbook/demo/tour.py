@@ -1,0 +1,88 @@
+"""What `groundbook demo` prints. Every answer in it is asked of the product at that moment."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from textwrap import indent
+
+import click
+
+from corrections.check import CheckResult
+from governance.access import Actor, acting
+from governance.actions import issue_token
+from governance.errors import GroundbookError
+from groundbook.demo import lesson
+from groundbook.demo.loading import AGENT, ANALYST, OWNER, Demo, password_of
+from retrieval.context import build_context
+from retrieval.schemas import ContextRequest
+
+QUESTION = "What is our net revenue by country?"
+
+
+def tour(demo: Demo, address: str) -> str:
+    """The sign-ins come last, so that they stay on the screen."""
+    sections = {
+        f"An agent asks: {QUESTION}": _answer(demo),
+        "A correction made once": _correction(demo),
+        "Your turn": _invitation(demo, address),
+    }
+    parts = (f"{click.style(title, bold=True)}\n\n{indent(text, '  ')}" for title, text in sections.items())
+    return "\n\n".join([f"Groundbook is at {address}", *parts])
+
+
+def _answer(demo: Demo) -> str:
+    with acting(demo.agent) as agent:
+        return build_context(agent, ContextRequest(question=QUESTION, max_tables=3, max_entries=6)).text
+
+
+def _correction(demo: Demo) -> str:
+    try:
+        after = _verdict(lesson.repeat_mistake(demo.agent))
+    except GroundbookError as refusal:  # someone has removed the source since the first run
+        return str(refusal)
+    before = (
+        _verdict(demo.first_check)
+        if demo.first_check
+        else "(This and the next step ran when the demo was first loaded.)"
+    )
+    return f"""\
+1. Asked "{lesson.QUESTION}", the agent writes:
+     {lesson.WRONG_SQL}
+   {before}
+2. It is told that the number is too high, and reports the right query:
+     {lesson.RIGHT_SQL}
+   Groundbook drafts a rule from the difference, and {OWNER} approves it.
+3. The same mistake, in another query:
+     {lesson.SAME_MISTAKE}
+   {after}"""
+
+
+def _verdict(result: CheckResult) -> str:
+    findings = (f"\n     {finding.severity}: {finding.message}" for finding in result.findings)
+    return f"The check {'passes' if result.ok else 'stops'} it." + "".join(findings)
+
+
+def _invitation(demo: Demo, address: str) -> str:
+    with acting(Actor.system(demo.owner.workspace)) as operator:
+        _, token = issue_token(operator, ANALYST, agent=AGENT)
+    headers = ["-H", f"Authorization: Bearer {token}", "-H", "Content-Type: application/json"]
+    curl = ["curl", "-s", f"{address}/api/v1/context", *headers, "-d", json.dumps({"question": QUESTION})]
+    return "\n".join(
+        [
+            f"Console      {address}/console/",
+            *_sign_ins(demo),
+            f"Agent token  {token}",
+            "",
+            shlex.join(curl),
+            "",
+            f"Sign in as {OWNER} to review a change to gross revenue. Ctrl-C stops everything.",
+        ]
+    )
+
+
+def _sign_ins(demo: Demo) -> Iterator[str]:
+    for role, actor in (("Analyst", demo.analyst), ("Owner", demo.owner)):
+        assert actor.member is not None
+        password = password_of(actor.member.name)
+        shown = f"password {password}" if actor.member.user.check_password(password) else "password changed"
+        yield f"{role:12} {actor.member.name:13} {shown}"
