@@ -114,6 +114,7 @@ class DictionaryEntry(Content):
     cardinality: Literal["many-to-one", "one-to-one", "many-to-many"] = Field(
         "many-to-one", description="Many-to-one: many rows of this table match one of the other."
     )
+    refused: bool = Field(False, description="These columns look like a join, but are not one.")
     period_start: date | None = Field(None, description="The first day that a case is about.")
     period_end: date | None = Field(None, description="The last day that a case is about.")
     finding: Prose = Field("", description="What was found.")
@@ -134,7 +135,7 @@ class DictionaryEntry(Content):
     @model_validator(mode="after")
     def _join_is_whole(self) -> Self:
         parts = (self.to_table, self.join_columns, self.to_columns)
-        if (any(parts) or self.to_source) and not all(parts):
+        if (any(parts) or self.to_source or self.refused) and not all(parts):
             raise ValueError("a join needs join_columns, to_table and to_columns")
         if len(self.join_columns) != len(self.to_columns):
             raise ValueError("join_columns and to_columns must be equally many")

@@ -33,6 +33,7 @@ class SchemaNotes:
 
     @cached_property
     def joins(self) -> tuple[Join, ...]:
+        """For `build_graph`: refused joins are among them."""
         return tuple(note.join for note in self.notes if note.join)
 
     def in_source(self, source: str) -> Mapping[TableName, list[Note]]:
@@ -55,20 +56,22 @@ def note_for(entry: DictionaryEntry, version: int, catalogs: Mapping[str, Catalo
     sources = [entry.source] if entry.source else sorted(catalogs, key=lambda name: name == entry.to_source)
     for source in sources:
         if table := _table(entry.table, catalogs.get(source)):
-            replacement = _table(entry.replaced_by, catalogs[source])
-            far_source = entry.to_source or source
-            far = _table(entry.to_table, catalogs.get(far_source))
-            join = far and Join(
-                JoinSide(source, table.full_name, _spelled(entry.join_columns, table)),
-                JoinSide(far_source, far.full_name, _spelled(entry.to_columns, far)),
-                Cardinality(entry.cardinality),
-                Evidence.APPROVED,
-            )
             [column] = _spelled((entry.column or "",), table)
-            return Note(
-                entry, version, source, table.full_name, column, replacement and replacement.full_name, join
-            )
+            successor = _table(entry.replaced_by, catalogs[source])
+            replacement = successor.full_name if successor else None
+            near = JoinSide(source, table.full_name, _spelled(entry.join_columns, table))
+            return Note(entry, version, source, near.table, column, replacement, _join(entry, near, catalogs))
     return None
+
+
+def _join(entry: DictionaryEntry, near: JoinSide, catalogs: Mapping[str, Catalog]) -> Join | None:
+    source = entry.to_source or near.source
+    if not (table := _table(entry.to_table, catalogs.get(source))):
+        return None
+    far = JoinSide(source, table.full_name, _spelled(entry.to_columns, table))
+    return Join(
+        near, far, Cardinality(entry.cardinality), Evidence.REFUSED if entry.refused else Evidence.APPROVED
+    )
 
 
 def _table(text: str | None, catalog: Catalog | None) -> Table | None:

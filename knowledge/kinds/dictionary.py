@@ -80,8 +80,12 @@ def _about_schema(entry: DictionaryEntry) -> Iterator[str]:
     if entry.to_table:
         pairs = zip(entry.join_columns, entry.to_columns, strict=True)
         on = " AND ".join(f"{entry.table}.{near} = {entry.to_table}.{far}" for near, far in pairs)
-        yield f"Join ({entry.cardinality}): {code_span(on)}."
-        if entry.to_source and entry.to_source != entry.source:
+        yield (
+            f"Do not join on {code_span(on)}."
+            if entry.refused
+            else f"Join ({entry.cardinality}): {code_span(on)}."
+        )
+        if entry.to_source not in (None, "", entry.source) and not entry.refused:
             yield f"{code_span(entry.to_table)} is in {entry.to_source}, so query the two sources separately."
     if not (entry.deprecated or entry.sensitive or entry.required_filter or entry.to_table):
         yield f"About {subject}."

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from governance.access import acting
-from schema_recall.actions import put_ddl
+from schema_recall.actions import connect_source, put_ddl
 from tests.knowledge import shop
 from tests.knowledge.engine import Engine
 
@@ -62,6 +62,13 @@ def shop_company(company):
         if metric.key in ("gross", "refunded", "net"):
             company.publish(metric)
     return company
+
+
+@pytest.fixture
+def connected(shop_company, shop_file, tmp_path):
+    with acting(shop_company.admin) as admin:
+        connect_source(admin, "shop", f"sqlite:///{tmp_path / 'shop.sqlite'}")
+    return shop_company
 
 
 def _stocked(engine):

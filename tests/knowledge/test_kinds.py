@@ -161,3 +161,15 @@ def test_a_join_follows_renames_in_its_own_source_only(with_crm):
     )
     after = rewritten(with_crm, before, {"customers.id": "customers.number"})
     assert (after.join_columns, after.to_columns) == (("id",), ("number",))
+
+
+def test_a_refused_join_is_not_taken(shop_company):
+    content = on_orders("x", "COUNT(*)", filters=["addresses.city = 'Oslo'"])
+    refusal = entry(
+        table="orders", join_columns=["billing_id"], to_table="addresses", to_columns=["id"], refused=True
+    )
+
+    shop_company.publish(refusal.model_copy(update={"key": "not-billing"}))
+
+    assert rendered(shop_company, refusal) == "Do not join on `orders.billing_id = addresses.id`."
+    assert "ON orders.shipping_id = addresses.id" in rendered(shop_company, content)

@@ -3,17 +3,10 @@ import pytest
 from governance.access import acting
 from governance.queries import audit_log
 from knowledge import preview
-from schema_recall.actions import connect_source, disconnect_source
+from schema_recall.actions import disconnect_source
 from tests.knowledge.shop import metric, on_orders
 
 EDIT = on_orders("gross", "SUM(amount)", filters=["status = 'paid'", "NOT customers.is_test"])
-
-
-@pytest.fixture
-def connected(shop_company, shop_file, tmp_path):
-    with acting(shop_company.admin) as admin:
-        connect_source(admin, "shop", f"sqlite:///{tmp_path / 'shop.sqlite'}")
-    return shop_company
 
 
 def show(company, draft, by=None, **options):

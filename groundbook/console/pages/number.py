@@ -1,0 +1,90 @@
+"""Show the number: a fragment for a metric's editor and its review page."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from governance.access import acting
+from governance.content import Content
+from governance.errors import InvalidError
+from governance.models import Role
+from governance.queries import proposal_with_id
+from groundbook.console.editing.forms import draft_from
+from groundbook.console.views import ConsoleRequest, page, render
+from knowledge.content import Metric
+from knowledge.periods import Grain
+from knowledge.preview import Comparison, Figure, PreviewRequest, preview_metric
+
+_LABEL_FORMATS: Mapping[Grain, str] = {
+    "week": "%d %b %Y",
+    "month": "%b %Y",
+    "quarter": "%b %Y",
+    "year": "%b %Y",
+}
+
+
+@require_POST
+@page(Role.EDITOR, in_transaction=False)
+def draft_number(request: ConsoleRequest) -> HttpResponse:
+    with acting(request.actor):
+        draft = draft_from(request, "metric")
+    return _show(request, draft)
+
+
+@require_POST
+@page(Role.EDITOR, in_transaction=False)
+def proposal_number(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
+    with acting(request.actor):
+        draft = proposal_with_id(request.actor, proposal_id).head.content
+    return _show(request, draft)
+
+
+def _show(request: ConsoleRequest, draft: Content) -> HttpResponse:
+    if not isinstance(draft, Metric):
+        raise InvalidError("Only a metric has a number to show.")
+    grain = next((grain for grain in _LABEL_FORMATS if grain == request.GET.get("grain")), "month")
+    comparison = preview_metric(request.actor, PreviewRequest(metric=draft, grain=grain))
+    live = comparison.live
+    figures = ({f"Live, version {live.version}": live} if live else {}) | {"Proposed": comparison.proposed}
+    context = {
+        "figures": figures,
+        "unit": draft.unit,
+        "change": _change(comparison),
+        "notes": list(dict.fromkeys(note for figure in figures.values() for note in figure.notes)),
+        "grain": grain,
+        "grains": list(_LABEL_FORMATS),
+        **_chart(figures, grain),
+    }
+    with acting(request.actor):
+        return render(request, "console/metrics/figures.html", context)
+
+
+def _change(comparison: Comparison) -> str:
+    before, after = comparison.live and comparison.live.total, comparison.proposed.total
+    if not (isinstance(before, float) and isinstance(after, float)):
+        return ""
+    if before == after:
+        return "The same total"
+    return f"{after - before:+,.2f}".removesuffix(".00") + (
+        f" ({(after - before) / abs(before):+.1%})" if before else ""
+    )
+
+
+def _chart(figures: Mapping[str, Figure], grain: Grain) -> dict[str, Any]:
+    periods = sorted({period for figure in figures.values() for period in figure.series})
+    return {
+        "labels": [period.strftime(_LABEL_FORMATS[grain]) for period in periods],
+        "series": {
+            name: list(map(figure.series.get, periods)) for name, figure in figures.items() if figure.series
+        },
+    }
+
+
+urlpatterns = [
+    path("number/", draft_number, name="draft-number"),
+    path("reviews/<uuid:proposal_id>/number/", proposal_number, name="proposal-number"),
+]
