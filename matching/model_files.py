@@ -3,8 +3,6 @@
 import logging
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # Stored vectors and the ranker's weights belong to these exact files.
 _REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
@@ -32,6 +30,8 @@ def model_file(model: str, filename: str) -> Path:
 
 
 def _from_hub(model: str, filename: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to import
+
     revision = _REVISIONS.get(model)
     cached = try_to_load_from_cache(model, filename, revision=revision)
     if isinstance(cached, str):

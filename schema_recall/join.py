@@ -16,6 +16,7 @@ class Cardinality(StrEnum):
 class Evidence(StrEnum):
     """Strongest first."""
 
+    REFUSED = "refused"  # a person said that these columns do not join
     APPROVED = "approved"
     DECLARED = "declared"
     DBT = "dbt"

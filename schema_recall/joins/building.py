@@ -5,21 +5,31 @@ from dataclasses import replace
 
 from schema_recall.catalog import Catalog, ForeignKey, Table
 from schema_recall.join import Cardinality, Evidence, Join, JoinSide
-from schema_recall.joins.graph import JoinGraph
-from schema_recall.joins.inference import infer_joins
+from schema_recall.joins.graph import JoinGraph, identity
+from schema_recall.joins.inference import STATED, infer_joins
 
 _STRENGTH = {evidence: rank for rank, evidence in enumerate(Evidence)}
 
 
 def build_graph(catalog: Catalog, known: Iterable[Join] = (), infer: bool = True) -> JoinGraph:
     """Declared keys, `known` joins that fit this catalog and, with `infer`, those that names suggest."""
-    fitting = (fitted for join in (*_declared(catalog), *known) if (fitted := _fit(join, catalog)))
-    joins = _strongest(fitting)
+    stated = [fitted for join in (*_declared(catalog), *known) if (fitted := _fit(join, catalog))]
+    refused = frozenset(identity(join) for join in stated if join.evidence is Evidence.REFUSED)
+    joins = _strongest(join for join in stated if identity(join) not in refused)
     if not infer:
         return JoinGraph(catalog.name, joins)
     inferred, shared_keys = infer_joins(catalog, joins)
-    guesses = (_with_cardinality_of_keys(join, catalog) for join in inferred)
-    return JoinGraph(catalog.name, _strongest((*joins, *guesses)), shared_keys)
+    settled = {_tables(join) for join in joins if join.evidence in STATED}
+    guesses = (
+        _with_cardinality_of_keys(join, catalog)
+        for join in inferred
+        if _tables(join) not in settled and identity(join) not in refused
+    )
+    return JoinGraph(catalog.name, _strongest((*joins, *guesses)), shared_keys, refused)
+
+
+def _tables(join: Join) -> frozenset[object]:
+    return frozenset((side.source, side.table) for side in (join.left, join.right))
 
 
 def _declared(catalog: Catalog) -> Iterator[Join]:
@@ -82,16 +92,7 @@ def _strongest(joins: Iterable[Join]) -> tuple[Join, ...]:
     """Each join under its best evidence. Weaker evidence, unless a guess, may supply the cardinality."""
     best: dict[frozenset[object], Join] = {}
     for join in sorted(joins, key=lambda join: _STRENGTH[join.evidence]):
-        identity = _identity(join)
-        first = best.setdefault(identity, join)
+        first = best.setdefault(identity(join), join)
         if first.cardinality is Cardinality.UNKNOWN and join.evidence is not Evidence.INFERRED:
-            best[identity] = replace(join, evidence=first.evidence)
+            best[identity(join)] = replace(join, evidence=first.evidence)
     return tuple(best.values())
-
-
-def _identity(join: Join) -> frozenset[object]:
-    """The same for either direction and any order of columns."""
-    left, right = (
-        [(side.source, side.table, name) for name in side.columns] for side in (join.left, join.right)
-    )
-    return frozenset(map(frozenset, zip(left, right, strict=True)))

@@ -26,6 +26,7 @@ class JoinGraph:
     # Per table, the keys that it shares with others though no table owns them: key -> its column.
     # They are not edges, because a key in n tables would make n² of them.
     shared_keys: Mapping[TableName, Mapping[str, str]] = field(default_factory=dict)
+    refused: frozenset[frozenset[object]] = frozenset()  # by `identity`
 
     def joins_of(self, table: TableName) -> list[Join]:
         """Every join of this table, those to other sources too."""
@@ -98,8 +99,18 @@ class JoinGraph:
                     JoinSide(self.source, one, (column,)),
                     JoinSide(self.source, other, (theirs[key],)),
                 )
-                return Join(left, right, Cardinality.UNKNOWN, Evidence.INFERRED)
+                join = Join(left, right, Cardinality.UNKNOWN, Evidence.INFERRED)
+                if identity(join) not in self.refused:
+                    return join
         return None
+
+
+def identity(join: Join) -> frozenset[object]:
+    """The same for either direction and any order of columns."""
+    left, right = (
+        [(side.source, side.table, name) for name in side.columns] for side in (join.left, join.right)
+    )
+    return frozenset(map(frozenset, zip(left, right, strict=True)))
 
 
 def _unite(groups: dict[TableName, set[TableName]], one: TableName, other: TableName) -> None:

@@ -19,6 +19,8 @@ from schema_recall.joins.families import find_families, heads_of_members
 
 Stems = tuple[str, ...]
 
+STATED = (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)  # someone said so: no guess is wanted beside it
+
 _IDENTIFIERS = frozenset({"id", "key", "sk", "fk", "pk", "uuid", "guid", "code", "编号"})
 _KEY_WORDS = _IDENTIFIERS | {"number", "ref"}
 _TABLE_AFFIXES = frozenset(
@@ -70,8 +72,7 @@ def infer_joins(
     explained = {
         (join.left.table, column)
         for join in known
-        if join.left.source == catalog.name
-        and join.evidence in (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)
+        if join.left.source == catalog.name and join.evidence in STATED
         for column in join.left.columns
     }
     owners = _owners(tables)
