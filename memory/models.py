@@ -35,6 +35,11 @@ PRIVATE = (Scope.SESSION, Scope.AGENT, Scope.USER)
 _CADENCES = [(name, name) for name in decay.CADENCE_DAYS]
 
 
+def plain_key(key: str) -> str:
+    """One spelling for `Reporting currency` and `reporting_currency`, so that they cannot hold two values."""
+    return "_".join(key.casefold().replace("-", " ").split())[:200]
+
+
 class Memory(WorkspaceModel):
     """Something an agent noted. `scope` says which of person, agent, workflow and session hold it."""
 
@@ -72,6 +77,7 @@ class Memory(WorkspaceModel):
     archived_at = models.DateTimeField(null=True, blank=True)
 
     consolidated = models.BooleanField(default=False, help_text="It sums up its `episodes`.")
+    compared = models.BooleanField(default=False, help_text="Consolidation has looked at this text.")
     merged_into = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="episodes")
     proposal = models.ForeignKey(
         Proposal, models.SET_NULL, null=True, blank=True, related_name="+", help_text="It is evidence for it."
@@ -80,6 +86,8 @@ class Memory(WorkspaceModel):
     terms = ArrayField(models.TextField(), default=list)
     vector = VectorField(null=True, blank=True)
     model = models.CharField(max_length=300, blank=True, help_text="The embedder that made the vector.")
+
+    reviewed = False  # what people have reviewed is an entry
 
     class Meta:
         verbose_name_plural = "memories"
@@ -112,6 +120,14 @@ class Memory(WorkspaceModel):
             Scope.WORKSPACE: (),
         }[Scope(self.scope)]
         return {name: getattr(self, name) for name in ("scope", *names)}
+
+    @property
+    def statement(self) -> str:
+        """The text, with what a reader needs in order to place it."""
+        remarks = [f"on {self.table}" if self.table else "", "must be followed" if self.hard else ""]
+        if self.type == Type.EVENT:
+            remarks += [self.outcome, f"{'last seen ' * self.consolidated}{self.occurred_at:%Y-%m-%d}"]
+        return f"{self.text} [{', '.join(filter(None, remarks))}]" if any(remarks) else self.text
 
     def relevance(self, now: datetime) -> float:
         if self.type in KEYED or self.scope == Scope.SESSION:

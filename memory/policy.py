@@ -9,6 +9,7 @@ from governance.errors import InvalidError
 MAX_TEXT = 2_000
 MAX_KEYED = 200  # facts and preferences in one scope
 MAX_UNKEYED = 2_000  # all other live memories in one scope
+MAX_WITH_EPISODES = 20_000  # the same, with the episodes that were consolidated
 MAX_IN_SESSIONS = 5_000  # in all of one person's sessions together
 
 _MOST_ROWS = 5

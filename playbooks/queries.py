@@ -16,8 +16,8 @@ _QUOTED_LENGTH = 200
 
 
 class TrackRecord(BaseModel):
-    successes: int = 0
-    failures: int = 0
+    successes: int
+    failures: int
     last_failure: str | None = Field(None, description="Its circumstances, which nobody has reviewed.")
 
     @property
@@ -51,7 +51,7 @@ def track_records(actor: Actor, entry_ids: Collection[UUID]) -> dict[UUID, Track
 
 def track_record(actor: Actor, key: str) -> TrackRecord:
     entry = entry_named(actor, key)
-    return track_records(actor, [entry.id]).get(entry.id, TrackRecord())
+    return track_records(actor, [entry.id]).get(entry.id, TrackRecord(successes=0, failures=0))
 
 
 def outcomes(actor: Actor, key: str) -> QuerySet[Outcome]:

@@ -1,3 +1,6 @@
-from memory.actions.upkeep import mark_used, reembed
+from memory.actions.recalling import recall
+from memory.actions.reflecting import consolidate
+from memory.actions.remembering import forget, remember
+from memory.actions.upkeep import fade, mark_used, reembed, set_cadence
 
-__all__ = ["mark_used", "reembed"]
+__all__ = ["consolidate", "fade", "forget", "mark_used", "recall", "reembed", "remember", "set_cadence"]

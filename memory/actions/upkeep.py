@@ -39,7 +39,10 @@ def fade(actor: Actor, now: datetime) -> int:
     live = memories.filter(archived_at=None, merged_into=None).exclude(type__in=KEYED)
     clocks = live.only("type", "scope", "cadence", "importance", "uses", "used_at")
     faded = [memory.id for memory in clocks if memory.relevance(now) < ARCHIVE_BELOW]
-    return memories.filter(id__in=faded, used_at__lt=now).update(archived_at=now)
+    # One that was served since it was read here stays.
+    archived = memories.filter(id__in=faded, used_at__lte=now - _ONE_USE).update(archived_at=now)
+    memories.filter(merged_into__in=faded, merged_into__archived_at=now).update(archived_at=now)
+    return archived
 
 
 @transaction.atomic
@@ -67,5 +70,5 @@ def reembed(actor: Actor) -> int:
                 return done
             vectors = embedder(actor.workspace).embed([memory.text for memory in batch])
             for memory, vector in zip(batch, vectors, strict=True):
-                memory.vector, memory.model = vector, model
-            done += Memory.objects.bulk_update(batch, ["vector", "model"])
+                memory.vector, memory.model, memory.compared = vector, model, False
+            done += Memory.objects.bulk_update(batch, ["vector", "model", "compared"])

@@ -117,6 +117,10 @@ class Migration(migrations.Migration):
                 ("archived_at", models.DateTimeField(blank=True, null=True)),
                 ("consolidated", models.BooleanField(default=False, help_text="It sums up its `episodes`.")),
                 (
+                    "compared",
+                    models.BooleanField(default=False, help_text="Consolidation has looked at this text."),
+                ),
+                (
                     "terms",
                     django.contrib.postgres.fields.ArrayField(
                         base_field=models.TextField(), default=list, size=None

@@ -1,12 +1,16 @@
 """Which memories are the caller's. Row-level security holds the same lines, whatever is asked here."""
 
 from datetime import datetime
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
 from governance.access import Actor
-from governance.errors import ForbiddenError
-from memory.models import Memory, Scope
+from governance.errors import ForbiddenError, NotFoundError
+from governance.models import Role, Token
+from memory.decay import DEFAULT_CADENCE
+from memory.models import Memory, Scope, WorkflowCadence
 
 
 def require_memory(actor: Actor) -> None:
@@ -35,3 +39,33 @@ def in_scope(actor: Actor, session: str, now: datetime) -> QuerySet[Memory]:
 
 def unexpired(now: datetime) -> Q:
     return Q(expires_at=None) | Q(expires_at__gt=now)
+
+
+def memory_with_id(actor: Actor, memory_id: UUID) -> Memory:
+    memory = visible(actor).filter(id=memory_id).first()
+    if memory is None:
+        raise NotFoundError("There is no such memory.")
+    return memory
+
+
+def overview(actor: Actor, *, scope: str = "", search: str = "") -> QuerySet[Memory]:
+    """For a person who wants to know what is remembered: every session, agent and state, newest first."""
+    actor.require_reader(Role.VIEWER)
+    found = visible(actor).filter(unexpired(timezone.now()), text__icontains=search)
+    # An episode stands under its summary, unless that sums up other people's too and is hidden.
+    found = found.exclude(merged_into__in=found.filter(consolidated=True))
+    found = found.filter(scope=scope) if scope else found
+    return (
+        found.select_related("source")
+        .annotate(episode_count=Count("episodes"))
+        .order_by("-occurred_at", "id")
+    )
+
+
+def cadences(actor: Actor) -> dict[str, str]:
+    """The cadence of each workflow that a token names, or that was given one."""
+    actor.require_reader(Role.VIEWER)
+    tokens = Token.objects.filter(workspace=actor.workspace, revoked_at=None).exclude(workflow="")
+    chosen = WorkflowCadence.objects.filter(workspace=actor.workspace).values_list("workflow", "cadence")
+    named: dict[str, str] = dict.fromkeys(tokens.values_list("workflow", flat=True), DEFAULT_CADENCE)
+    return dict(sorted((named | dict(chosen)).items()))

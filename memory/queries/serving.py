@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db.models import Case, F, Q, When
 
@@ -20,6 +21,13 @@ _MOST_READ = len(Scope) * MAX_KEYED + 100
 _AT_HAND = 0.5  # added to the match of working state, and of a note on a served table
 
 
+class Served(NamedTuple):
+    id: UUID
+    type: str
+    scope: str
+    text: str
+
+
 def memories_for_context(
     actor: Actor,
     question: str,
@@ -27,7 +35,7 @@ def memories_for_context(
     tables: Sequence[tuple[str, TableName]],
     session: str,
     now: datetime,
-) -> list[Memory]:
+) -> list[Served]:
     """Every preference, then what is most relevant, in one query."""
     if not actor.workspace.memory_enabled:
         return []
@@ -51,7 +59,8 @@ def memories_for_context(
     found.sort(key=lambda memory: -(memory.fit + memory.standing(now)))
     preferences = [memory for memory in found if memory.type == Type.PREFERENCE]
     relevant = [memory for memory in found if memory.type != Type.PREFERENCE and memory.fit >= CUT_OFF]
-    return sorted(preferences, key=lambda memory: not memory.hard) + relevant[:_MOST_RELEVANT]
+    chosen = sorted(preferences, key=lambda memory: not memory.hard) + relevant[:_MOST_RELEVANT]
+    return [Served(memory.id, memory.type, memory.scope, memory.statement) for memory in chosen]
 
 
 def _overridden(keyed: Iterable[Memory]) -> set[Memory]:

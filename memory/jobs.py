@@ -1,0 +1,18 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from governance.access import acting
+from governance.background import Run, job
+from memory import actions
+
+
+@job("fade-memories", every=timedelta(hours=1))
+def fade_memories(run: Run) -> None:
+    with acting(run.actor):
+        actions.fade(run.actor, timezone.now())
+
+
+@job("consolidate-memories", every=timedelta(minutes=15), waits=True)
+def consolidate_memories(run: Run) -> None:
+    actions.consolidate(run.actor, timezone.now())
