@@ -130,7 +130,7 @@ def _query_of(actor: Actor, content: Content) -> str | None:
 
 
 def _contradiction(rule: Rule, approved: Publication, sql: str) -> Iterator[Contradiction]:
-    if breach := next(rule.breaches(resolve(sql, rule.catalog)), None):
+    if breach := rule.first_breach(resolve(sql, rule.catalog)):
         entry, revision = approved.entry, approved.revision
         yield Contradiction(
             key=entry.key,

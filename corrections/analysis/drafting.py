@@ -1,11 +1,15 @@
 """From a wrong query and a right one, the rule that tells them apart."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from corrections.analysis.effort import TooComplexError, bounded, spend
 from corrections.analysis.filters import Filter, Verdict, reads_of
 from corrections.analysis.rules import rule_of
 from corrections.analysis.shapes import columns_in, written_for
@@ -28,12 +32,14 @@ def with_drafted_rule(correction: Correction, catalog: Catalog) -> Correction:
     wrong, right = resolve(correction.wrong_sql or "", catalog), resolve(correction.sql or "", catalog)
     if correction.check or wrong.errors or right.errors:
         return correction
-    for find in (_other_table, _other_join, _added_filter, _other_column):
-        for draft in find(wrong, right, catalog):
+    finders = (_other_table, _other_join, _added_filter, _other_column)
+    with suppress(TooComplexError), bounded():
+        for draft in (draft for find in finders for draft in find(wrong, right, catalog)):
+            spend(1_000)
             table = spell_table(catalog.by_name[draft.table], catalog)
             drafted = correction.model_copy(update=draft._asdict() | {"table": table})
             rule = rule_of(drafted, catalog)
-            if rule and rule.flags(wrong) and not rule.flags(right):
+            if rule and rule.flags(wrong) and rule.flags(right) is False:
                 return drafted
     return correction
 
@@ -96,28 +102,30 @@ def _filtered_table(condition: exp.Expr, wrong: Resolution, right: Resolution) -
 
 def _other_column(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:
     dropped, added = _own_columns(wrong) - right.columns, _own_columns(right) - wrong.columns
+    before, after = _places(wrong), _places(right)
     for old in sorted(dropped):
         for new in sorted(added):
-            if _places(old, wrong) & _places(new, right):
+            spend()
+            if before[old] & after[new]:
                 yield Draft("use-column", old.table, _spell_column(new, old.table, catalog), old.column)
 
 
 def _own_columns(found: Resolution) -> frozenset[ColumnName]:
     """Those that are there for more than joining."""
     links = (link for block in found.blocks for link in block.links)
-    return found.columns - {side.output.origin for link in links for side in (link.left, link.right)}
+    return found.columns.difference(side.output.origin for link in links for side in (link.left, link.right))
 
 
-def _places(column: ColumnName, found: Resolution) -> set[tuple[str, ...]]:
-    """Where a column is used: in which function or comparison, and against which literals."""
-    nodes = found.tree.find_all(exp.Column) if found.tree else ()
-    parents = (node.parent for node in nodes if found.origin(node) == column and node.parent)
-    return {
-        ("select",)
-        if isinstance(parent, exp.Select | exp.Alias)
-        else (parent.key, *(part.name for part in parent.iter_expressions() if isinstance(part, exp.Literal)))
-        for parent in parents
-    }
+def _places(found: Resolution) -> defaultdict[ColumnName | None, set[tuple[str, ...]]]:
+    """Where each column is used: in which function or comparison, and against which literal."""
+    places = defaultdict(set)
+    for column in found.tree.find_all(exp.Column) if found.tree else ():
+        place: tuple[str, ...] = ("select",)
+        if (parent := column.parent) and not isinstance(parent, exp.Select | exp.Alias):
+            beside = islice(parent.iter_expressions(), 3)
+            place = (parent.key, *(part.name for part in beside if isinstance(part, exp.Literal)))
+        places[found.origin(column)].add(place)
+    return places
 
 
 def _is_about_a_period(condition: exp.Expr) -> bool:

@@ -1,30 +1,32 @@
 """Sums, averages and counts whose rows a join repeats. Silent where no key says that it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
+from corrections.analysis.effort import spend
 from corrections.analysis.findings import Finding
 from corrections.analysis.grain import Grain
 from corrections.analysis.keys import Keys
-from corrections.analysis.shapes import aggregates_in, brief, grouping_of, relations_in
+from corrections.analysis.shapes import aggregates_in, brief, grouping_of
 from schema_recall.sql import Resolution
 from schema_recall.sql.resolution import Binding, Block, Relation
 
 
 def fan_outs(found: Resolution, keys: Keys) -> Iterator[Finding]:
+    """One finding for each cause, on the first aggregate that it inflates."""
     for block in found.blocks:
-        grain = Grain(block, found, keys)
-        said = set()
+        first: dict[tuple[str, tuple[Binding, ...]], exp.AggFunc] = {}
         for aggregate in aggregates_in(block):
             if isinstance(aggregate, exp.Sum | exp.Avg | exp.Count) and not aggregate.find(exp.Distinct):
-                cause = next(
-                    filter(None, (_cause(aggregate, term, grain) for term in _terms(aggregate))), None
-                )
-                if cause and cause not in said:
-                    said.add(cause)
-                    message = f"{brief(aggregate, found)} {cause}"
-                    yield Finding("fan-out", message, found.position(aggregate), severity="warning")
+                for term in _terms(aggregate):
+                    first.setdefault((aggregate.key, _measured(aggregate, term, block, found)), aggregate)
+        grain, said = Grain(block, found, keys), set()
+        for (function, measured), aggregate in first.items():
+            if (cause := _cause(function, measured, grain)) and cause not in said:
+                said.add(cause)
+                message = f"{brief(aggregate, found)} {cause}"
+                yield Finding("fan-out", message, found.position(aggregate), severity="warning")
 
 
 def _terms(aggregate: exp.AggFunc) -> list[exp.Expr]:
@@ -37,17 +39,19 @@ def _terms(aggregate: exp.AggFunc) -> list[exp.Expr]:
     return [node for node in nodes if not isinstance(node, additive)]
 
 
-def _cause(aggregate: exp.AggFunc, term: exp.Expr, grain: Grain) -> str | None:
-    counts = isinstance(aggregate, exp.Count)
+def _measured(aggregate: exp.AggFunc, term: exp.Expr, block: Block, found: Resolution) -> tuple[Binding, ...]:
     parts = list(_values(term))
-    if counts and any(part.find(exp.Column) for part in parts):
+    if isinstance(aggregate, exp.Count) and any(part.find(exp.Column) for part in parts):
         parts = [aggregate]  # with its conditions: they say whose rows are counted
-    columns = (column for part in parts for column in part.find_all(exp.Column))
-    measured = [binding for column in columns if (binding := grain.found.binding(column))]
-    measured = [binding for binding in measured if binding.relation in grain.block.relations]
+    bindings = (found.binding(column) for part in parts for column in part.find_all(exp.Column))
+    return tuple(binding for binding in bindings if binding and binding.relation in block.relations)
+
+
+def _cause(function: str, measured: Sequence[Binding], grain: Grain) -> str | None:
+    counts = function == "count"
     if not measured:
         return _multiplied_rows(grain)
-    if not isinstance(aggregate, exp.Sum) and _is_same_in_a_group(measured, grain):
+    if function != "sum" and _is_same_in_a_group(measured, grain):
         # Counting what is grouped by is a way to count its matches, and an average of one value is safe.
         return _multiplied_rows(grain) if counts else None
     if not (repeat := _repeat(measured, grain, per_group=True)):
@@ -64,7 +68,9 @@ def _cause(aggregate: exp.AggFunc, term: exp.Expr, grain: Grain) -> str | None:
     )
 
 
-def _repeat(measured: list[Binding], grain: Grain, *, per_group: bool) -> tuple[Relation, Relation] | None:
+def _repeat(
+    measured: Sequence[Binding], grain: Grain, *, per_group: bool
+) -> tuple[Relation, Relation] | None:
     """A measured relation and the one that repeats its rows, here or in the subquery that they come from."""
     fixed = grain.fixed_by((binding.relation for binding in measured), per_group=per_group)
     if many := _many(fixed, grain):
@@ -72,16 +78,16 @@ def _repeat(measured: list[Binding], grain: Grain, *, per_group: bool) -> tuple[
     blocks = measured[0].relation.blocks
     if len({binding.relation for binding in measured}) > 1 or len(blocks) != 1 or _thins_rows(blocks[0]):
         return None
-    if grouping_of(grain.block) and not _groups_within(measured, grain):
+    if grain.grouping and not _groups_within(measured, grain):
         return None
     inner = [inside for binding in measured for inside in _inputs(binding, blocks[0], grain.found)]
     return _repeat(inner, Grain(blocks[0], grain.found, grain.keys), per_group=False) if inner else None
 
 
-def _groups_within(measured: list[Binding], grain: Grain) -> bool:
+def _groups_within(measured: Sequence[Binding], grain: Grain) -> bool:
     """Whether no grouping column could be the key of what repeats the rows, further in."""
     tables = {binding.output.origin.table for binding in measured if binding.output.origin}
-    origins = (grain.found.origin(node) for node in grouping_of(grain.block))
+    origins = (grain.found.origin(node) for node in grain.grouping)
     return not any(
         origin
         and origin.table not in tables
@@ -104,6 +110,7 @@ def _inputs(binding: Binding, inner: Block, found: Resolution) -> list[Binding]:
 def _many(fixed: set[Relation], grain: Grain) -> list[Relation]:
     """The relations joined to the fixed ones that are known to have several rows for each."""
     many = []
+    spend(len(grain.block.links))
     for left, right, _ in grain.block.links:
         for one, other in ((left, right), (right, left)):
             if one.relation in fixed and other.relation not in fixed and _has_many(other, grain):
@@ -113,7 +120,7 @@ def _many(fixed: set[Relation], grain: Grain) -> list[Relation]:
 
 def _has_many(side: Binding, grain: Grain) -> bool:
     relation, origin = side.relation, side.output.origin
-    if relation not in grain.unique or _is_narrowed(relation, grain):
+    if relation not in grain.unique or relation in grain.narrowed:
         return False
     if relation.table:
         ends = (end for link in grain.block.links if side in link[:2] for end in (link.left, link.right))
@@ -122,17 +129,6 @@ def _has_many(side: Binding, grain: Grain) -> bool:
     if any(map(_picks_rows, relation.blocks)):
         return False
     return origin in grain.keys.repeating or any(map(grouping_of, relation.blocks))
-
-
-def _is_narrowed(relation: Relation, grain: Grain) -> bool:
-    """A range join, or a match on a subquery's latest row, may well leave one row."""
-    for condition in grain.block.conditions():
-        named = relations_in(condition, grain.block, grain.found)
-        is_range = len(named) > 1 and not isinstance(condition, exp.EQ | exp.NullSafeEQ | exp.NEQ)
-        is_latest = isinstance(condition, exp.EQ) and condition.find(exp.Max, exp.Min)
-        if relation in named and (is_range or is_latest):
-            return True
-    return False
 
 
 def _multiplied_rows(grain: Grain) -> str | None:
@@ -150,10 +146,10 @@ def _multiplied_rows(grain: Grain) -> str | None:
     )
 
 
-def _is_same_in_a_group(measured: list[Binding], grain: Grain) -> bool:
-    if not grouping_of(grain.block):
+def _is_same_in_a_group(measured: Sequence[Binding], grain: Grain) -> bool:
+    if not grain.grouping:
         return False
-    if set(measured) <= {grain.found.binding(node) for node in grouping_of(grain.block)}:
+    if set(measured) <= {grain.found.binding(node) for node in grain.grouping}:
         return True
     return {binding.relation for binding in measured} <= grain.fixed_by([], per_group=True)
 

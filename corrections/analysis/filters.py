@@ -6,13 +6,12 @@ from enum import IntEnum
 
 from sqlglot import exp
 
+from corrections.analysis.effort import spend
 from corrections.analysis.logic import Reader, outcomes, tests_in
 from corrections.analysis.shapes import aggregates_in, bare, columns_in, grouping_of, trail
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.sql import ColumnName, Resolution
 from schema_recall.sql.resolution import Block, Relation, conjuncts
-
-MAX_READS = 50
 
 
 class Verdict(IntEnum):
@@ -42,6 +41,7 @@ class Read:
 def reads_of(table: TableName, found: Resolution) -> list[Read]:
     users: dict[Block, list[tuple[Block, Relation]]] = {}
     pending = []
+    spend(2 * len(found.blocks))
     for block in found.blocks:
         for relation in block.relations:
             for inner in relation.blocks:
@@ -49,8 +49,9 @@ def reads_of(table: TableName, found: Resolution) -> list[Read]:
             if relation.table and relation.table.full_name == table:
                 pending.append(Read(table, ((block, relation),)))
     reads: list[Read] = []
-    while pending and len(reads) < MAX_READS:
+    while pending:
         read = pending.pop()
+        spend(len(read.path))
         if outer := users.get(read.path[-1][0]):
             pending += [Read(table, (*read.path, step)) for step in outer]
         else:
@@ -174,6 +175,7 @@ def _is_simple_case(branch: exp.If) -> bool:
 
 def _restricting(block: Block, relation: Relation) -> Iterator[exp.Expr]:
     """The conditions that remove this relation's rows. An outer join's ON keeps those of its kept side."""
+    spend(len(block.relations))
     own = block.relations.index(relation)
     for index, other in enumerate(block.relations):
         if join := other.join:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from corrections.analysis.effort import spend
 from corrections.analysis.keys import Keys
 from corrections.analysis.shapes import aggregates_in, bare, grouping_of, relations_in, shape
 from schema_recall.sql import Resolution
@@ -20,15 +21,23 @@ class Grain:
         self.block = block
         self.found = found
         self.keys = keys
+        self._closures: dict[tuple[frozenset[Relation], bool], set[Relation]] = {}
 
     def fixed_by(self, relations: Iterable[Relation], *, per_group: bool) -> set[Relation]:
         """The relations that have at most one row, given one row of each of these."""
+        given = (frozenset(relations), per_group)
+        if given not in self._closures:
+            self._closures[given] = self._closure(*given)
+        return self._closures[given]
+
+    def _closure(self, relations: frozenset[Relation], per_group: bool) -> set[Relation]:
         fixed = {*relations, *(relation for relation in self.block.relations if self._only_filters(relation))}
         columns: set[tuple[Relation, str]] = set()
         if per_group:
-            grouped = (self.found.binding(bare(node)) for node in grouping_of(self.block))
+            grouped = (self.found.binding(bare(node)) for node in self.grouping)
             columns = {(binding.relation, binding.output.name) for binding in grouped if binding}
         while True:
+            spend(len(self._equalities) + len(self.unique))
             size = len(fixed) + len(columns)
             for binding, needs, equal in self._equalities:
                 if needs <= fixed or (equal and (equal.relation, equal.output.name) in columns):
@@ -38,6 +47,21 @@ class Grain:
                     fixed.add(relation)
             if size == len(fixed) + len(columns):
                 return fixed
+
+    @cached_property
+    def grouping(self) -> list[exp.Expr]:
+        return grouping_of(self.block)
+
+    @cached_property
+    def narrowed(self) -> set[Relation]:
+        """Those in a range join, or matched to a subquery's latest row: either may well leave one row."""
+        narrowed: set[Relation] = set()
+        for condition in self.block.conditions():
+            named = relations_in(condition, self.block, self.found)
+            is_range = len(named) > 1 and not isinstance(condition, exp.EQ | exp.NullSafeEQ | exp.NEQ)
+            if is_range or (isinstance(condition, exp.EQ) and condition.find(exp.Max, exp.Min)):
+                narrowed |= named
+        return narrowed
 
     @cached_property
     def unique(self) -> dict[Relation, set[Key]]:
@@ -62,6 +86,7 @@ class Grain:
             return False
         if join.kind in ("SEMI", "ANTI") or join.method in ("ASOF", "POSITIONAL"):
             return True
+        spend(len(self.block.relations) // 4)
         where = self.block.select.args.get("where")
         return join.side == "LEFT" and any(
             isinstance(condition, exp.Is)

@@ -8,15 +8,14 @@ import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from itertools import islice, pairwise, product
+from itertools import pairwise, product
 from typing import Any, Literal
 
 from sqlglot import exp
 
+from corrections.analysis.effort import spend
 from corrections.analysis.shapes import bare, columns_in, computed, shape
 from schema_recall.sql import ColumnName, Resolution
-
-MAX_ROWS_TRIED = 2_000
 
 Value = Decimal | str | None
 Truth = bool | None
@@ -24,7 +23,7 @@ Row = Mapping[Hashable, Value]
 
 _YES, _NO = Decimal(1), Decimal(0)
 _TRUTH_WORDS = {"true": _YES, "t": _YES, "false": _NO, "f": _NO}
-_ORDERINGS = {exp.LT: operator.lt, exp.LTE: operator.le, exp.GT: operator.gt, exp.GTE: operator.ge}
+_ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 _MIRRORED = {
     operator.lt: operator.gt,
     operator.le: operator.ge,
@@ -45,6 +44,7 @@ class Test:
     columns: frozenset[ColumnName] = frozenset()
 
     def truths(self, row: Row) -> set[Truth]:
+        spend(1 + len(self.values) // 50)
         if self.subject not in row:
             return {True, False, None}
         value = self.when_null if row[self.subject] is None else row[self.subject]
@@ -93,8 +93,14 @@ def outcomes(required: Formula, given: Formula, stored: Mapping[ColumnName, Sequ
     tests = [*tests_in(required), *tests_in(given)]
     known: Mapping[Any, Sequence[str]] = stored
     domains = [_domain([t for t in tests if t.subject == s], known.get(s, ())) for s in subjects]
-    rows = (dict(zip(subjects, values, strict=True)) for values in islice(product(*domains), MAX_ROWS_TRIED))
-    return {truth for row in rows if True in given.truths(row) for truth in required.truths(row)}
+    rows = (dict(zip(subjects, values, strict=True)) for values in product(*domains))
+    truths: set[Truth] = set()
+    for row in rows:
+        if True in given.truths(row):
+            truths |= required.truths(row)
+        if {True, False} <= truths:
+            break
+    return truths
 
 
 def _domain(tests: list[Test], stored: Sequence[str]) -> list[Value]:
@@ -107,7 +113,7 @@ def _domain(tests: list[Test], stored: Sequence[str]) -> list[Value]:
     if stored and not numbers:
         return [None, *map(_text, stored), *texts]
     between = [(low + high) / 2 for low, high in pairwise(numbers)]
-    beyond = [numbers[0] - 1, numbers[-1] + 1] if numbers else [""]
+    beyond: list[Value] = [numbers[0] - 1, numbers[-1] + 1] if numbers else [""]
     return [None, *beyond, *named, *between, *(f"{text}\0" for text in texts)]
 
 
@@ -122,6 +128,7 @@ class Reader:
         return Compound("and", tuple(map(self.formula, conditions)))
 
     def formula(self, node: exp.Expr) -> Formula:
+        spend(5)
         node = computed(node, self.found)
         if isinstance(node, exp.And | exp.Or):
             word: Literal["and", "or"] = "and" if isinstance(node, exp.And) else "or"
@@ -145,7 +152,7 @@ class Reader:
             null_safe = not isinstance(node, exp.EQ | exp.NEQ)
             forward = self._test(node.left, [node.right], null_safe=null_safe)
             return forward or self._test(node.right, [node.left], null_safe=null_safe)
-        if ordering := _ORDERINGS.get(type(node)):
+        if ordering := _ORDERINGS.get(node.key):
             forward = self._test(node.this, [node.expression], ordering)
             return forward or self._test(node.expression, [node.this], _MIRRORED[ordering])
         return None
@@ -172,7 +179,7 @@ class Reader:
 
     def _opaque(self, node: exp.Expr) -> Test:
         # The same shape for `a = b` and `a <> b`, as for LIKE and NOT LIKE: the caller negates.
-        key = {exp.NEQ: "eq", exp.NullSafeNEQ: "nullsafeeq"}.get(type(node), node.key)
+        key = node.key.replace("neq", "eq")
         parts = [shape(part, self.found) for part in node.iter_expressions()]
         identity = (key, *(sorted(parts, key=hash) if key.endswith("eq") else parts))
         if not self._is_ours(node):

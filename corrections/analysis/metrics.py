@@ -119,7 +119,7 @@ class _Comparison:
     def _picks_a_moment(self, time: frozenset[ColumnName]) -> bool:
         """By its latest or first value, by equality, or by giving each moment its own row."""
         choosers = (exp.Max, exp.Min, exp.ArgMax, exp.ArgMin, exp.Window, exp.EQ, exp.In)
-        nodes = list(self.found.tree.find_all(*choosers)) if self.found.tree else []
+        nodes: list[exp.Expr] = list(self.found.tree.find_all(*choosers)) if self.found.tree else []
         nodes += [
             node for block in self.found.blocks for node in grouping_of(block) if self.found.origin(node)
         ]

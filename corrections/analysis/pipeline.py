@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from corrections.analysis.effort import TooComplexError, bounded
 from corrections.analysis.fan_out import fan_outs
 from corrections.analysis.findings import Finding
 from corrections.analysis.joins import contradicted_keys, unconditioned_joins
@@ -29,9 +30,18 @@ class Knowledge:
 def analyse(found: Resolution, known: Knowledge) -> list[Finding]:
     findings = [Finding.of(problem) for problem in found.problems]
     try:
-        findings += _meaning(found, known)
-    except RecursionError:
-        findings.append(Finding("too-complex", "An expression is too long to check. Split it up."))
+        with bounded():
+            findings += _meaning(found, known)
+    except TooComplexError:
+        # Giving up must not let a query past a rule that its owner made an error.
+        severities = {
+            *(rule.severity for rule in known.rules),
+            *(note.entry.severity for note in known.notes),
+        }
+        message = "The names resolve, but the query is too complex to check in full. Simplify it or split it."
+        findings.append(
+            Finding("too-complex", message, severity="error" if "error" in severities else "warning")
+        )
     return list(dict.fromkeys(findings))
 
 

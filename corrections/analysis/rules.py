@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self, cast
 
 from sqlglot import exp
 
+from corrections.analysis.effort import TooComplexError, bounded
 from corrections.analysis.filters import Filter, Verdict, reads_of
 from corrections.analysis.findings import Finding
 from corrections.analysis.logic import Reader, outcomes
-from corrections.analysis.shapes import columns_in
 from corrections.content import Correction
 from schema_recall.catalog import Catalog, Table
 from schema_recall.sql import ColumnName, Resolution, find_table, resolve_expression, spell_table
@@ -33,12 +34,21 @@ class Rule(ABC):
     def demands_the_same(self, other: Self) -> bool: ...
 
     def flags(self, found: Resolution) -> bool | None:
-        """None for a query that does not resolve."""
-        return None if found.errors else any(self.breaches(found))
+        """None for a query that does not resolve, or is too complex to judge."""
+        with suppress(TooComplexError), bounded():
+            return None if found.errors else any(self.breaches(found))
+        return None
+
+    def first_breach(self, found: Resolution) -> Finding | None:
+        with suppress(TooComplexError), bounded():
+            return next(self.breaches(found), None)
+        return None
 
     def is_like(self, other: "Rule") -> bool:
         alike = isinstance(other, type(self)) and other.table.full_name == self.table.full_name
-        return alike and self.demands_the_same(cast(Self, other))
+        with suppress(TooComplexError), bounded():
+            return alike and self.demands_the_same(cast(Self, other))
+        return False
 
 
 @dataclass(frozen=True)
@@ -138,7 +148,7 @@ def equated_pairs(join: Resolution) -> Pairs:
     conditions = list(conjuncts(join.tree))
     if not all(isinstance(c, exp.EQ) and join.origin(c.left) and join.origin(c.right) for c in conditions):
         return frozenset()
-    return frozenset(frozenset(columns_in(condition, join)) for condition in conditions)
+    return frozenset(frozenset(map(join.origin, (c.this, c.expression))) for c in conditions)
 
 
 def rule_of(correction: Correction, catalog: Catalog) -> Rule | None:

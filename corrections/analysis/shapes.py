@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 from sqlglot import exp
 
+from corrections.analysis.effort import spend
 from schema_recall.catalog import TableName
 from schema_recall.sql import ColumnName, Resolution, quote_name
 from schema_recall.sql.resolution import Binding, Block, Relation
@@ -20,6 +21,7 @@ def bare(node: exp.Expr) -> exp.Expr:
 
 def shape(node: exp.Expr, found: Resolution) -> Hashable:
     """Equal for two expressions that compute the same thing from the same stored columns."""
+    spend(2)
     node = computed(node, found)
     if origin := found.origin(node):
         return origin
@@ -48,6 +50,7 @@ def computed(node: exp.Expr, found: Resolution) -> exp.Expr:
 def trail(binding: Binding | None) -> Iterator[Binding]:
     """The relations that a column is passed through, from the outermost to where it comes from."""
     while binding:
+        spend()
         yield binding
         binding = binding.output.via
 
@@ -57,7 +60,7 @@ def columns_in(node: exp.Expr, found: Resolution) -> set[ColumnName]:
     origins: set[ColumnName] = set()
     pending, seen = [node], set()
     while pending:
-        for column in pending.pop().find_all(exp.Column):
+        for column in _columns(pending.pop()):
             if (binding := found.binding(column)) and binding.output.origins:
                 origins |= binding.output.origins
             elif id(inner := computed(column, found)) not in seen and inner is not column:
@@ -69,7 +72,8 @@ def columns_in(node: exp.Expr, found: Resolution) -> set[ColumnName]:
 def relations_in(node: exp.Expr, block: Block, found: Resolution) -> set[Relation]:
     """Which of a block's relations an expression reads."""
     named = set()
-    for column in node.find_all(exp.Column):
+    spend(len(block.relations) // 10)
+    for column in _columns(node):
         binding = found.binding(column)
         named.add(binding.relation if binding else found.qualifiers.get(id(column.args.get("table"))))
     return {relation for relation in block.relations if relation in named}
@@ -78,12 +82,10 @@ def relations_in(node: exp.Expr, block: Block, found: Resolution) -> set[Relatio
 def aggregates_in(block: Block) -> list[exp.AggFunc]:
     """The block's own aggregates: not those of its subqueries, and no window functions."""
     clauses = [*block.select.expressions, block.select.args.get("having"), block.select.args.get("order")]
-    return [
-        node
-        for clause in filter(None, clauses)
-        for node in clause.walk(prune=lambda part: isinstance(part, exp.Query))
-        if isinstance(node, exp.AggFunc) and not _is_windowed(node)
-    ]
+    walks = (clause.walk(prune=lambda part: isinstance(part, exp.Query)) for clause in clauses if clause)
+    nodes = [node for walk in walks for node in walk]
+    spend(len(nodes))
+    return [node for node in nodes if isinstance(node, exp.AggFunc) and not _is_windowed(node)]
 
 
 def grouping_of(block: Block) -> list[exp.Expr]:
@@ -91,6 +93,7 @@ def grouping_of(block: Block) -> list[exp.Expr]:
     if not (group := block.select.args.get("group")):
         return []
     items = block.select.expressions
+    spend(3 * len(items))
     if group.args.get("all"):
         return [item.unalias() for item in items if not item.find(exp.AggFunc)]
     named = {item.alias.lower(): item for item in items if item.alias and not item.find(exp.AggFunc)}
@@ -103,19 +106,25 @@ def grouping_of(block: Block) -> list[exp.Expr]:
 
 def written_for(table: TableName, node: exp.Expr, found: Resolution) -> str:
     """An expression as an entry about `table` would write it, free of the query's aliases."""
-    copy = exp.Paren(this=node.copy())
-    for original, column in list(zip(node.walk(), copy.this.walk(), strict=True)):
+    holder = exp.Tuple(expressions=[node.copy()])  # so that the root can be replaced too
+    for original, column in list(zip(node.walk(), holder.expressions[0].walk(), strict=True)):
         is_nested = column.find_ancestor(exp.Select) is not None
         if (origin := found.origin(original)) and not (is_nested and _is_local(original, node, found)):
             qualifier = origin.table.name if is_nested or origin.table != table else ""
             parts = (quote_name(part, found.dialect) for part in (qualifier, origin.column) if part)
             column.replace(exp.Var(this=".".join(parts)))
-    return copy.this.sql(found.dialect, comments=False)
+    return str(holder.expressions[0].sql(found.dialect, comments=False))
 
 
 def brief(node: exp.Expr, found: Resolution) -> str:
     text = node.sql(found.dialect, comments=False)
     return text if len(text) <= 80 else f"{text[:79]}…"
+
+
+def _columns(node: exp.Expr) -> list[exp.Column]:
+    nodes = list(node.walk())
+    spend(len(nodes))
+    return [part for part in nodes if isinstance(part, exp.Column)]
 
 
 def _is_local(column: exp.Expr, within: exp.Expr, found: Resolution) -> bool:

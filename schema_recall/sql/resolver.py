@@ -10,11 +10,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from schema_recall.catalog import Catalog, Table
+from schema_recall.sql.from_clause import FromClause, relation_of
 from schema_recall.sql.lookup import (
-    is_system_table,
-    nearest_names,
-    nearest_tables,
-    spell_table,
     tables_written,
 )
 from schema_recall.sql.parsing import TOO_DEEP, UnreadableError, parse_expression, parse_query
@@ -26,10 +23,13 @@ from schema_recall.sql.resolution import (
     Output,
     Relation,
     Resolution,
+    SqlProblem,
 )
-from schema_recall.sql.scope import Binder, Scope
+from schema_recall.sql.scope import Scope
 
-MAX_OUTPUTS = 5_000  # `SELECT *, *` through a chain of CTEs doubles each time
+MAX_EXPANDED = (
+    50_000  # columns behind all of a query's stars: `*, *` through a chain of CTEs doubles each time
+)
 
 _CLAUSES_DONE_APART = {"with_", "from_", "joins", "laterals", "expressions", "hint", "settings", "options"}
 _CLAUSE_LIKE = {"distinct": "order", "sort": "order", "cluster": "order", "distribute": "order"}
@@ -56,7 +56,7 @@ def resolve_expression(expression: str, table: Table, catalog: Catalog, *, reach
     try:
         tree = parse_expression(expression, catalog.dialect)
         resolver = _Resolver(expression, catalog)
-        relation = _stored(table, table.name, exp.Table())
+        relation = relation_of(table, table.name, exp.Table())
         others = _reached(tree, table, catalog) if reach else []
         resolver.blocks.append(Block(exp.Select(), [relation, *others]))
         resolver.expression(tree, Scope([relation], outer=Scope(others, qualified_only=True)))
@@ -78,20 +78,14 @@ def _reached(tree: exp.Expr, table: Table, catalog: Catalog) -> list[Relation]:
     others = {
         tables[0].full_name: tables[0] for tables in found if len(tables) == 1 and tables[0] is not table
     }
-    return [_stored(other, other.name, exp.Table()) for other in others.values()]
+    return [relation_of(other, other.name, exp.Table()) for other in others.values()]
 
 
-def _stored(table: Table, name: str, node: exp.Expr) -> Relation:
-    names = (ColumnName(table.full_name, column.name) for column in table.columns)
-    outputs = tuple(Output(name.column, name, named_after=name) for name in names)
-    return Relation(name, node, outputs, open=not outputs, table=table)
-
-
-class _Resolver(Binder):
+class _Resolver(FromClause):
     def __init__(self, sql: str, catalog: Catalog) -> None:
         super().__init__(sql, catalog)
-        self.catalog = catalog
         self.blocks: list[Block] = []
+        self.expanded = 0
 
     def finish(self, tree: exp.Expr, outputs: tuple[Output, ...]) -> Resolution:
         problems = sorted(self.problems.values(), key=lambda p: p.position.start if p.position else 0)
@@ -111,7 +105,7 @@ class _Resolver(Binder):
             result = self.query(node.this, scope, itself)
         elif isinstance(node, exp.Table | exp.Pivot):
             block = Block(exp.Select())
-            self._add_source(node if isinstance(node, exp.Table) else node.this, None, block, scope)
+            self.add_source(node if isinstance(node, exp.Table) else node.this, None, block, scope)
             self.blocks.append(block)
             return Relation("", node, open=True)
         else:
@@ -126,10 +120,15 @@ class _Resolver(Binder):
         return result
 
     def expression(self, node: exp.Expr, scope: Scope) -> None:
+        variables = set()  # the x of [x * 2 FOR x IN list]
         for part in node.walk(bfs=False, prune=lambda part: isinstance(part, exp.Query | exp.Column)):
             if isinstance(part, exp.Query):
                 self.query(part, scope)
-            elif isinstance(part, exp.Column) and not _is_variable(part):
+            elif isinstance(part, exp.Comprehension):
+                variables.add(part.expression.name)
+            elif isinstance(part, exp.Column) and not (
+                _names_an_argument(part) or part.parts[0].name in variables
+            ):
                 self.bind(part, scope)
 
     def _with_ctes(self, node: exp.Expr, scope: Scope) -> Scope:
@@ -139,14 +138,14 @@ class _Resolver(Binder):
         ctes = dict(scope.ctes)
         scope = replace(scope, ctes=ctes)
         for cte in clause.expressions:
-            name = self._alias(cte)
+            name = self.alias(cte)
             if cte.args.get("scalar"):  # ClickHouse: WITH 1 AS one
                 scope = Scope((), (Output(name),), ctes, scope)
                 continue
             itself = Relation(name, cte, open=True)
             if recursive and isinstance(cte.this.unnest(), exp.SetOperation):
                 ctes[self.rules.key(name)] = itself
-            result = self._renamed(self.query(cte.this, scope, itself), cte)
+            result = self.renamed(self.query(cte.this, scope, itself), cte)
             ctes[self.rules.key(name)] = replace(result, open=result.open or bool(clause.args.get("search")))
         return scope
 
@@ -161,7 +160,7 @@ class _Resolver(Binder):
         outputs = tuple(Output(o.name, named_after=o.named_after) for o in head.outputs)
         result = Relation("", node, outputs, head.open or bool(node.args.get("by_name")), blocks=head.blocks)
         if itself:
-            anchor = self._renamed(result, itself.node)
+            anchor = self.renamed(result, itself.node)
             itself.outputs, itself.open = anchor.outputs, anchor.open
         for branch in reversed(branches):
             result.blocks += self.query(branch, scope).blocks
@@ -173,8 +172,8 @@ class _Resolver(Binder):
     def _select(self, select: exp.Select, outer: Scope) -> Relation:
         block = Block(select)
         if source := select.args.get("from_"):
-            self._add_source(source.this, None, block, outer)
-        self._add_joins(select, block, outer)
+            self.add_source(source.this, None, block, outer)
+        self.add_joins(select, block, outer)
         scope = Scope(block.relations, (), outer.ctes, outer)
         is_open = self._select_list(block, scope)
 
@@ -215,19 +214,20 @@ class _Resolver(Binder):
         """Fills in the block's outputs, and says whether there may be more."""
         is_open = False
         items = block.select.expressions
-        aliases: tuple[Output, ...] = ()
+        aliases: dict[str, Output] = {}
         if self.rules.aliases_look_ahead:
             defined = (alias for item in items for alias in item.find_all(exp.Alias))
-            aliases = tuple(Output(self._alias(alias)) for alias in defined)
+            aliases = {self.rules.key(name): Output(name) for name in map(self.alias, defined)}
         for item in items:
             if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
                 is_open |= self._star(item, block, scope)
                 continue
-            self.expression(item, replace(scope, aliases=aliases))
+            named = aliases.keys() & map(self.rules.key_of, item.find_all(exp.Identifier)) if aliases else ()
+            self.expression(item, replace(scope, aliases=[aliases[key] for key in named]))
             block.outputs.append(output := self._output(item))
             is_open |= isinstance(item, exp.Aliases) or bool(item.find(exp.Columns)) or item.is_star
             if item.alias and "expressions" in self.rules.alias_clauses:
-                aliases += (output,)
+                aliases[self.rules.key(output.name)] = output
         return is_open
 
     def _output(self, item: exp.Expr) -> Output:
@@ -236,11 +236,9 @@ class _Resolver(Binder):
             inner = inner.this
         via = self.bindings.get(id(inner))
         if via is None:
-            return Output(
-                self._alias(item) if item.alias else self._default_name(inner), None, item.unalias()
-            )
+            return Output(self.alias(item) if item.alias else self._default_name(inner), None, item.unalias())
         output = replace(via.output, expression=item.unalias(), via=via)
-        return replace(output, name=self._alias(item), named_after=None) if item.alias else output
+        return replace(output, name=self.alias(item), named_after=None) if item.alias else output
 
     def _default_name(self, node: exp.Expr) -> str:
         """What a column with no alias is called: PostgreSQL uses the function's name, others the text."""
@@ -260,6 +258,11 @@ class _Resolver(Binder):
             if not (relation := self.starred(item, scope)):
                 return True
             relations, star = [relation], item.this
+        self.expanded += sum(len(relation.outputs) for relation in relations)
+        if self.expanded > MAX_EXPANDED:
+            raise UnreadableError(
+                SqlProblem("too-complex", "Its stars stand for too many columns. Name them.")
+            )
         self.expression(star, replace(scope, relations=relations))
         dropped = {name.name.lower() for name in star.args.get("except_") or ()}
         dropped |= {alias.this.name.lower() for alias in star.args.get("rename") or ()}
@@ -273,127 +276,7 @@ class _Resolver(Binder):
             and (star is not item or self.rules.key(o.name) not in relation.merged)
         ]
         block.outputs += map(self._output, added)
-        too_many = len(block.outputs) > MAX_OUTPUTS
-        del block.outputs[MAX_OUTPUTS:]
-        return too_many or any(relation.open for relation in relations)
-
-    def _add_joins(self, node: exp.Expr, block: Block, outer: Scope) -> None:
-        for join in node.args.get("joins") or ():
-            first = len(block.relations)
-            self._add_source(join.this, join, block, outer)
-            self._merge_columns(join, block.relations[:first], block.relations[first:], block)
-        for lateral in node.args.get("laterals") or ():
-            self._add_source(lateral, None, block, outer)
-
-    def _add_source(self, node: exp.Expr, join: exp.Join | None, block: Block, outer: Scope) -> None:
-        if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.unnest(), exp.Table):
-            self._add_source(node.this, join, block, outer)  # (a JOIN b ON ...)
-        else:
-            beside = Scope(tuple(block.relations), (), outer.ctes, outer)
-            relation = self._relation(node, join, beside, outer)
-            if pivots := node.args.get("pivots"):
-                relation = replace(relation, name=self._alias(pivots[-1]) or relation.name, open=True)
-            relation.join = join
-            block.relations.append(relation)
-        self._add_joins(node, block, outer)
-
-    def _relation(self, node: exp.Expr, join: exp.Join | None, beside: Scope, outer: Scope) -> Relation:
-        if isinstance(node, exp.Subquery):
-            found = self.query(node.this, outer if self.rules.lateral_needs_keyword else beside)
-        elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Subquery):
-            found = replace(self.query(node.this, beside), name=self._alias(node.this), lateral=True)
-        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
-            found = self._named_table(node, join, beside)
-        else:
-            for argument in node.iter_expressions():
-                if argument.arg_key not in ("joins", "alias"):
-                    self.expression(argument, beside)
-            called = node.this.name if isinstance(node.this, exp.Anonymous) else node.key
-            return self._renamed(Relation(called, node, open=True, lateral=True), node)
-        return self._renamed(found, node)
-
-    def _named_table(self, node: exp.Table, join: exp.Join | None, beside: Scope) -> Relation:
-        parts = [part for part in node.parts if isinstance(part, exp.Identifier)]
-        unknown = Relation(self.rules.stored(parts[-1]) if parts else "", node, open=True)
-        if not parts or (join and join.kind == "ARRAY"):
-            return unknown
-        if len(parts) == 1 and (cte := beside.ctes.get(self.rules.key_of(parts[0]))):
-            return cte
-        tables = tables_written(parts, self.catalog)
-        if len(tables) == 1:
-            self._doubt_spelling(parts, tables[0])
-            return _stored(tables[0], unknown.name, node)
-        is_path = self.rules.has_structs and len(parts) > 1  # FROM orders o, o.items
-        if is_path and any(self.relations_named(parts[:1], level) for level in beside.outwards()):
-            return replace(unknown, lateral=True)
-        self._report_table(parts, tables, beside)
-        return unknown
-
-    def _report_table(self, parts: list[exp.Identifier], tables: list[Table], scope: Scope) -> None:
-        written = ".".join(part.sql(self.dialect) for part in parts)
-        if tables:
-            choices = [spell_table(table, self.catalog) for table in tables[:5]]
-            self.report("ambiguous-table", f"More than one schema has a table {written}.", parts, choices)
-        elif is_system_table(parts, self.dialect):
-            message = f"{written} looks like a system table, which the catalog does not describe."
-            self.report("unknown-table", message, parts, severity="warning")
-        elif not self.has_said_enough and not (self.rules.has_dual and parts[-1].name.lower() == "dual"):
-            ctes = nearest_names(parts[-1].name, (cte.name for cte in scope.ctes.values()))
-            nearest = (*ctes, *nearest_tables(parts[-1].name, self.catalog))[:3]
-            self.report("unknown-table", f"{self.catalog.name} has no table {written}.", parts, nearest)
-
-    def _doubt_spelling(self, parts: list[exp.Identifier], table: Table) -> None:
-        expected = ("", self.rules.default_schema.lower(), self.catalog.name.lower())
-        if self.rules.table_case_is_a_setting and parts[-1].name != table.name:
-            message = f"Table names are case-sensitive on most servers, and this one is not {parts[-1].name}."
-        elif (
-            len(parts) > 1 and not (table.schema or table.database) and parts[-2].name.lower() not in expected
-        ):
-            message = f"The catalog records no schema {parts[-2].name}."
-        else:
-            return
-        self.report("unknown-table", message, parts, [spell_table(table, self.catalog)], "warning")
-
-    def _renamed(self, relation: Relation, node: exp.Expr) -> Relation:
-        """The relation as `AS name (a, b)` presents it."""
-        alias = node.args.get("alias")
-        columns = alias.columns if isinstance(alias, exp.TableAlias) else []
-        names = [self.rules.stored(c if isinstance(c, exp.Identifier) else c.this) for c in columns]
-        known = relation.outputs
-        outputs = [
-            replace(known[i], name=name, named_after=None) if i < len(known) else Output(name)
-            for i, name in enumerate(names)
-        ]
-        return replace(
-            relation,
-            name=self._alias(node) or relation.name,
-            node=node,
-            outputs=(*outputs, *known[len(outputs) :]) if outputs else known,
-            merged=set(),
-        )
-
-    def _alias(self, node: exp.Expr) -> str:
-        alias = node.args.get("alias")
-        alias = alias.this if isinstance(alias, exp.TableAlias) else alias
-        return self.rules.stored(alias) if isinstance(alias, exp.Identifier) else node.alias
-
-    def _merge_columns(
-        self, join: exp.Join, left: list[Relation], right: list[Relation], block: Block
-    ) -> None:
-        named = [name.this if isinstance(name, exp.Column) else name for name in join.args.get("using") or ()]
-        keys: dict[str, exp.Expr] = {self.rules.key_of(n): n for n in named if isinstance(n, exp.Identifier)}
-        if join.method == "NATURAL":
-            offered = (self.rules.key(output.name) for relation in right for output in relation.outputs)
-            keys = {key: join for key in offered if self.offered(left, key)}
-        for key, node in keys.items():
-            ours, theirs = self.offered(left, key), self.offered(right, key)
-            if ours and theirs:
-                block.links.append(Link(ours[0], theirs[0], node))
-                theirs[0].relation.merged.add(key)
-            for side, found in ((left, ours), (right, theirs)):
-                if not found and not any(relation.open for relation in side):
-                    names = ", ".join(relation.name for relation in side)
-                    self.report("unknown-column", f"USING needs {node.name}, which {names} lacks.", [node])
+        return any(relation.open for relation in relations)
 
     def _equalities(self, block: Block) -> Iterator[Link]:
         for condition in block.conditions():
@@ -420,9 +303,5 @@ def _items(node: exp.Expr) -> Iterator[exp.Expr]:
         yield node
 
 
-def _is_variable(column: exp.Column) -> bool:
-    """The `x` of `[x * 2 FOR x IN list]`, or the name of a named argument."""
-    if column.arg_key == "this" and isinstance(column.parent, exp.Kwarg | exp.PropertyEQ):
-        return True
-    loop = column.find_ancestor(exp.Comprehension) if column.parent else None
-    return bool(loop and loop.expression.name == column.parts[0].name)
+def _names_an_argument(column: exp.Column) -> bool:
+    return column.arg_key == "this" and isinstance(column.parent, exp.Kwarg | exp.PropertyEQ)

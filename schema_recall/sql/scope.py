@@ -39,6 +39,7 @@ class Binder:
 
     def __init__(self, sql: str, catalog: Catalog) -> None:
         self.sql = sql
+        self.catalog = catalog
         self.dialect = catalog.dialect
         self.rules = rules_of(catalog.dialect)
         self.problems: dict[str, SqlProblem] = {}

@@ -145,3 +145,24 @@ def test_a_deprecated_table_is_told_its_replacement():
     [finding] = findings("SELECT 1 FROM old_orders", notes=notes)
 
     assert (finding.rule, finding.nearest, finding.key) == ("deprecated-table", ("orders",), "note")
+
+
+def test_a_query_too_complex_to_judge_does_not_get_past_an_error_rule():
+    doubling = ", ".join(f"t{n + 1} AS (SELECT a + a AS a FROM t{n})" for n in range(40))
+    sql = f"WITH t0 AS (SELECT total AS a FROM orders), {doubling} SELECT a FROM t40 WHERE a > 1"
+    positive = rule("required-filter", "orders", "total > 0")
+
+    [finding] = findings(sql, rules=[positive])
+
+    assert (finding.rule, finding.severity) == ("too-complex", "error")
+    assert positive.flags(resolve(sql, shop())) is None
+
+
+def test_a_wide_report_is_checked_in_full():
+    sums = ", ".join(f"sum(o.total * {n}), count(*)" for n in range(100))
+    joins = " ".join(f"LEFT JOIN customers c{n} ON c{n}.id = o.customer_id" for n in range(30))
+    sql = f"SELECT o.status, {sums} FROM orders o {joins} JOIN items i ON i.order_id = o.id GROUP BY 1"
+
+    found = findings(sql, rules=[rule("required-filter", "orders", "total > 0")])
+
+    assert [finding.rule for finding in found] == ["required-filter", "fan-out"]

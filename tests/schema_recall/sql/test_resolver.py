@@ -144,8 +144,9 @@ def test_accepts_what_a_dialect_adds(dialect, sql):
         "SELECT " + "NOT " * 5000 + "TRUE",
         "SELECT 1" + " " * 100_000,
         "SELECT 1 FROM orders" + " JOIN orders" * 40,
+        "SELECT *, * FROM (" * 20 + "SELECT 1" + ") t" * 20,
     ],
-    ids=["parentheses", "negations", "length", "backtracking"],
+    ids=["parentheses", "negations", "length", "backtracking", "stars"],
 )
 def test_refuses_what_is_past_its_limits(sql):
     assert rules(sql, shop()) == ["too-complex"]
@@ -153,11 +154,9 @@ def test_refuses_what_is_past_its_limits(sql):
 
 def test_long_flat_queries_are_within_its_limits():
     conditions = " OR ".join(f"id = {n}" for n in range(1500))
-    doubling = ", ".join(f"t{n + 1} AS (SELECT *, * FROM t{n})" for n in range(30))
 
     assert rules(f"SELECT 1 FROM orders WHERE {conditions}", shop()) == []
     assert rules(" UNION ".join(["SELECT id FROM orders"] * 1200), shop()) == []
-    assert rules(f"WITH t0 AS (SELECT 1), {doubling} SELECT 1 FROM t30", shop()) == []
 
 
 def test_an_expression_names_other_tables_only_when_allowed():
