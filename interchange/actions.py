@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from django.db import transaction
 
@@ -22,6 +21,8 @@ from interchange.report import Report, SourceReport
 from interchange.sources import held_catalog, store_source
 from schema_recall.queries import annotations_of, catalog_of
 from schema_recall.sql import find_table, spell_table
+
+_DECIDED = (Proposal.State.APPROVED, Proposal.State.REJECTED)
 
 
 @transaction.atomic
@@ -98,9 +99,7 @@ def _remember(actor: Actor, plan: Plan, batch: Batch | None) -> None:
         record = step.record or ImportedEntry(
             workspace=actor.workspace, origin=step.origin, entry_id=entry_ids[key]
         )
-        stands = step.decision.pending or (
-            record.proposal and record.proposal.state == Proposal.State.REJECTED
-        )
+        stands = step.decision.pending or (record.proposal and record.proposal.state in _DECIDED)
         before = (record.said, record.based_on, record.dropped, record.proposal_id)
         after = (said, step.draft.based_on, False, made.get(key, record.proposal_id if stands else None))
         if before != after:
@@ -147,7 +146,3 @@ def promote_description(actor: Actor, source_name: str, table_name: str, column_
         "column": name or None,
     }
     return propose(actor, to_content(fields, spelled), reason=f"Promoted from {annotation.origin}.")
-
-
-def forget_entry(entry: Entry, **_: Any) -> None:
-    ImportedEntry.objects.filter(entry=entry).delete()

@@ -5,7 +5,4 @@ class InterchangeConfig(AppConfig):
     name = "interchange"
 
     def ready(self) -> None:
-        from governance.signals import erasing
-        from interchange.actions import forget_entry
-
-        erasing.connect(forget_entry)
+        from interchange import receivers  # noqa: F401

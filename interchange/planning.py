@@ -92,7 +92,7 @@ def _distinct(readings: Sequence[Reading], plan: Plan) -> list[tuple[str, Draft]
             )
         elif earlier is not draft:
             errors.append(
-                f"{draft.where}: {key} is defined differently in {earlier.where}. Rename one, or give it a key."
+                f"{draft.where}: {key} is defined differently in {earlier.where}. Give one another key."
             )
     if errors:
         raise InvalidError("\n".join(errors[:MAX_ERRORS]))

@@ -32,7 +32,7 @@ def store_source(actor: Actor, draft: SourceDraft, origin: str) -> SourceReport:
             if not actor.is_admin:
                 raise ForbiddenError(
                     f"These files would {'create' if created else 'change the catalog of'} the source "
-                    f"{draft.name}, which only an admin can do. Name a source that has its own catalog, or ask one."
+                    f"{draft.name}, which only an admin can do. Ask one, or name a source with a catalog."
                 )
             served = _served_keys(actor) if source else set()
             changed = put_catalog(actor, draft.catalog, origin=origin).changed

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 
 from dateutil import parser
 from openpyxl.utils.datetime import from_excel
@@ -29,6 +30,7 @@ def _proven_order(text: str) -> DateOrder | None:
     return "day-first" if int(match[1]) > _MONTHS else "month-first" if int(match[2]) > _MONTHS else None
 
 
+@lru_cache(maxsize=1000)  # a column of dates repeats itself
 def parse_date(text: str, order: DateOrder | None) -> datetime:
     if _SERIAL.fullmatch(text):
         serial: datetime = from_excel(float(text))  # type: ignore[no-untyped-call]

@@ -38,10 +38,8 @@ AS_PEOPLE_SAVE_IT = {
     "plain": PLAIN,
     "bom": PLAIN.encode("utf-8-sig"),
     "windows": PLAIN.replace("\n", "\r\n").encode("cp1252"),
-    "unicode text": "Term\tDefinition\tReview by\nCafé\tShops, in €\t2027-03-15\nChurn\tLost\t2027-04-01".encode(
-        "utf-16"
-    ),
-    "semicolons": "sep=;\nBegriff;Beschreibung;Next review\nCafé;Shops, in €;15.03.2027\nChurn;Lost;01.04.2027",
+    "unicode text": PLAIN.replace(",", "\t").replace('"Shops\t in €"', "Shops, in €").encode("utf-16"),
+    "semicolons": "sep=;\nBegriff;Beschreibung;Next review\nCafé;Shops, in €;15.03.2027\nChurn;Lost;1.4.2027",
     "title and empty rows": "Our glossary\nSource,Finance\n\n" + PLAIN.replace("\nChurn", "\n,,\n \nChurn"),
     "other headers": PLAIN.replace(
         "Term,Definition,Review by", " BUSINESS_TERM ,Meaning (short),review-date"
