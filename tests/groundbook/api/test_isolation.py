@@ -1,0 +1,89 @@
+"""Every route, found in the OpenAPI document, called by the admin of another workspace."""
+
+from contextlib import suppress
+
+from django.db import transaction
+
+from groundbook.api.app import api
+from tests.groundbook.populated import MARKER, METRIC, QUESTION, RIGHT, WRONG, dump, populate
+
+QUERIES = {
+    "describe_table": "table=orders",
+    "find_join_path": "start=orders&end=customers",
+    "export_audit": "start=2020-01-01T00:00:00Z&end=2999-01-01T00:00:00Z",
+}
+CONSTANTS = {"kind": "metric", "file_format": "csv"}
+# They would create the rival's own object of that name, or name nothing of the workspace.
+NAMING_NOTHING = {"put_catalog", "put_ddl", "connect_source", "save_member", "save_team", "save_policy"}
+NAMING_NOTHING |= {"export_entries", "read_template"}
+
+
+def bodies(ids):
+    """For each route that needs one, a body that the workspace's own admin could send."""
+    verdict = {"revision": 2, "comment": "No."}
+    unmarked = {key: value for key, value in METRIC.items() if MARKER not in str(value)}
+    return {
+        **dict.fromkeys(["approve", "reject", "request_changes"], verdict),
+        **{name: {"revisions": {ids["proposal_id"]: 2}} for name in ("approve_batch", "reject_batch")},
+        **dict.fromkeys(["propose", "revise", "find_similar_entries"], unmarked),
+        "comment": {"text": "Hello."},
+        "revert": {"version": 1},
+        "transfer": {"owner": "shop-admin"},
+        "renew": {"keys": ["gross"]},
+        "get_context": {"question": QUESTION},
+        "check_sql": {"source": "shop", "sql": WRONG, "metrics": ["gross"], "receipt": ids["receipt_id"]},
+        "report_correction": {
+            "receipt": ids["receipt_id"],
+            "wrong_sql": WRONG,
+            "sql": RIGHT,
+            "rule": "Paid.",
+        },
+        "query_metrics": {"metrics": ["gross"]},
+        "issue_token": {"member": "shop-admin"},
+        "restrict_source": {"teams": []},
+        "add_query_log": {"queries": [RIGHT]},
+        "foresee_impact": {"ddl": "DROP TABLE orders"},
+        "confirm_loss": {"tables": 1},
+        "promote_description": {"table": "orders"},
+        "report_outcome": {"succeeded": True},
+    }
+
+
+def requests(ids):
+    for template, operations in api.get_openapi_schema(path_prefix="")["paths"].items():
+        for method, operation in operations.items():
+            name = operation["operationId"]
+            values = {**ids, **CONSTANTS, **({"name": "shop-viewer"} if "members" in template else {})}
+            path = f"{template.format(**values).lstrip('/')}?{QUERIES.get(name, '')}"
+            body = bodies(ids).get(name, {}) if "requestBody" in operation else None
+            yield name, "{" in template and name not in NAMING_NOTHING, (method.upper(), path, body)
+
+
+class UndoError(Exception):
+    pass
+
+
+def test_every_route_hides_another_workspaces_objects(company, rival):
+    ids = populate(company)
+    owner, stranger = company.api(company.admin), rival.api(rival.admin)
+    before = dump(company)
+    exposed, untested = [], []
+
+    for name, names_an_object, request in requests(ids):
+        reply = stranger.send(*request)
+        text = reply.getvalue().decode(errors="replace")
+        if MARKER in text or "shop-editor" in text or reply.status_code >= 500:
+            exposed.append(name)
+        if names_an_object:
+            if reply.status_code != 404:
+                exposed.append((name, reply.status_code, text))
+            with suppress(UndoError), transaction.atomic():
+                if owner.send(*request).status_code == 404:  # then the stranger's 404 proved nothing
+                    untested.append(name)
+                raise UndoError
+
+    assert (exposed, untested) == ([], [])
+    assert {name for name, rows in dump(company).items() if rows != before[name]} <= {
+        "governance_token",
+        "governance_workspace",
+    }

@@ -1,0 +1,45 @@
+"""Logs, metrics and the doctor."""
+
+import json
+import logging
+
+import time_machine
+from click.testing import CliRunner
+from structlog.contextvars import bound_contextvars
+
+from governance import background
+from groundbook.cli import main
+from groundbook.logs import formatter
+from tests.governance.knowledge import days, do
+
+
+def test_a_log_line_is_json_with_the_request_id_and_without_secrets(company):
+    token = company.api(company.agent).token
+    text = f"{token} at postgresql://reader:p@ss@warehouse/db or host=warehouse password=hunter2"
+    with bound_contextvars(request_id="abc"):
+        line = json.loads(formatter("json").format(logging.makeLogRecord({"msg": text, "levelname": "INFO"})))
+    assert line["request_id"] == "abc"
+    assert line["event"] == f"{token[:20]}*** at postgresql://***@warehouse/db or host=warehouse password=***"
+
+
+def test_metrics_need_their_token(company, client, settings):
+    assert client.get("/metrics", headers={"Authorization": "Bearer "}).status_code == 404
+    settings.METRICS_TOKEN = "scraper"
+    assert client.get("/metrics").status_code == 401
+    do(company.system, background.enqueue, "flag-stale")
+    assert (
+        "groundbook_jobs_unfinished 1.0"
+        in client.get("/metrics", headers={"Authorization": "Bearer scraper"}).text
+    )
+
+
+def test_the_doctor_says_what_to_mend(company, settings, tmp_path):
+    assert CliRunner().invoke(main, ["doctor"]).exit_code == 0
+
+    settings.REDIS_URL = f"unix://{tmp_path}/absent"
+    do(company.system, background.enqueue, "flag-stale")
+    with time_machine.travel(days(1)):
+        result = CliRunner().invoke(main, ["doctor"])
+    assert result.exit_code == 1
+    assert "Check REDIS_URL" in result.output
+    assert "A job has waited 1440 minutes" in result.output
