@@ -118,7 +118,8 @@ def _changes(around: Lookup, served: Mapping[str, Publication], days: Days) -> I
     )
     if days.first:
         others = others.exclude(ends_at__lte=datetime.combine(days.first, time.min, zone))
-    for other in others.select_related("revision__entry", "revision__source").order_by("starts_at"):
+    periods = others.select_related("revision__entry", "revision__source").order_by("starts_at")
+    for other in {each.revision_id: each for each in periods}.values():
         used = served[other.revision.entry.key]
         if _computation(other) != _computation(used):
             is_earlier = other.ends_at and other.starts_at < used.starts_at

@@ -6,18 +6,19 @@ from datetime import datetime
 from threading import Lock
 from uuid import UUID
 
-from cachetools import LRUCache, cached
-from django.contrib.postgres.aggregates import StringAgg
-from django.db.models import QuerySet, TextField
+from cachetools import LRUCache
+from django.contrib.postgres.aggregates import ArrayAgg, StringAgg
+from django.db.models import TextField
 from django.db.models.functions import MD5, Cast
 
 from governance.access import Actor
-from governance.models import Publication, Reference, Revision
+from governance.models import Reference, Revision
 from governance.queries import servable
 from knowledge.content import DictionaryEntry
 from knowledge.notes import Note, SchemaNotes, note_for
 from schema_recall.catalog import Catalog, Column, Table, TableName
 
+_by_fingerprint: LRUCache[str, SchemaNotes] = LRUCache(maxsize=32)
 # A revision never changes, so one approval means reading one note, not all of them again.
 _by_revision: LRUCache[UUID, Note | None] = LRUCache(maxsize=100_000)
 _lock = Lock()
@@ -25,25 +26,28 @@ _lock = Lock()
 
 def schema_notes(actor: Actor, at: datetime | None = None) -> SchemaNotes:
     """One query, unless what the actor is served has changed."""
-    return notes_in(servable(actor, at))
+    served = servable(actor, at).filter(entry__kind="dictionary", revision__payload__table__gt="")
+    digest = MD5(StringAgg(Cast("revision_id", TextField()), "", order_by="revision_id"))
+    if not (fingerprint := served.aggregate(digest=digest)["digest"]):
+        return SchemaNotes()
+    with _lock:
+        if known := _by_fingerprint.get(fingerprint):
+            return known
+    # Fingerprint and ids come from one statement, since an approval may have landed after the first.
+    found = served.aggregate(digest=digest, ids=ArrayAgg("revision_id", order_by="entry__key", default=[]))
+    notes = SchemaNotes(found["digest"] or "", _notes_of(found["ids"]))
+    with _lock:
+        _by_fingerprint[notes.fingerprint] = notes
+    return notes
 
 
-def notes_in(publications: QuerySet[Publication]) -> SchemaNotes:
-    served = publications.filter(entry__kind="dictionary", revision__payload__table__gt="")
-    ids = StringAgg(Cast("revision_id", TextField()), "", order_by="revision_id")
-    fingerprint = served.aggregate(fingerprint=MD5(ids))["fingerprint"]
-    return _load(fingerprint, served) if fingerprint else SchemaNotes()
-
-
-@cached(LRUCache(maxsize=32), key=lambda fingerprint, _: fingerprint, lock=Lock())
-def _load(fingerprint: str, served: QuerySet[Publication]) -> SchemaNotes:
-    ids = list(served.order_by("entry__key").values_list("revision_id", flat=True))
+def _notes_of(ids: Collection[UUID]) -> tuple[Note, ...]:
     with _lock:
         notes = {id_: _by_revision[id_] for id_ in ids if id_ in _by_revision}
     notes |= _read(set(ids) - set(notes))
     with _lock:
         _by_revision.update(notes)
-    return SchemaNotes(fingerprint, tuple(filter(None, map(notes.get, ids))))
+    return tuple(filter(None, map(notes.get, ids)))
 
 
 def _read(ids: Collection[UUID]) -> dict[UUID, Note | None]:

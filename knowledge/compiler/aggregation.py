@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import partial
 
 from sqlglot import exp
 
@@ -10,20 +11,22 @@ from knowledge.compiler.filters import condition_for
 from knowledge.compiler.fragments import (
     own_columns,
     parse_aggregate,
+    parse_fragment,
     parse_row_value,
     repeatable_inputs,
     with_safe_division,
 )
-from knowledge.compiler.measures import Measure, Rows
+from knowledge.compiler.measures import Measure
 from knowledge.compiler.naming import Namer
 from knowledge.compiler.ranges import ONE_DAY, Days, days_counted, periods_between
 from knowledge.compiler.request import MetricRequest
-from knowledge.compiler.routes import chosen_steps, describe
+from knowledge.compiler.routes import chosen_steps, describe, require_compatible
 from knowledge.compiler.scope import Scope
 from knowledge.compiler.timeline import Clock, Timeline, date_literal
 from knowledge.compiler.warehouse import Warehouse
 from knowledge.periods import Span
 from schema_recall.join import Evidence
+from schema_recall.joins import Step
 
 Cte = tuple[str, exp.Query]
 Clause = tuple[str, list[exp.Expr]]  # a CTE to join, and on what
@@ -35,10 +38,14 @@ _UNSURE_JOINS = {
 
 
 class Aggregation:
-    def __init__(self, rows: Rows, request: MetricRequest, warehouse: Warehouse) -> None:
-        self.rows = rows
+    def __init__(self, measures: Sequence[Measure], request: MetricRequest, warehouse: Warehouse) -> None:
+        """The measures all have the same rows."""
+        self.measures = measures
+        self.rows = measures[0].rows
         self.request = request
         self.warehouse = warehouse
+        self.table = warehouse.table(self.rows.table)
+        self._chosen = self._choose_joins()
         self.scope = self._new_scope()
         self.groups = [self.scope.named(text) for text in request.group_by]
         self._warnings: list[str] = []
@@ -73,30 +80,32 @@ class Aggregation:
     ) -> tuple[list[Cte], exp.Select]:
         """The SELECT, with the period and groups named `keys`, and the CTEs that it reads."""
         ctes: list[Cte] = []
-        period, conditions, joins = None, [], []
-        if self.rows.balance:
-            period, join = self._balance_rows(days, ctes, cte_names)
-            joins = [join]
-        if (
-            self.rows.balance
-            or self.request.grain
-            or days != Days(None, None)
-            or not self.rows.timing.is_plain
-        ):
-            conditions = self._timeline(self.scope).within(self._extent(days))
-        if not self.rows.balance:
-            period, joins = self._period(self.scope, days, ctes, cte_names)
+        find_period = self._balance_rows if self.rows.balance else partial(self._period, self.scope)
+        period, joins = find_period(days, ctes, cte_names)
         grouped = ([period] if period else []) + [self.scope.read(*group) for group in self.groups]
-        conditions = self._filters(self.scope) + conditions
+        conditions = self._filters(self.scope)
+        if days.first or days.last or not self.rows.timing.is_plain:
+            conditions += self._timeline(self.scope).within(self._extent(days))
         named = [key.as_(self.warehouse.identifier(name)) for key, name in zip(grouped, keys, strict=True)]
         return ctes, self._finish(self.scope.select(*named, *values), joins, conditions, grouped)
 
+    def _choose_joins(self) -> list[Step]:
+        """The definition's own joins are settled first, so that a request cannot change what was approved."""
+        defined = chosen_steps(self.rows.joins, self.warehouse, reviewed=True)
+        if not self.request.joins:
+            return defined
+        scope = Scope(self.warehouse, self.table, defined)
+        for text in (*self.rows.filters, *(measure.expression for measure in self.measures)):
+            scope.bind(parse_fragment(text, self.warehouse.dialect))
+        for text in filter(None, (self.rows.time_column, *self.rows.balance_per)):
+            scope.value(text)
+        settled = [*scope.steps.values(), *defined]
+        asked = chosen_steps(self.request.joins, self.warehouse, reviewed=False)
+        require_compatible(asked, settled, self.table.full_name, self.warehouse)
+        return settled + asked
+
     def _new_scope(self) -> Scope:
-        chosen = [
-            *chosen_steps(self.rows.joins, self.warehouse, reviewed=True),
-            *chosen_steps(self.request.joins, self.warehouse, reviewed=False),
-        ]
-        return Scope(self.warehouse, self.warehouse.table(self.rows.table), chosen)
+        return Scope(self.warehouse, self.table, self._chosen)
 
     def _timeline(self, scope: Scope) -> Timeline:
         if not self.rows.time_column:
@@ -113,13 +122,14 @@ class Aggregation:
         dialect = self.warehouse.dialect
         defined = [scope.bind(parse_row_value(condition, dialect)) for condition in self.rows.filters]
         return defined + [
-            condition_for(wanted, scope.read(*scope.named(wanted.column)), dialect)
+            condition_for(wanted, scope.read(*scope.named(wanted.column)), self.warehouse)
             for wanted in self.request.filters
         ]
 
     def _listed_periods(self, days: Days) -> dict[date, Days]:
         grain, calendar = self.request.grain, self.warehouse.calendar
-        assert grain and days.first and days.last  # noqa: PT018
+        if not (grain and days.first and days.last):
+            raise InvalidError("Listing periods takes a grain, a start and an end.")
         by_month = bool(Span(1, grain).months)
         return {
             start: days_counted(period, self.rows.timing, calendar, by_month=by_month)
@@ -159,7 +169,9 @@ class Aggregation:
         on = timeline.between(column(name, "starts") if has_start else None, column(name, "stops"))
         return column(name, "period"), [(name, on)]
 
-    def _balance_rows(self, days: Days, ctes: list[Cte], cte_names: Namer) -> tuple[exp.Expr | None, Clause]:
+    def _balance_rows(
+        self, days: Days, ctes: list[Cte], cte_names: Namer
+    ) -> tuple[exp.Expr | None, list[Clause]]:
         """Find when each period's balance was taken.
 
         Only filters on time have a say in that. Were it found for each group, a customer who left in
@@ -188,7 +200,7 @@ class Aggregation:
             exp.NullSafeEQ(this=self.scope.value(text), expression=column(name, key))
             for key, text in holders.items()
         ]
-        return (column(name, "period") if period else None), (name, on)
+        return (column(name, "period") if period else None), [(name, on)]
 
     def _finish(
         self, select: exp.Select, joins: list[Clause], conditions: list[exp.Expr], keys: list[exp.Expr]

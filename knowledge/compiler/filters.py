@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, TypeAdapter, ValidationError
 from sqlglot import exp
@@ -10,6 +11,7 @@ from sqlglot import exp
 from governance.errors import InvalidError
 from knowledge.compiler.fragments import type_of
 from knowledge.compiler.request import Filter, Value
+from knowledge.compiler.warehouse import Warehouse
 
 _COMPARISONS: dict[str, type[exp.Expr]] = {
     "=": exp.EQ,
@@ -21,17 +23,18 @@ _COMPARISONS: dict[str, type[exp.Expr]] = {
     "like": exp.Like,
 }
 _NUMBER: TypeAdapter[Decimal] = TypeAdapter(Annotated[Decimal, Field(max_digits=76)])
+_DATED_TYPES = exp.DataType.TEMPORAL_TYPES - {exp.DType.TIME, exp.DType.TIMETZ}
 _BOOLEAN = TypeAdapter(bool)
 
 
-def condition_for(wanted: Filter, column: exp.Expr, dialect: str) -> exp.Expr:
+def condition_for(wanted: Filter, column: exp.Expr, warehouse: Warehouse) -> exp.Expr:
     stored = type_of(column)
     operator = wanted.operator.replace("not ", "")
     if operator == "like":
         values: list[exp.Expr] = [exp.Literal.string(wanted.value)]
     else:
-        values = [_literal(value, stored, wanted.column) for value in wanted.values]
-    if dialect == "sqlite" and any(isinstance(value, exp.Cast) for value in values):
+        values = [_literal(value, stored, wanted.column, warehouse) for value in wanted.values]
+    if warehouse.dialect == "sqlite" and any(isinstance(value, exp.Cast) for value in values):
         # SQLite compares times as text, so both sides must be spelled alike.
         column = exp.Anonymous(this="DATETIME", expressions=[column])
         values = [exp.Anonymous(this="DATETIME", expressions=[value.this]) for value in values]
@@ -46,7 +49,7 @@ def condition_for(wanted: Filter, column: exp.Expr, dialect: str) -> exp.Expr:
     return condition if operator == wanted.operator else exp.Not(this=condition)
 
 
-def _literal(value: Value, stored: exp.DataType, column: str) -> exp.Expr:
+def _literal(value: Value, stored: exp.DataType, column: str, warehouse: Warehouse) -> exp.Expr:
     try:
         if stored.is_type(exp.DType.BOOLEAN):
             return exp.Boolean(this=_BOOLEAN.validate_python(value))
@@ -54,10 +57,8 @@ def _literal(value: Value, stored: exp.DataType, column: str) -> exp.Expr:
             # MySQL and SQLite keep true and false as 1 and 0.
             number = _NUMBER.validate_python({"true": 1, "false": 0}.get(str(value).lower(), value))
             return exp.Literal.number(f"{number:f}")
-        if stored.is_type(*exp.DataType.TEMPORAL_TYPES) and not stored.is_type(
-            exp.DType.TIME, exp.DType.TIMETZ
-        ):
-            return _time_literal(str(value), stored)
+        if stored.is_type(*_DATED_TYPES):
+            return _time_literal(str(value), stored, warehouse)
     except (ValidationError, ValueError) as error:
         raise InvalidError(f"{column} is of type {stored.sql()}, which {value!r} is not.") from error
     if stored.is_type(*exp.DataType.TEXT_TYPES):
@@ -66,10 +67,12 @@ def _literal(value: Value, stored: exp.DataType, column: str) -> exp.Expr:
     return exp.convert(value)
 
 
-def _time_literal(text: str, stored: exp.DataType) -> exp.Expr:
+def _time_literal(text: str, stored: exp.DataType, warehouse: Warehouse) -> exp.Expr:
     if stored.is_type(exp.DType.DATE):
         return exp.cast(exp.Literal.string(date.fromisoformat(text).isoformat()), stored)
     moment = datetime.fromisoformat(text)
-    if moment.tzinfo and not stored.is_type(exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ):
+    if warehouse.is_zoned(stored):
+        moment = moment.replace(tzinfo=moment.tzinfo or ZoneInfo(warehouse.calendar.time_zone))
+    elif moment.tzinfo:
         raise ValueError("the database would drop the offset")
     return exp.cast(exp.Literal.string(moment.isoformat(" ")), stored)

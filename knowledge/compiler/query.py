@@ -47,9 +47,10 @@ class _Builder:
         if len(self.measures) > MAX_PARTS:
             raise InvalidError(f"These metrics are made of more than {MAX_PARTS} aggregates. Ask for fewer.")
         self.aggregations: dict[Rows, Aggregation] = {}
-        for measure in self.measures:
-            with _blaming(measure):
-                self.aggregations[measure.rows] = Aggregation(measure.rows, request, warehouse)
+        for rows in dict.fromkeys(measure.rows for measure in self.measures):
+            alike = [measure for measure in self.measures if measure.rows == rows]
+            with _blaming(alike[0]):
+                self.aggregations[rows] = Aggregation(alike, request, warehouse)
         self.warnings: list[str] = []
         self.days = self._range()
         self.names = Namer()
@@ -118,8 +119,8 @@ class _Builder:
         names = {measure: column_names.new(measure.key) for measure in self.measures}
         ctes: list[Cte] = []
         homes: dict[Measure, str] = {}
-        for rows, aggregation in self.aggregations.items():
-            own = [measure for measure in self.measures if measure.rows == rows]
+        for aggregation in self.aggregations.values():
+            own = aggregation.measures
             values = [self._named(self._aggregate(measure), names[measure]) for measure in own]
             with _blaming(own[0]):
                 needed, select = aggregation.select(self.keys, values, self.days, self.cte_names)

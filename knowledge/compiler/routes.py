@@ -68,6 +68,11 @@ class Router:
             )
         path = found.paths[0] if isinstance(found, Ambiguous) else found
         step = next(step for step in path.steps if not step.is_to_one)
+        if step.join.cardinality is Cardinality.UNKNOWN:
+            return (
+                f"No key says that {describe(step, self.warehouse)} is many-to-one, so it could fan out. "
+                "If it is, approve it in the dictionary, or add it to the metric's `joins`."
+            )
         reachable = dict.fromkeys([self.start, *(step.end.table for step in self._steps_from(self.start))])
         return (
             f"Joining {end.name} would fan out {self.start.name}: through {describe(step, self.warehouse)}, "
@@ -114,6 +119,21 @@ def chosen_steps(conditions: Iterable[str], warehouse: Warehouse, *, reviewed: b
             raise InvalidError(f"{shortened(condition)} is many-to-many, so it would fan out.")
         steps += [step for step in (Step(join, left, right), Step(join, right, left)) if step.is_to_one]
     return steps
+
+
+def require_compatible(
+    asked: Iterable[Step], settled: Sequence[Step], start: TableName, warehouse: Warehouse
+) -> None:
+    """Refuse a join to a table that the definition already reaches another way."""
+    for step in asked:
+        taken = [other for other in settled if other.end.table == step.end.table]
+        is_settled = any({step.start, step.end} == {other.start, other.end} for other in settled)
+        way = warehouse.graph.path(start, step.start.table, to_one=True)
+        if taken and not is_settled and not isinstance(way, Unreachable):
+            raise InvalidError(
+                f"It is defined through {describe(taken[0], warehouse)}, "
+                f"and a query can join {step.end.table.name} only once."
+            )
 
 
 def _sides(condition: str, warehouse: Warehouse) -> tuple[JoinSide, JoinSide]:

@@ -15,8 +15,6 @@ from knowledge.compiler.ranges import ONE_DAY, Days
 from knowledge.compiler.warehouse import Warehouse
 from knowledge.periods import Grain, Span
 
-_ZONED_TYPES = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
-
 
 class Clock(Enum):
     DATE = auto()
@@ -41,7 +39,7 @@ class Timeline:
             )
         if stored.is_type(exp.DType.DATE, exp.DType.DATE32):
             clock = Clock.DATE
-        elif stored.is_type(*_ZONED_TYPES) and dialect not in ("sqlite", "mysql"):
+        elif warehouse.is_zoned(stored):
             clock = Clock.ZONED
         else:
             clock = Clock.LOCAL if local or warehouse.calendar.time_zone == "UTC" else Clock.UTC

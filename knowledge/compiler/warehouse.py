@@ -66,6 +66,11 @@ class Warehouse:
             return select.group_by(*(key.copy() for key in keys), copy=False)
         return select.group_by(*map(exp.Literal.number, range(1, len(keys) + 1)), copy=False)
 
+    def is_zoned(self, stored: exp.DataType) -> bool:
+        """SQLite and MySQL have such types by name, but compare them as plain times."""
+        is_named_so = stored.is_type(exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
+        return is_named_so and self.dialect not in ("sqlite", "mysql")
+
     def type_of(self, column: Column) -> exp.DataType:
         try:
             return exp.DataType.build(column.type, dialect=self.dialect)

@@ -70,7 +70,7 @@ def _with_parts(metric: Metric, around: Surroundings) -> dict[str, Metric] | Non
     """The metric and all that it is built on, or None if one of those does not exist."""
     try:
         return definitions_in(around, metric.builds_on) | {metric.key: metric}
-    except LookupError:
+    except KeyError:
         return None
 
 
@@ -136,10 +136,9 @@ def _facts(metric: Metric) -> Iterator[str]:
 
 
 def _sql_text(metric: Metric, around: Surroundings) -> str:
-    definitions = _with_parts(metric, around)
-    if definitions is None:
-        return ""
     try:
+        if (definitions := _with_parts(metric, around)) is None:
+            return ""
         _, query = compile_in(around, MetricRequest(metrics=[metric.key]), definitions)
     except GroundbookError as refusal:
         written = [metric.table and f"{metric.expression} FROM {metric.table}", *metric.filters]

@@ -254,3 +254,7 @@ def test_timestamps_with_a_zone_ignore_the_sessions(engine, calendar, expected):
     rows = engine.metrics(["visits"], extra=[visits], tables=tables, calendar=calendar, grain="day", **Q1)
 
     assert rows == expected
+    since = [{"column": "seen_at", "operator": ">=", "value": "2024-01-01"}]
+    assert engine.metrics(["visits"], extra=[visits], tables=tables, calendar=calendar, filters=since) == [
+        expected[0][1:]
+    ]

@@ -49,6 +49,18 @@ def test_naming_a_one_to_many_join_does_not_force_it(where):
     )
 
 
+def test_a_request_cannot_reroute_a_join_that_the_definition_makes():
+    assert "shipped: It is defined through orders.shipping_id = addresses.id" in refusal(
+        ["shipped"], group_by=["addresses.city"], joins=["orders.billing_id = addresses.id"]
+    )
+
+    script = f"{shop.ddl('postgres')} ALTER TABLE orders ADD region_id INT REFERENCES regions (id)"
+    north = on_orders("north", "COUNT(*)", filters=["regions.name = 'North'"])
+    detour = ["orders.customer_id = customers.id", "customers.region_id = regions.id"]
+    message = refusal(["north"], extra=[north], tables=parse_ddl(script, "postgres", "shop"), joins=detour)
+    assert "It is defined through orders.region_id = regions.id" in message
+
+
 def test_a_cycle_is_named():
     extra = [metric("a", formula="{b} + {gross}"), metric("b", formula="{a} * 2")]
     assert refusal(["a"], extra=extra) == "These definitions form a cycle: a → b → a."
