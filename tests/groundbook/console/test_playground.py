@@ -1,0 +1,42 @@
+from tests.groundbook.console.shop import open_proposals
+from tests.groundbook.console.visiting import signed_in, text_of, url
+
+QUESTION = {"question": "What was our revenue from orders?"}
+
+
+def test_it_shows_what_an_agent_gets_and_why(shop):
+    shop.run_jobs()
+    response = signed_in(shop.viewer).post(url("playground"), QUESTION | {"token_budget": 900})
+    served = shop.api(shop.agent).call("POST", "context", QUESTION | {"token_budget": 900})
+    assert response.context["answer"].text == served["text"]
+    assert f"{served['tokens']} of 900 tokens" in text_of(response)
+    [(entry, why)] = response.context["entries"]
+    assert (entry.key, why.split(",")[0]) == ("revenue", "The question has its name")
+    table, _, why = response.context["tables"][0]
+    assert (table.name, why.split(",")[0]) == ("orders", "The question has its name")
+
+
+def test_a_budget_out_of_range_is_explained(shop):
+    html = text_of(signed_in(shop.viewer).post(url("playground"), QUESTION | {"token_budget": 0}))
+    assert "greater than or equal to 1" in html
+
+
+def test_this_is_wrong_starts_a_correction(shop):
+    client = signed_in(shop.editor)
+    address = url("report-wrong", client.post(url("playground"), QUESTION).context["answer"].id)
+    report = {
+        "rule": "Leave out test accounts.",
+        "wrong_sql": "SELECT COUNT(*) FROM customers",
+        "corrects": "revenue",
+    }
+    assert "Did you mean is_test?" in text_of(
+        client.post(address, report | {"sql": "SELECT is_tests FROM customers"})
+    )
+    right = {"sql": "SELECT COUNT(*) FROM customers WHERE NOT is_test"}
+    assert "The rule flags the wrong query." in text_of(client.post(address, report | right, follow=True))
+    content = open_proposals(shop)[0].head.content
+    assert (content.question, content.check, content.corrects) == (
+        QUESTION["question"],
+        "required-filter",
+        ("revenue",),
+    )
