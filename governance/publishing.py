@@ -16,6 +16,7 @@ from governance.outages import refresh_outages
 from governance.queries import current
 from governance.references import index_references, spread_sources, widen
 from governance.roster import Roster
+from governance.statistics import wrote_rows
 from governance.timeline import Timeline, end_publications
 
 
@@ -59,6 +60,7 @@ def publish(
             ),
             batch_size=2000,
         )
+        wrote_rows(len(publications), Publication)
         _assign_owners(actor, writing, roster)
         index_references([proposal.head for proposal in writing], inspector)
         widened = [each.head for each in writing if widen(each.head, sources[each.entry.key])]

@@ -2,7 +2,6 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from typing import Any, cast
 
 from a2wsgi import WSGIMiddleware
@@ -18,17 +17,14 @@ def _build() -> ASGIApp:
     django = cast(ASGIApp, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=THREADS))
 
     from groundbook.body_limit import BodyLimit
+    from groundbook.mcp import build_app
     from groundbook.observation import Observation
     from groundbook.start_up import start_up
 
     with ThreadPoolExecutor() as pool:  # uvicorn imports this in its event loop, where Django refuses queries
         pool.submit(start_up).result()
 
-    mcp = django
-    if find_spec("groundbook.mcp"):
-        from groundbook.mcp import build_app
-
-        mcp = build_app()
+    mcp = build_app()
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         for_mcp = scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"

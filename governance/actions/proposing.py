@@ -11,8 +11,9 @@ from governance.access import Actor, lock_knowledge
 from governance.content import Content
 from governance.drafting import Drafting
 from governance.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
-from governance.models import Batch, Comment, Proposal
+from governance.models import Batch, Comment, Entry, Proposal, Reference, Revision
 from governance.queries import history, proposal_with_id
+from governance.statistics import wrote_rows
 
 
 @transaction.atomic
@@ -168,4 +169,5 @@ def _require_author(actor: Actor, proposal: Proposal) -> None:
 def _save(drafting: Drafting, proposals: list[Proposal]) -> None:
     drafting.save()
     Proposal.objects.bulk_create(proposals, batch_size=2000)
+    wrote_rows(len(proposals), Entry, Revision, Reference, Proposal)
     audit.record_all(audit.event(drafting.actor, "proposal.made", proposal=each) for each in proposals)

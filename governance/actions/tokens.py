@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from governance import audit
@@ -71,16 +70,18 @@ def revoke_token(actor: Actor, token_id: UUID) -> None:
 def authenticate(text: str) -> Actor:
     """The actor behind a token. It runs before a workspace is known, so outside `acting`."""
     now = timezone.now()
-    valid = Token.objects.select_related("workspace", "member__user").filter(
-        Q(expires_at=None) | Q(expires_at__gt=now),
-        revoked_at=None,
-        member__removed_at=None,
-        member__user__is_active=True,
-    )
     parts = _FORMAT.fullmatch(text)
-    token = valid.filter(lookup=parts["lookup"]).first() if parts else None
+    token = (
+        next(
+            iter(Token.objects.select_related("workspace", "member__user").filter(lookup=parts["lookup"])),
+            None,
+        )
+        if parts
+        else None
+    )
     digests = (digest.hex() for digest in keyed_hashes("token", text))
-    if token is None or not any(secrets.compare_digest(token.digest, digest) for digest in digests):
+    is_genuine = token and any(secrets.compare_digest(token.digest, digest) for digest in digests)
+    if not (token and is_genuine and token.is_valid(now)):
         raise UnauthenticatedError("Send a valid token as 'Authorization: Bearer TOKEN'.")
     if token.last_used_at is None or now - token.last_used_at > _LAST_USE_PRECISION:
         Token.objects.filter(id=token.id).update(last_used_at=now)

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Lower
@@ -79,3 +81,7 @@ class Token(WorkspaceModel):
                 name="only_agents_share_or_have_workflows",
             )
         ]
+
+    def is_valid(self, at: datetime) -> bool:
+        ended = self.revoked_at or self.member.removed_at or (self.expires_at and self.expires_at <= at)
+        return self.member.user.is_active and not ended

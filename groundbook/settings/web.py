@@ -1,6 +1,5 @@
 """Django itself: apps, middleware and templates."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
@@ -29,7 +28,6 @@ INSTALLED_APPS = [
     "groundbook",
     "groundbook.console",
 ]
-INSTALLED_APPS = [app for app in INSTALLED_APPS if find_spec(app)]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

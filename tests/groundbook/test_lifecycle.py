@@ -4,7 +4,6 @@ import socket
 from contextlib import suppress
 
 import psutil
-import pytest
 
 from groundbook.embedded import Home
 from groundbook.embedded.servers import Postgres
@@ -75,16 +74,16 @@ def test_a_taken_port_is_named(tmp_path):
     assert "Try another --port" in refused.stderr
 
 
-@pytest.mark.parametrize("chunked", [False, True])
-def test_a_body_is_taken_up_to_the_limit_however_it_is_sent(live, chunked):
+def test_a_body_is_taken_up_to_the_limit_however_it_is_sent(live):
     _, admin = live.new_workspace()
 
-    def ask(padding):
+    def ask(padding, chunked):
         body = b'{"question": "What is churn?"}' + b" " * padding
         headers = {"Content-Type": "application/json", "X-Request-ID": "mine"}
         return admin.post("context", content=iter([body]) if chunked else body, headers=headers)
 
-    assert ask(2**20).status_code == 200
-    refused = ask(2**21)
-    assert (refused.status_code, refused.headers["X-Request-ID"]) == (413, "mine")
-    assert "2 MB" in refused.json()["detail"]
+    for chunked in (False, True):
+        assert ask(2**20, chunked).status_code == 200
+        refused = ask(2**21, chunked)
+        assert (refused.status_code, refused.headers["X-Request-ID"]) == (413, "mine")
+        assert "2 MB" in refused.json()["detail"]
