@@ -1,7 +1,8 @@
 """Runs work on a warehouse under a deadline that holds even when the warehouse never answers."""
 
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from threading import Thread
 from typing import Any, TypeVar
@@ -13,6 +14,8 @@ from schema_recall.connectors.address import Address
 from schema_recall.connectors.warehouse import Link, WarehouseError
 
 T = TypeVar("T")
+
+GREETING_SECONDS = 60  # to sign in; some drivers limit only the time to open the socket
 
 
 def on_warehouse(address: Address, seconds: int, work: Callable[[Link], T]) -> T:
@@ -27,8 +30,12 @@ def on_warehouse(address: Address, seconds: int, work: Callable[[Link], T]) -> T
             outcome.set_exception(explained(address, error))
 
     Thread(target=run, name="warehouse", daemon=True).start()
+    deadline = time.monotonic() + seconds
     try:
-        return outcome.result(seconds)
+        if not wait([outcome], min(seconds, GREETING_SECONDS)).done and not opened:
+            seconds = min(seconds, GREETING_SECONDS)
+            raise TimeoutError
+        return outcome.result(deadline - time.monotonic())
     except TimeoutError:
         for connection in opened:
             with suppress(Exception):  # it may have closed meanwhile

@@ -1,12 +1,15 @@
 import pytest
+from click.testing import CliRunner
 
 from governance import actions as governance
 from governance import queries
 from governance.access import acting
 from governance.models import Alert, Proposal
+from groundbook.cli import main
 from knowledge.content import DictionaryEntry, Metric
 from playbooks.content import Playbook
 from schema_recall.drift.repairs import draft_repairs
+from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.schema_recall.warehouses.shop import SHOP, load, pushed
 
 RENAMED = SHOP.replace("amount", "gross_amount")
@@ -175,3 +178,31 @@ def test_impact_counts_entries_that_the_asker_may_not_see_without_naming_them(co
     assert (found["ok"], found["broken"], found["broken_hidden"]) == (False, [], 1)
     assert troubled(company)["secret"] == "broken"
     assert "secret" not in str(company.api(company.viewer).call("GET", "sources/shop/changes"))
+
+
+def test_the_console_shows_each_change_with_what_it_hit(company, shop):
+    load(company, RENAMED)
+    company.run_jobs()
+
+    text = text_of(signed_in(company.viewer).get(url("source-changes", "shop")))
+
+    assert "orders.amount was renamed to gross_amount" in text
+    assert f"{company.reviewer.member.name} · now broken" in text
+    assert str(drafts(company)["gross"].id) in text
+
+
+@pytest.mark.parametrize(
+    ("migration", "code", "said"),
+    [
+        ("ALTER TABLE orders ADD note text;", 0, "No entry would break."),
+        ("ALTER TABLE orders DROP amount;", 1, "gross (shop-reviewer): orders.amount was dropped"),
+        ("ALTER TABLE order_lines DROP amount;", 2, "there is no table order_lines"),
+    ],
+)
+def test_the_impact_command_gates_by_its_exit_code(shop, tmp_path, migration, code, said):
+    (tmp_path / "up.sql").write_text(migration, encoding="utf-16")
+
+    result = CliRunner().invoke(main, ["impact", "shop", str(tmp_path / "up.sql")])
+
+    assert result.exit_code == code
+    assert said in result.output

@@ -5,16 +5,19 @@ from datetime import timedelta
 import psycopg
 import pytest
 import time_machine
+from click.testing import CliRunner
 from django.db import connection as own_database
 from django.utils import timezone
 
 from governance.access import acting
 from governance.models import AuditEvent
+from groundbook.cli import main
 from knowledge.content import DictionaryEntry
 from schema_recall import actions
 from schema_recall.actions import syncing
 from schema_recall.catalog import TableName
 from schema_recall.models import Connection
+from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.schema_recall.warehouses.shop import SHOP, data, pushed, table
 
 ROWS = "INSERT INTO customers SELECT n, 'someone', 'Germany' FROM generate_series(1, 4) n;"
@@ -217,10 +220,45 @@ def test_the_operators_limits_hold_for_sources_that_are_already_connected(wareho
 
 def test_groundbooks_own_database_is_no_source_under_any_name(company, warehouse):
     own = psycopg.conninfo.conninfo_to_dict(own_database.connection.info.dsn)
-    url = f"postgresql://postgres@/postgres?host={own['host']}/."
-    assert warehouse.admin.send("PUT", "sources/own/connection", {"url": url}).status_code == 403
+    same = f"postgresql://postgres@/postgres?host={own['host']}/."
+    assert warehouse.admin.send("PUT", "sources/own/connection", {"url": same}).status_code == 403
 
     warehouse.run("CREATE TABLE governance_workspace (); CREATE TABLE governance_revision ()")
     found = warehouse.connect()
 
     assert (found["tables"], found["connection"]["error"][:29]) == (0, "That is a Groundbook database")
+
+
+def test_an_admin_syncs_and_confirms_a_loss_in_the_console(company, warehouse):
+    warehouse.connect()
+    warehouse.run("DROP TABLE customers, orders, refunds")
+    browser, address = signed_in(company.admin), url("source-changes", "shop")
+
+    browser.post(url("source-sync-now", "shop"))
+    company.run_jobs()
+    assert "3 tables vanished" in text_of(browser.get(address))
+    browser.post(url("source-confirm-loss", "shop"), {"tables": 3})
+
+    assert "public.orders was dropped" in text_of(browser.get(address))
+
+
+def test_the_commands(company, tmp_path, monkeypatch):
+    def source(*words, **options):
+        return CliRunner().invoke(main, ["source", *words], **options).output
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "shop.sql").write_text(SHOP)
+    (tmp_path / "log.sql").write_text("SELECT * FROM orders; SELECT nonsense FROM nowhere")
+    with closing(sqlite3.connect("shop.db")) as file:
+        file.executescript(SHOP.replace("amount", "total"))
+
+    assert "shop has 3 tables in snapshot 1." in source("load", "shop", "shop.sql", "--dialect", "sqlite")
+    assert "shop has 3 tables in snapshot 2." in source("connect", "shop", input="sqlite:///shop.db\n")
+    assert "orders.amount was renamed to total" in source("changes", "shop")
+    assert "Used 1 queries and skipped 1." in source("log", "shop", "log.sql")
+    assert source("list") == f"shop\tsqlite\t3 tables\tsqlite:///{tmp_path}/shop.db\n"
+    (tmp_path / "shop.db").write_text("no database, but long enough to have a header")
+    assert "not a database" in source("sync", "shop")
+    (tmp_path / "shop.db").write_text("")
+    assert "3 tables have vanished" in source("sync", "shop")
+    assert "shop has 0 tables" in source("confirm", "shop", "--user", "shop-admin", input="y\n")

@@ -1,0 +1,54 @@
+"""A source's schema changes, and the entries that they hit."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.urls import path
+
+from governance.errors import InvalidError
+from governance.models import Role
+from groundbook.console.views import ConsoleRequest, action, back, page, paginate, render
+from schema_recall import actions, queries
+from schema_recall.drift.history import report_changes
+
+
+@page()
+def changes(request: ConsoleRequest, source: str) -> HttpResponse:
+    found = queries.source_overview(request.actor, source)
+    rows = paginate(request, queries.changes_of(found))
+    connection = getattr(found, "connection", None)
+    context = {
+        "title": f"Changes in {found.name}",
+        "source": found,
+        "connection": connection,
+        "error": connection and connection.error_for(request.actor),
+        "rows": rows,
+        "changes": report_changes(request.actor, list(rows)),
+    }
+    return render(request, "console/changes/changes.html", context)
+
+
+@action(Role.EDITOR)
+def sync_now(request: ConsoleRequest, source: str) -> HttpResponse:
+    actions.request_sync(request.actor, source)
+    messages.success(request, f"{source} is being synced.")
+    return back(request)
+
+
+@action(Role.ADMIN)
+def confirm_loss(request: ConsoleRequest, source: str) -> HttpResponse:
+    try:
+        count = int(request.POST.get("tables", ""))
+    except ValueError:
+        raise InvalidError("Reload the page, and confirm again.") from None
+    actions.confirm_loss(request.actor, source, count)
+    messages.success(
+        request, "The tables are dropped from the catalog, and entries that use them are withheld."
+    )
+    return back(request)
+
+
+urlpatterns = [
+    path("schema/<str:source>/changes/", changes, name="source-changes"),
+    path("schema/<str:source>/changes/sync/", sync_now, name="source-sync-now"),
+    path("schema/<str:source>/changes/confirm/", confirm_loss, name="source-confirm-loss"),
+]
