@@ -45,7 +45,8 @@ def _check(catalog: Catalog, table: Table) -> None:
 
 
 def _with_sound_keys(catalog: Catalog, table: Table) -> Table:
-    primary = _spelled(table, table.primary_key)
+    parent = catalog.by_name.get(table.full_name._replace(name=table.partition_of))
+    primary = _spelled(table, table.primary_key or (parent.primary_key if parent else ()))
     unique = {_spelled(table, key) for key in table.unique_keys} - {(), primary}
     foreign = {key for given in table.foreign_keys if (key := _resolved(catalog, table, given))}
     return replace(

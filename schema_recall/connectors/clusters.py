@@ -45,7 +45,9 @@ class Redshift(Warehouse):
         return {"timeout": seconds}
 
     def prepare(self, link: Link, seconds: int) -> None:
-        link.rows("SET TRANSACTION READ ONLY")
+        driver: Any = link.connection.connection.driver_connection
+        driver.autocommit = True  # or it would begin a transaction of its own, which may write
+        link.rows("BEGIN READ ONLY")
         link.rows(f"SET statement_timeout TO {seconds * 1000}")
 
     def listings(self, link: Link, schemas: SchemaFilter) -> Iterable[Listing]:
@@ -113,7 +115,9 @@ class Trino(Warehouse):
         return super().hosts(url)
 
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
-        return {"request_timeout": seconds, "session_properties": {"query_max_run_time": f"{seconds}s"}}
+        arguments = {"request_timeout": seconds, "session_properties": {"query_max_run_time": f"{seconds}s"}}
+        signs_in = url.password or url.query.keys() & {"access_token", "cert"}
+        return arguments | {"http_scheme": "https"} if signs_in else arguments
 
     def listings(self, link: Link, schemas: SchemaFilter) -> Iterable[Listing]:
         catalog = link.literal(str(link.url.database).partition("/")[0])

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, NullPool, create_engine
 
 from governance.errors import InvalidError
+from schema_recall.catalog import TableName
 from schema_recall.connectors.listing import Listing, Row, SchemaFilter
 from schema_recall.connectors.warehouse import CONNECT_SECONDS, HISTORY_LIMIT, Link, Warehouse
 
@@ -66,7 +67,9 @@ class Snowflake(Warehouse):
     def listings(self, link: Link, schemas: SchemaFilter) -> Iterable[Listing]:
         for database in map(link.quote, _databases(link.url)):
             tables, columns = (link.rows(query.format(database=database)) for query in (_TABLES, _COLUMNS))
-            yield Listing(tables, columns, list(_keys(link, database)))
+            holders = sorted({row[1] for row in tables if schemas.admits(TableName(*row[:3]))})
+            keys = [key for schema in holders for key in _keys(link, f"{database}.{link.quote(schema)}")]
+            yield Listing(tables, columns, keys)
 
     def history(self, link: Link) -> list[Row]:
         databases = ", ".join(map(link.literal, _databases(link.url)))
@@ -81,11 +84,11 @@ def _databases(url: URL) -> list[str]:
     return list(dict.fromkeys(name for name in stored if name))
 
 
-def _keys(link: Link, database: str) -> Iterable[Row]:
+def _keys(link: Link, schema: str) -> Iterable[Row]:
     """Snowflake's information schema does not list the columns of keys."""
 
     def show(what: str) -> list[Any]:
-        result = link.connection.exec_driver_sql(f"SHOW {what} KEYS IN DATABASE {database}")
+        result = link.connection.exec_driver_sql(f"SHOW {what} KEYS IN SCHEMA {schema}")
         return sorted(result, key=lambda row: int(row.key_sequence))
 
     for what, kind in (("PRIMARY", "PRIMARY KEY"), ("UNIQUE", "UNIQUE")):
