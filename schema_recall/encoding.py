@@ -6,16 +6,24 @@ Stored snapshots outlive releases, so a field may be added to the end of a row h
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from schema_recall.annotations import Annotation
 from schema_recall.catalog import Catalog, Column, ForeignKey, Table, TableName
-from schema_recall.sampling import Sample
 from schema_recall.sql import ColumnName
 from schema_recall.usage import Footprint
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What sampling found in one table."""
+
+    values: dict[str, tuple[str, ...]]  # by column
+    complete: bool  # every row was read
+
 
 ANNOTATIONS = TypeAdapter(tuple[Annotation, ...])
 FOOTPRINT = TypeAdapter(Footprint)

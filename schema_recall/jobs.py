@@ -10,7 +10,9 @@ from schema_recall.queries.connections import SYNC_JOB
 
 @job(SYNC_JOB, waits=True)
 def sync_source(run: Run) -> None:
-    actions.sync_source(run)
+    from schema_recall.actions import syncing  # SQLAlchemy would slow every command's start
+
+    syncing.sync_source(run)
 
 
 @job("schedule-syncs", every=timedelta(minutes=5))

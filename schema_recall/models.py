@@ -37,7 +37,7 @@ class SourceState(WorkspaceModel):
     snapshot = models.ForeignKey(Snapshot, models.RESTRICT, null=True, blank=True, related_name="+")
     generation = models.BigIntegerField(default=0, help_text="New whenever what sits beside it changes.")
     origin = models.CharField(max_length=200, blank=True, help_text="Where the catalog came from.")
-    input_digest = models.CharField(max_length=64, blank=True, help_text="Of the text last pushed.")
+    input_digest = models.CharField(max_length=64, blank=True, help_text="Of the last push or scan.")
 
 
 class SourceDetails(WorkspaceModel):

@@ -15,6 +15,7 @@ from schema_recall.catalog import Catalog, Column, Table, TableName
 from schema_recall.connectors import Address, WarehouseError
 from schema_recall.connectors.session import on_warehouse
 from schema_recall.connectors.warehouse import Link
+from schema_recall.encoding import Sample
 from schema_recall.sql import ColumnName
 
 MAX_ROWS = 10_000  # read from one table
@@ -47,14 +48,6 @@ _PRIVATE_VALUE = re.compile(
     r"|\b\d{1,3}(?:\.\d{1,3}){3}\b"  # an IP address
     r"|(?=[\w+/=-]{0,23}\d)[A-Za-z0-9+/=-]{24}|://"  # a key, a hash or a URL
 )
-
-
-@dataclass(frozen=True)
-class Sample:
-    """What was found in one table."""
-
-    values: dict[str, tuple[str, ...]]  # by column
-    complete: bool  # every row was read
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from schema_recall.actions.catalogs import (
 )
 from schema_recall.actions.connections import (
     SyncOptions,
+    check_connection,
     confirm_loss,
     connect_source,
     disconnect_source,
@@ -17,7 +18,6 @@ from schema_recall.actions.connections import (
 )
 from schema_recall.actions.logs import LogResult, add_query_log, clear_query_log
 from schema_recall.actions.switching import CatalogResult
-from schema_recall.actions.syncing import sync_source
 
 __all__ = [
     "CatalogResult",
@@ -25,6 +25,7 @@ __all__ = [
     "SyncOptions",
     "add_query_log",
     "annotate",
+    "check_connection",
     "clear_query_log",
     "confirm_loss",
     "connect_source",
@@ -37,5 +38,4 @@ __all__ = [
     "remove_source",
     "request_due_syncs",
     "request_sync",
-    "sync_source",
 ]

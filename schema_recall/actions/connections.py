@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
 from governance import audit, secrets
-from governance.access import Actor
+from governance.access import Actor, acting
 from governance.actions import add_source
 from governance.background import enqueue, pending_jobs
 from governance.content import Name
@@ -15,12 +15,11 @@ from governance.errors import ConflictError, InvalidError
 from governance.models import Role, Source
 from governance.queries import source_named
 from schema_recall.actions.switching import CatalogResult, announce, lock_state, switch
-from schema_recall.connectors import Address
-from schema_recall.models import Connection, SourceDetails
-from schema_recall.queries import connection_of, own_catalog
-from schema_recall.queries.connections import SYNC_JOB, reach
+from schema_recall.models import Connection, SourceDetails, SourceState
+from schema_recall.queries import address_of, connection_of, own_catalog
+from schema_recall.queries.connections import SYNC_JOB, allowed_address
 
-MAX_URL = 20_000
+CHECK_SECONDS = 15
 
 
 class SyncOptions(BaseModel):
@@ -40,9 +39,7 @@ def connect_source(actor: Actor, name: str, url: str | None, options: SyncOption
     options = options or SyncOptions()
     if url is None:
         url = secrets.decrypt(connection_of(source_named(actor, name)).sealed_url)
-    if len(url) > MAX_URL or not url.isprintable():
-        raise InvalidError(f"A URL is one line of at most {MAX_URL:,} characters.")
-    address = Address.parse(url, reach())
+    address = allowed_address(url)
     if options.sample_values and not address.warehouse.can_sample:
         raise InvalidError(
             f"Values are not sampled in {address.warehouse.dialect}: no read of it is bounded."
@@ -61,6 +58,16 @@ def connect_source(actor: Actor, name: str, url: str | None, options: SyncOption
     return source
 
 
+def check_connection(actor: Actor, name: str, url: str | None) -> None:
+    """Sign in, to the stored URL if none is given, and save nothing. Call it outside any transaction."""
+    from schema_recall.connectors import run_query  # SQLAlchemy would slow every command's start
+
+    actor.require(Role.ADMIN)
+    with acting(actor):
+        address = address_of(source_named(actor, name)) if url is None else allowed_address(url)
+    run_query(address, address.warehouse.probe, seconds=CHECK_SECONDS)
+
+
 @transaction.atomic
 def disconnect_source(actor: Actor, name: str) -> None:
     """Forget the credentials. The catalog stays as it is."""
@@ -68,6 +75,7 @@ def disconnect_source(actor: Actor, name: str) -> None:
     source = source_named(actor, name)
     lock_state(actor, source)
     connection_of(source).delete()
+    SourceState.objects.filter(source=source).update(input_digest="")  # a later scan starts afresh
     audit.record(actor, "source.disconnected", source=source)
 
 

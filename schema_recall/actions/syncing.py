@@ -101,7 +101,11 @@ class _Sync:
             self.warnings.append(f"The columns of {_listed(found.unread)} could not be read.")
         if not found.catalog.tables:
             self.warnings.append("No table was found. Check the schema filters and the role's grants.")
-        with self._writing():
+        parts = (encoding.encode_structure(found.catalog), encoding.encode_details(found.catalog))
+        digest = encoding.digest(repr((found.catalog.dialect, schemas, sorted(found.unread), *parts)))
+        with self._writing() as state:
+            if state.input_digest == digest:
+                return False
             former = own_catalog(source)
             catalog = keeping(found.catalog, former, found.unread)
             # Tables that an admin filtered out were given up on purpose.
@@ -109,7 +113,8 @@ class _Sync:
             vanished = suspect_losses(expected, catalog)
             if self._row().exclude(vanished=vanished).update(vanished=vanished) and vanished:
                 audit.record(actor, "source.loss-suspected", source=source, tables=len(vanished))
-            return switch(actor, source, keeping(catalog, former, set(vanished)), "connection").changes > 0
+            catalog = keeping(catalog, former, set(vanished))
+            return switch(actor, source, catalog, "connection", digest).changes > 0
 
     def _sample(self, address: Address, catalog: Catalog) -> None:
         actor, source = self.run.actor, self.connection.source

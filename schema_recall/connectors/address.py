@@ -32,7 +32,8 @@ WAREHOUSES: dict[str, Warehouse] = {
     "databricks": Databricks(),
     "trino": Trino(),
 }
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+MAX_URL = 20_000
+_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Reach:
 
     folders: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()  # patterns, such as *.example.com
-    own_database: URL | None = None
+    own_database: tuple[str, int, str] | None = None  # its host or socket folder, port and name
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Address:
 
     @classmethod
     def parse(cls, text: str, reach: Reach) -> Self:
+        if len(text) > MAX_URL or not text.strip().isprintable():
+            raise InvalidError(f"A URL is one line of at most {MAX_URL:,} characters.")
         try:
             url = make_url(text.strip())
         except (ArgumentError, ValueError):
@@ -97,7 +100,7 @@ def _check_form(warehouse: Warehouse, url: URL) -> None:
 
 def _check_reach(warehouse: Warehouse, url: URL, reach: Reach) -> None:
     hosts, files = warehouse.hosts(url), warehouse.files(url)
-    if isinstance(warehouse, Postgres) and reach.own_database and _is_same_database(url, reach.own_database):
+    if isinstance(warehouse, Postgres) and reach.own_database and _is_database(url, *reach.own_database):
         raise ForbiddenError("That is Groundbook's own database, which cannot be a source.")
     for host in hosts:
         if not any(fnmatchcase(host.lower(), pattern.lower()) for pattern in reach.hosts):
@@ -114,18 +117,14 @@ def _check_reach(warehouse: Warehouse, url: URL, reach: Reach) -> None:
             raise InvalidError(f"There is no file {file} on the machine that Groundbook runs on.")
 
 
-def _is_same_database(url: URL, own: URL) -> bool:
+def _is_database(url: URL, host: str, port: int, name: str) -> bool:
     """Other names for the same server are caught after connecting, by the tables that it has."""
-
-    def server(of: URL) -> tuple[str, str]:
-        host = str(of.query.get("host") or of.host or "").lower()
-        return "localhost" if host in _LOOPBACK else host, str(of.query.get("port") or of.port or 5432)
-
-    own_place = str(own.query.get("host") or own.host or "")
-    if own_place.startswith("/"):
+    given = str(url.query.get("host") or url.host)
+    if host.startswith("/"):
         # A private socket trusts whoever reaches it, so no database behind it is a source.
-        return _real(str(url.query.get("host") or url.host)) == _real(own_place)
-    return server(url) == server(own) and url.database == own.database
+        return _real(given) == _real(host)
+    same_host = given.lower() == host.lower() or {given.lower(), host.lower()} <= _LOOPBACK
+    return same_host and str(url.query.get("port") or url.port or 5432) == str(port) and url.database == name
 
 
 def _real(path: str) -> Path:

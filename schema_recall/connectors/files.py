@@ -30,6 +30,7 @@ class FileWarehouse(Warehouse):
 class Sqlite(FileWarehouse):
     dialect = "sqlite"
     driver = "sqlite+pysqlite"
+    probe = "SELECT 1 FROM sqlite_master"  # SQLite opens any file, and looks into it only when it must
 
     def engine(self, url: URL, seconds: int) -> Engine:
         def connect() -> sqlite3.Connection:

@@ -67,7 +67,7 @@ def assemble(listing: Listing, schemas: SchemaFilter) -> list[Table]:
     """A table whose columns could not be read has none."""
     columns, keys = _by_table(listing.columns), _by_table(listing.keys)
     tables = []
-    for name, (row, *_) in _by_table(listing.tables).items():
+    for name, (row, *_) in sorted(_by_table(listing.tables).items()):
         if schemas.admits(name):
             table = _table(name, TableRow(*row), (ColumnRow(*column) for column in columns[name]))
             tables.append(_with_keys(table, (KeyRow(*key) for key in keys[name])))

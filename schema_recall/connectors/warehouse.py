@@ -54,6 +54,7 @@ class Warehouse(ABC):
     driver: str  # SQLAlchemy's name
     extra = ""  # the package extra that installs the driver
     can_sample = True
+    probe = "SELECT 1"  # fails unless the warehouse can be read
     # A URL may carry these and no others, since drivers have options that read files or reach other hosts.
     options: frozenset[str] = frozenset()
     file_options: frozenset[str] = frozenset()

@@ -106,7 +106,8 @@ def _execute(draft: Draft, statement: Statement) -> str:
             return "it runs code, which may change tables"
         if statement.verb != "USE" and statement.subject not in _UNDERSTOOD.get(statement.verb, ()):
             return "" if statement.verb.lower() in _OTHER_VERBS else "this is no SQL statement"
-        apply(draft, _parse(draft, statement))
+        if statement.subject != "INDEX" or "UNIQUE" in statement.summary.upper():
+            apply(draft, _parse(draft, statement))
     except ParseError as error:
         return f"unexpected text near “{error.errors[0]['highlight']}”" if error.errors else str(error)
     except UnknownNameError as error:

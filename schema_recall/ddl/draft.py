@@ -27,15 +27,16 @@ class Draft:
         self._alike: dict[str, list[TableName]] = defaultdict(list)
         for name in self.tables:
             self._alike[name.name.casefold()].append(name)
+        self._parents = {table.partition_of for table in base.tables}
         self._home = _usual_home(base)
 
     def spell(self, node: exp.Expr | None) -> str:
         """A name as the warehouse would store it: PostgreSQL lowers unquoted ones, Snowflake raises them."""
-        identifier = node.find(exp.Identifier) if node else None
+        identifier = node if node is None or isinstance(node, exp.Identifier) else node.find(exp.Identifier)
         if identifier is None:
             return node.name if node else ""
-        if self.dialect.normalization_strategy in _FOLDING:
-            return self.dialect.normalize_identifier(identifier.copy()).name
+        if self.dialect.normalization_strategy in _FOLDING and not identifier.quoted:
+            return self.dialect.normalize_identifier(exp.Identifier(this=identifier.name, quoted=False)).name
         return identifier.name
 
     def written(self, table: exp.Table) -> TableName:
@@ -67,7 +68,14 @@ class Draft:
         if table.full_name not in self.tables:
             self._alike[table.name.casefold()].append(table.full_name)
         self.tables[table.full_name] = table
+        self._parents.add(table.partition_of)
         return table
+
+    def partitions(self, parent: Table) -> list[Table]:
+        among = self.tables.values() if parent.name in self._parents else ()
+        return [
+            table for table in among if table.partition_of == parent.name and table.schema == parent.schema
+        ]
 
     def drop(self, name: TableName) -> None:
         del self.tables[name]

@@ -91,13 +91,9 @@ def _alter(draft: Draft, statement: exp.Alter) -> None:
     table = draft.get(name)
     for action in statement.actions:
         if not statement.args.get("only") and not isinstance(action, exp.AlterRename):
-            for partition in _partitions(draft, table):
+            for partition in draft.partitions(table):
                 _act(draft, partition, action)
         table = _act(draft, table, action)
-
-
-def _partitions(draft: Draft, parent: Table) -> list[Table]:
-    return [t for t in draft.tables.values() if t.partition_of == parent.name and t.schema == parent.schema]
 
 
 def _act(draft: Draft, table: Table, action: exp.Expr) -> Table:
@@ -105,7 +101,7 @@ def _act(draft: Draft, table: Table, action: exp.Expr) -> Table:
         case exp.AlterRename():
             written = draft.written(action.this)
             new = TableName(written.database or table.database, written.schema or table.schema, written.name)
-            for partition in _partitions(draft, table):
+            for partition in draft.partitions(table):
                 draft.put(replace(partition, partition_of=new.name))
             return draft.rename_table(table, new)
         case exp.SwapTable():
@@ -150,7 +146,7 @@ def _drop(draft: Draft, statement: exp.Drop, kind: str) -> None:
             holder = (name.name or name.schema).casefold()
             doomed = [t for t in draft.tables if holder == _holder(t, kind, draft).casefold()]
         elif table := draft.find(name) if statement.args.get("exists") else draft.get(name):
-            doomed = [part.full_name for part in (table, *_partitions(draft, table))]
+            doomed = [part.full_name for part in (table, *draft.partitions(table))]
         else:
             doomed = []
         views = _views_on(draft, doomed) if statement.args.get("cascade") else set()

@@ -308,7 +308,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "input_digest",
-                    models.CharField(blank=True, help_text="Of the text last pushed.", max_length=64),
+                    models.CharField(blank=True, help_text="Of the last push or scan.", max_length=64),
                 ),
                 (
                     "snapshot",

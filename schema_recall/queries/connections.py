@@ -1,24 +1,25 @@
 """Sources as an admin sees them: their connections, syncs and changes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.fields import CharField
 from django.db.models.functions import Cast
-from sqlalchemy import URL
 
 from governance import secrets
 from governance.access import Actor
 from governance.background import pending_jobs
 from governance.errors import ConflictError, NotFoundError
 from governance.models import Source
-from schema_recall.connectors import Address, Reach
 from schema_recall.drift.renames import Renames
 from schema_recall.models import Connection, SchemaChange
 from schema_recall.signals import asking_sensitive
 from schema_recall.sql import ColumnName
+
+if TYPE_CHECKING:
+    from schema_recall.connectors import Address
 
 SYNC_JOB = "sync-source"
 
@@ -65,16 +66,17 @@ def connection_of(source: Source) -> Connection:
     return found
 
 
-def address_of(source: Source) -> Address:
+def address_of(source: Source) -> "Address":
     """For `connectors.run_query`. Checked each time, since the operator's limits may have changed."""
-    return Address.parse(secrets.decrypt(connection_of(source).sealed_url), reach())
+    return allowed_address(secrets.decrypt(connection_of(source).sealed_url))
 
 
-def reach() -> Reach:
+def allowed_address(url: str) -> "Address":
+    from schema_recall.connectors import Address, Reach  # SQLAlchemy would slow every command's start
+
     own = connection.settings_dict
-    place = {"host": str(own["HOST"] or own["OPTIONS"].get("host", "")), "port": str(own["PORT"] or 5432)}
-    own_url = URL.create("postgresql", database=own["NAME"], query=place)
-    return Reach(tuple(settings.SOURCE_FILES), tuple(settings.SOURCE_HOSTS), own_url)
+    database = (str(own["HOST"] or own["OPTIONS"].get("host", "")), int(own["PORT"] or 5432), own["NAME"])
+    return Address.parse(url, Reach(tuple(settings.SOURCE_FILES), tuple(settings.SOURCE_HOSTS), database))
 
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:

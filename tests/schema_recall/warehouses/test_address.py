@@ -4,12 +4,11 @@ import base64
 import json
 
 import pytest
-from sqlalchemy import make_url
 
 from governance.errors import ForbiddenError, InvalidError
 from schema_recall.connectors import Address, Reach
 
-OWN = make_url("postgresql://groundbook@127.0.0.1/groundbook")
+OWN = ("127.0.0.1", 5432, "groundbook")
 REACH = Reach(
     hosts=("*.example.com", "localhost", "*.snowflakecomputing.com", "*.googleapis.com"), own_database=OWN
 )

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
@@ -10,6 +11,7 @@ from django.db import connection as own_database
 from django.utils import timezone
 
 from governance.access import acting
+from governance.errors import InvalidError
 from governance.models import AuditEvent
 from groundbook.cli import main
 from knowledge.content import DictionaryEntry
@@ -262,3 +264,11 @@ def test_the_commands(company, tmp_path, monkeypatch):
     (tmp_path / "shop.db").write_text("")
     assert "3 tables have vanished" in source("sync", "shop")
     assert "shop has 0 tables" in source("confirm", "shop", "--user", "shop-admin", input="y\n")
+
+
+def test_checking_a_connection_saves_nothing(company, warehouse):
+    actions.check_connection(company.admin, "shop", warehouse.url)
+    with pytest.raises(InvalidError, match='database "absent" does not exist'):
+        actions.check_connection(company.admin, "shop", re.sub(r"warehouse_\d+", "absent", warehouse.url))
+
+    assert warehouse.admin.call("GET", "sources")["count"] == 0
