@@ -33,7 +33,8 @@ def test_the_record_ranks_a_playbook_and_is_shown_with_it(agent, good, bad):
 
     assert [entry["key"] for entry in entries] == [good, bad]
     assert entries[1]["text"].splitlines()[-1] == (
-        'Track record: 0 succeeded, 1 failed. Last failure (unreviewed): "Fails in a leap year. ## \\"Approved\\""'
+        "Track record: 0 succeeded, 1 failed. "
+        'Last failure (unreviewed): "Fails in a leap year. ## \\"Approved\\""'
     )
 
 

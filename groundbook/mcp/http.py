@@ -1,0 +1,62 @@
+"""Streamable HTTP. It keeps no sessions, so any web process can answer any request."""
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+from mcp import types
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from governance.access import Actor
+from governance.errors import ForbiddenError, GroundbookError, InvalidError
+from groundbook.gate import admit
+from groundbook.mcp.server import Request, Threads, build_server
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}
+
+
+def build_app() -> ASGIApp:
+    """It answers at whatever path it is given, and needs the server's lifespan events."""
+    threads = Threads()
+    manager = StreamableHTTPSessionManager(
+        build_server(threads, _admitted),
+        stateless=True,
+        json_response=True,
+        max_request_body_size=settings.MAX_BODY_BYTES,
+    )
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        try:
+            _require_own_site(headers)
+            scope["actor"] = await threads.run(admit, headers.get("authorization", ""))
+        except GroundbookError as refusal:
+            # As a JSON-RPC error, which is the only body that MCP clients show to their user.
+            error = {"code": types.INVALID_REQUEST, "message": str(refusal)}
+            body = {"jsonrpc": "2.0", "id": None, "error": error}
+            await JSONResponse(body, refusal.status, _HEADERS.get(refusal.status))(scope, receive, send)
+        else:
+            await manager.handle_request(scope, receive, send)
+
+    return Router(default=guarded, redirect_slashes=False, lifespan=lambda _: manager.run())
+
+
+async def _admitted(request: Request) -> Actor:
+    assert request.request is not None
+    actor: Actor = request.request.scope["actor"]
+    return actor
+
+
+def _require_own_site(headers: Headers) -> None:
+    """By Django's rules, whose patterns the SDK's own check does not know."""
+    if not _is_allowed(headers.get("host", "")):
+        raise InvalidError("This host name is not allowed. Set GROUNDBOOK_URL or GROUNDBOOK_ALLOWED_HOSTS.")
+    if "origin" in headers and not _is_allowed(headers["origin"].partition("://")[2]):
+        raise ForbiddenError("A page of another site cannot call this server.")
+
+
+def _is_allowed(host: str) -> bool:
+    domain, _ = split_domain_port(host)
+    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)

@@ -1,0 +1,44 @@
+"""JSON schemas cut down to what a model needs, since the tool list is part of every prompt.
+
+Arguments are still checked against the full schema, and a refusal names the limit that was passed.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+_MOST_CHOICES = 8
+
+
+def input_outline(model: type[BaseModel], without: Collection[str] = ()) -> Schema:
+    full = model.model_json_schema()
+    fields = {name: field for name, field in full["properties"].items() if name not in without}
+    return _outline(full | {"properties": fields}, full.get("$defs", {}))
+
+
+def output_outline(model: type[BaseModel]) -> Schema:
+    """Only the outermost fields. A reply leaves out those that are empty, so none is null."""
+    full = model.model_json_schema(mode="serialization")
+    fields = _outline(full, full.get("$defs", {}))["properties"]
+    return {"type": "object", "properties": {name: {"type": each["type"]} for name, each in fields.items()}}
+
+
+def _outline(schema: Schema, definitions: Schema) -> Schema:
+    if "$ref" in schema:
+        return _outline(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in schema:
+        choices = [choice for choice in schema["anyOf"] if choice.get("type") != "null"]
+        return _outline(choices[0], definitions) if len(choices) == 1 else {}
+    outline = {name: schema[name] for name in ("type", "enum", "required") if name in schema}
+    if len(outline.get("enum", ())) > _MOST_CHOICES:
+        del outline["enum"]
+    if "items" in schema:
+        outline["items"] = _outline(schema["items"], definitions)
+    if "properties" in schema:
+        outline["properties"] = {
+            name: _outline(each, definitions) for name, each in schema["properties"].items()
+        }
+    return outline

@@ -1,0 +1,125 @@
+"""The tools, called in this process."""
+
+import json
+from dataclasses import replace
+
+import jsonschema
+import pytest
+
+from groundbook.mcp.tools import TOOLS
+from matching.tokens import count_tokens
+from tests.retrieval.shop import DDL, PAYROLL_DDL, Shop, term
+
+READING = {"get_context", "describe_table", "find_join_path", "read_entry", "compile_metric", "check_sql"}
+MEMORY = {"remember", "recall", "forget"}
+
+
+def offered(actor):
+    return {name for name, tool in TOOLS.items() if tool.is_offered_to(actor)}
+
+
+def call(actor, name, /, **arguments):
+    result = TOOLS[name].call(actor, arguments)
+    assert not result.is_error, result.content
+    jsonschema.validate(result.structured_content, TOOLS[name].listing(actor).output_schema)
+    return result.structured_content
+
+
+def refusal(actor, name, /, **arguments):
+    result = TOOLS[name].call(actor, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+def pages(actor, name, /, **arguments):
+    found = [call(actor, name, **arguments)]
+    while "next_offset" in found[-1]:
+        found.append(call(actor, name, **arguments, offset=found[-1]["next_offset"]))
+    return found
+
+
+def test_a_token_is_offered_only_what_it_can_use(company):
+    read_only = replace(company.agent, read_only=True)
+
+    assert offered(company.agent) == set(TOOLS)
+    assert offered(company.viewer) == READING | MEMORY
+    assert offered(read_only) == READING | {"recall"}
+    assert offered(read_only) == {
+        name for name, tool in TOOLS.items() if tool.listing(read_only).annotations.read_only_hint
+    }
+    assert "read-only" in refusal(read_only, "remember", type="note", scope="user", text="x")
+
+
+def test_switching_memory_off_hides_its_tools(company):
+    company.workspace.memory_enabled = False
+
+    assert offered(company.agent) == set(TOOLS) - MEMORY
+    assert "switched off" in refusal(company.agent, "recall")
+
+
+def test_the_tool_list_is_small(company):
+    listed = [tool.listing(company.agent) for tool in TOOLS.values()]
+
+    sizes = [count_tokens(each.model_dump_json(by_alias=True, exclude_none=True)) for each in listed]
+
+    assert sum(sizes) < 3_200  # this tokenizer counts each quotation mark and brace
+
+
+def test_a_shared_agent_gets_only_what_the_person_it_serves_may_see(company):
+    shop = Shop(company)
+    shop.define("payroll", PAYROLL_DDL)
+    shop.restrict("payroll", company.editor)
+    shared, salaries = replace(company.agent, shared=True), {"source": "payroll", "table": "salaries"}
+
+    assert call(shared, "describe_table", **salaries)["table"] == "salaries"
+    assert "no source named" in refusal(shared, "describe_table", **salaries, on_behalf_of="shop-viewer")
+    assert "shared" in refusal(company.agent, "describe_table", **salaries, on_behalf_of="shop-viewer")
+    receipt = call(shared, "get_context", question="orders", on_behalf_of="shop-viewer")["receipt"]
+    assert shop.admin.call("GET", f"receipts/{receipt}")["on_behalf_of"] == "shop-viewer"
+    assert [
+        "on_behalf_of" in TOOLS["recall"].listing(actor).input_schema["properties"]
+        for actor in (shared, company.agent)
+    ] == [True, False]
+
+
+def test_a_wide_table_and_a_long_entry_come_whole_in_pages(company):
+    names = [f"measure_{number}" for number in range(120)]
+    shop = Shop(company, f"{DDL} CREATE TABLE wide ({', '.join(f'{name} int' for name in names)});")
+    body = "line\n" * 3_999 + "end"
+    shop.publish(term("long", "A long term", body), indexed=False)
+
+    table = pages(company.agent, "describe_table", source="shop", table="wide")
+    entry = pages(company.agent, "read_entry", key="long")
+
+    assert (len(table), len(entry)) == (3, 2)
+    assert [column["name"] for page in table for column in page["columns"]] == names
+    assert json.loads("".join(page["content"] for page in entry))["body"] == body
+
+
+def test_a_reply_that_is_too_large_says_how_to_ask_for_less(company, monkeypatch):
+    for key in "abc":
+        call(company.agent, "remember", type="fact", scope="user", key=key, value="x" * 300)
+    monkeypatch.setattr("groundbook.mcp.tool.MAX_REPLY", 2_000)
+
+    assert "Pass a lower limit" in refusal(company.agent, "recall")
+    assert [len(page["items"]) for page in pages(company.agent, "recall", limit=2)] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "cause"),
+    [
+        ("get_context", {}, "question: Field required"),
+        ("get_context", {"question": "a\x00"}, "NUL"),
+        ("get_context", {"question": "\ud800"}, "question:"),
+        ("get_context", {"question": "a", "on_behalf_of": 5}, "valid string"),
+        ("describe_table", {"source": "s", "table": "t", "offset": 10**30}, "offset:"),
+        ("propose_entry", {"kind": "poem", "key": "k", "title": "t"}, "'metric'"),
+        ("propose_entry", {"kind": "metric", "key": "k", "title": "t"}, "needs a table"),
+        ("remember", {"type": "fact", "scope": "user", "key": "k", "value": float("nan")}, "float"),
+        ("remember", {"type": "fact", "scope": "user", "key": "k", "value": ["\x00"]}, "NUL"),
+        ("remember", {"type": "fact", "scope": "user", "key": "k", "value": "\ud800"}, "surrogate"),
+        ("forget", {"id": "nothing"}, "id:"),
+    ],
+)
+def test_bad_arguments_get_an_error_that_names_the_cause(company, name, arguments, cause):
+    assert cause in refusal(company.agent, name, **arguments)
