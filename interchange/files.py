@@ -46,7 +46,10 @@ class File:
 
     def text(self, encoding: str | None = None) -> str:
         """With Unix line ends and composed accents, so that saving a file elsewhere does not change it."""
-        decoded = from_bytes(self.data, cp_isolation=[encoding] if encoding else _USUAL_ENCODINGS).best()
+        fitting = from_bytes(
+            self.data, cp_isolation=[encoding] if encoding else _USUAL_ENCODINGS, threshold=0.5
+        )
+        decoded = max(fitting, key=lambda match: match.multi_byte_usage, default=None)  # UTF-8 is no accident
         if decoded is None:
             expected = encoding or "UTF-8, UTF-16 or Windows-1252"
             raise InvalidError(

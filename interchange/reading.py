@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -168,9 +169,16 @@ def stated_fields(content: Content) -> dict[str, Any]:
 
 def key_from(*names: str) -> str:
     """The same names always give the same key, whatever their case and spacing."""
-    slugs = (re.sub(r"\W+", "_", name.casefold().translate(_SPELLED_SYMBOLS)).strip("_") for name in names)
-    key = ".".join(slug or short_hash(name) for slug, name in zip(slugs, names, strict=True))
+    key = ".".join(map(_slug, names))
     return key if len(key) <= _KEY_LENGTH else f"{key[:_KEY_LENGTH]}_{short_hash(key)}"
+
+
+def _slug(name: str) -> str:
+    folded = name.casefold()
+    slug = re.sub(r"\W+", "_", folded.translate(_SPELLED_SYMBOLS)).strip("_")
+    # A key cannot hold the vowel signs of scripts such as Thai, and words differ by them alone.
+    is_lossy = not slug or any(unicodedata.category(letter).startswith("M") for letter in folded)
+    return f"{slug}_{short_hash(folded)}" if is_lossy else slug
 
 
 def short_hash(text: str) -> str:

@@ -15,7 +15,9 @@ def _templates(value: Any) -> Any:
 
 
 def _span(value: Any) -> Any:
-    return f"{value.get('count')} {value.get('granularity')}" if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    return f"{str(value.get('count')).removesuffix('.0')} {value.get('granularity')}"
 
 
 def _expression(value: Any) -> Any:
@@ -117,7 +119,7 @@ class NonAdditive(Shape):
 
 
 class Percentile(Shape):
-    percentile: float | None = None
+    percentile: float | None = Field(None, ge=0, le=1)
     use_discrete_percentile: bool = False
 
 

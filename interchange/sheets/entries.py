@@ -100,7 +100,7 @@ class RowReader:
             self._as_metric(fields)
         else:
             fields["kind"] = "dictionary"
-            if "table" in fields and ("column" in fields or "title" not in fields):
+            if "column" in fields or ("table" in fields and "title" not in fields):
                 fields.setdefault("topic", "column" if "column" in fields else "table")
 
     def _as_metric(self, fields: dict[str, Any]) -> None:
@@ -121,7 +121,9 @@ class RowReader:
             fields["body"] = "\n\n".join([fields.get("body", ""), *prose])
 
     def _name(self, fields: dict[str, Any], where: str) -> None:
-        if not {"title", "metric", "question", "table", "column", "key"} & fields.keys():
+        if not (
+            {"title", "metric", "question", "key"} & fields.keys() or (_place(fields) and "topic" in fields)
+        ):
             raise InvalidError(f"{where}: it has no name.")
         if "key" not in fields:
             fields["key"] = self._unshared(_key(fields), fields)

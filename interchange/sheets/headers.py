@@ -14,8 +14,8 @@ _OTHER_NAMES = {
     "metric": "metric name, metrics, kpi, kpi name, measure, measure name, indicator, kennzahl, indicateur",
     "body": "definition, description, meaning, business definition, business description, explanation, desc, "
     "column description, field description, table description, metric definition, metric description, "
-    "comment, comments, note, notes, remarks, details, beschreibung, erklarung, definicion, descripcion, "
-    "definicao, descricao",
+    "beschreibung, erklarung, definicion, descripcion, definicao, descricao",
+    "notes": "note, comment, comments, column comment, remarks, details",
     "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names, abbreviation, "
     "abbreviations, acronym, acronyms, synonyme, synonymes, sinonimos",
     "owner": "owners, steward, data steward, data owner, business owner, metric owner, owned by, "

@@ -103,8 +103,10 @@ def _rows(
 
 def _columns(headers: list[str], rows: list[list[str]], order: DateOrder | None) -> list[_Column]:
     columns: list[_Column] = []
-    for index, header in enumerate(headers):
-        field = field_of(header)
+    fields = [field_of(header) for header in headers]
+    for index, (header, field) in enumerate(zip(headers, fields, strict=True)):
+        if field == "notes":  # beside a definition, they are its writers' remarks to each other
+            field = None if {"body", "content"}.intersection(fields) else "body"
         if field not in ("body", "synonyms") and any(field == column.field for column in columns):
             field = None
         evident = None
@@ -128,7 +130,7 @@ def _fields(columns: list[_Column], cells: list[str], where: str, unread: dict[s
             raise InvalidError(f"{where}, column {column.header}: {error}.") from error
         if value is None:
             continue
-        if column.field in fields:  # a definition and notes, or synonyms and abbreviations
+        if column.field in fields:  # a definition and a description, or synonyms and abbreviations
             value = fields[column.field] + ("\n\n" + value if column.field == "body" else value)
         fields[column.field] = value
     return fields

@@ -67,6 +67,11 @@ def test_another_encoding_is_refused_unless_it_is_given():
     assert drafted(read(files, encoding="cp1251"))["отток"]["body"] == "Ушедшие клиенты"
 
 
+@pytest.mark.parametrize(("body", "encoding"), [("→ É", "utf-8"), ("≥ ×", "utf-8"), ("± 5 € ©", "cp1252")])
+def test_text_that_is_mostly_symbols_is_not_misread(body, encoding):
+    assert drafted(read({"terms.csv": f"Term;Definition\nA;{body}".encode(encoding)}))["a"]["body"] == body
+
+
 def test_an_ambiguous_date_needs_its_order_given():
     files = {"terms.csv": dated("01/02/2027", "03/03/2027")}
 
@@ -114,11 +119,27 @@ def test_a_file_that_is_no_glossary_is_refused(text, cause):
 
 
 def test_columns_that_are_not_read_are_reported():
-    reading = read({"terms.csv": "Term,Colour,Definition,Notes,AKA\nMargin %,red,Share,Of sales,GM; markup"})
+    reading = read(
+        {"terms.csv": "Term,Notes,Definition,Description,AKA\nMargin %,Ask Finance,Share,Of sales,GM; markup"}
+    )
 
-    assert reading.notes == ["terms.csv: these columns were not read: Colour."]
+    assert reading.notes == ["terms.csv: these columns were not read: Notes."]
     entry = drafted(reading)["margin_pct"]
     assert (entry["body"], entry["synonyms"]) == ("Share\n\nOf sales", ["GM", "markup"])
+
+
+def test_names_that_differ_only_in_signs_get_keys_of_their_own():
+    names = ["C", "C++", "C#", "काल", "कील", "€", "£"]
+
+    assert len(drafted(read({"terms.csv": "Term,Comment\n" + "".join(f"{n},x\n" for n in names)}))) == len(
+        names
+    )
+
+
+def test_a_metric_is_not_named_after_its_table():
+    assert read({"kpis.csv": "Metric,Table,SQL\n,orders,SUM(x)"}).errors == [
+        "kpis.csv, row 2: it has no name."
+    ]
 
 
 def test_a_data_dictionary_describes_tables_and_columns():
