@@ -70,7 +70,11 @@ def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading]
         if reading.errors:
             raise InvalidError("\n".join(reading.errors))
         readings.append(reading)
-        sources += [store_source(actor, draft, reading.origin) for draft in reading.sources]
+        for draft in reading.sources:
+            if draft.catalog and any(source.name == draft.name and str(source.tables) for source in sources):
+                reading.notes.append(f"Several files hold a catalog for {draft.name}. The first was taken.")
+            else:
+                sources.append(store_source(actor, draft, reading.origin))
     if options.source:
         source_named(actor, options.source)
     return readings, sources

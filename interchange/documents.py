@@ -2,10 +2,10 @@
 
 import json
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from governance.errors import InvalidError, TooLargeError
 from interchange.files import MEGABYTE
@@ -16,6 +16,7 @@ MAX_ALIASED_LENGTH = 20 * MEGABYTE
 MAX_DEPTH = 50
 
 M = TypeVar("M", bound=BaseModel)
+Identifier = Annotated[str, Field(min_length=1, max_length=500)]
 
 # An escaped backslash and a surrogate pair are fine. NUL and half a pair cannot be stored.
 _JSON_ESCAPE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\u0000|\\ud[89a-f]\w\w)", re.IGNORECASE)

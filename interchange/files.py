@@ -55,7 +55,11 @@ class File:
             raise InvalidError(
                 f"{self}: this is not {expected} text. Save it as UTF-8, or give its encoding."
             )
-        return unicodedata.normalize("NFC", io.StringIO(str(decoded), newline=None).read())
+        text = unicodedata.normalize("NFC", io.StringIO(str(decoded), newline=None).read())
+        if "\x00" in text:
+            line = text.count("\n", 0, text.index("\x00")) + 1
+            raise InvalidError(f"{self}, line {line}: text cannot hold a NUL character.")
+        return text
 
 
 @dataclass(frozen=True)

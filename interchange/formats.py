@@ -9,16 +9,17 @@ from governance.errors import InvalidError
 from interchange.catalogs import read_catalogs, read_ddl
 from interchange.dbt.artifacts import Artifact, artifact_in, read_artifacts
 from interchange.dbt.project import Project
-from interchange.dbt.properties import is_properties, read_properties
+from interchange.dbt.properties import Settings, is_properties, read_properties
 from interchange.dbt.reader import read_project
-from interchange.documents import load_json, load_yaml
-from interchange.files import SUFFIXES, Bundle, File
+from interchange.documents import load_json, load_yaml, shaped
+from interchange.files import DBT_ARTIFACTS, SUFFIXES, Bundle, File
 from interchange.markdown.reader import is_exported_catalog, read_markdown
 from interchange.ossie.reader import is_ossie, read_ossie
 from interchange.reading import Reading, Skip, Target
 from interchange.sheets.grids import Grid, read_delimited, read_workbook
 from interchange.sheets.reader import has_header, read_grids, records_grid
 
+_DOCUMENTS = frozenset({".yaml", ".yml", ".json", ".jsonl", ".ndjson"})
 _CREATES = re.compile(r"\bcreate\s[\w\s=@`'%.]{0,120}?\b(table|view)\b", re.IGNORECASE)
 _NO_HEADER = (
     "none of its first rows names two known columns, such as Term and Definition, "
@@ -28,7 +29,7 @@ _NO_HEADER = (
 
 def read(bundle: Bundle, target: Target) -> Iterator[Reading]:
     """Catalogs come first. Store each reading's sources before taking the next, which may be about them."""
-    documents = {file.path: _load(file, target) for file in bundle.files if file.suffix in _DOCUMENTS}
+    documents = {file.path: _load(file, target) for file in _documents(bundle, target)}
     if project := _dbt_project(bundle, documents, target):
         yield read_project(project, target)
         return
@@ -43,7 +44,17 @@ def read(bundle: Bundle, target: Target) -> Iterator[Reading]:
     yield from found.readings()
 
 
-_DOCUMENTS = frozenset({".yaml", ".yml", ".json", ".jsonl", ".ndjson"})
+def _documents(bundle: Bundle, target: Target) -> list[File]:
+    """Of a dbt project's, only those that dbt reads or writes: other tools' need not be valid."""
+    files = [file for file in bundle.files if file.suffix in _DOCUMENTS]
+    settings = next((file for file in files if str(file) == "dbt_project.yml"), None)
+    if settings is None:
+        return files
+    folders = shaped(Settings, _load(settings, target) or {}, str(settings)).folders
+    ours = (
+        file for file in files if file.name in DBT_ARTIFACTS or any(map(file.path.is_relative_to, folders))
+    )
+    return [settings, *ours]
 
 
 def _load(file: File, target: Target) -> Any:
@@ -174,7 +185,7 @@ def _records(document: Any) -> list[dict[str, Any]]:
         if "tables" not in document and len(lists) == 1:
             return lists[0]
         if not _are_objects(list(document.values())):
-            return [document] if document else []
+            return [document] if {"kind", "question", "tables"} & document.keys() else []
         rows = dict.fromkeys(row for column in document.values() for row in column)
         return [{name: column.get(row) for name, column in document.items()} for row in rows]
     return document if isinstance(document, list) and _are_objects(document) else []

@@ -83,6 +83,18 @@ class _Properties(Shape):
     metrics: tuple[shapes.Metric, ...] = ()
 
 
+class Settings(Shape):
+    """dbt_project.yml."""
+
+    model_paths: tuple[str, ...] = Field(("models",), alias="model-paths")
+    seed_paths: tuple[str, ...] = Field(("seeds",), alias="seed-paths")
+    snapshot_paths: tuple[str, ...] = Field(("snapshots",), alias="snapshot-paths")
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return self.model_paths + self.seed_paths + self.snapshot_paths
+
+
 def is_properties(document: Any) -> bool:
     return isinstance(document, dict) and any(isinstance(document.get(name), list) for name in _SECTIONS)
 

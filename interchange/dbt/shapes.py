@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from interchange.documents import Shape
+from interchange.documents import Identifier, Shape
 
 
 def _templates(value: Any) -> Any:
@@ -40,7 +40,7 @@ class Config(Shape):
 
 
 class Resource(Shape):
-    name: str
+    name: Identifier
     description: str = ""
     config: Config = Config()
     group: str = ""
@@ -69,7 +69,7 @@ class Constraint(Shape):
 
 
 class Column(Shape):
-    name: str
+    name: Identifier
     description: str = ""
     data_type: str = ""
     quote: bool = False
@@ -90,7 +90,7 @@ class TestArguments(Shape):
 class Element(Shape):
     """An entity or a dimension."""
 
-    name: str
+    name: Identifier
     type: Lower = ""
     expr: Expression = ""
     description: str = ""
@@ -134,7 +134,7 @@ class Measure(Resource):
 
 
 class Relation(Shape):
-    alias: str
+    alias: Identifier
     schema_name: str = ""
     database: str = ""
 
@@ -160,7 +160,7 @@ class SemanticModel(Resource):
 
 
 class Input(Shape):
-    name: str
+    name: Identifier
     filter: Filters = ()
     alias: str = ""
     offset_window: Span = ""

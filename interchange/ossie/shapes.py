@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 from sqlglot import exp
 
-from interchange.documents import Shape, load_json
+from interchange.documents import Identifier, Shape, load_json
 from interchange.expressions import parse
 from interchange.reading import InexpressibleError
 
@@ -30,7 +30,7 @@ class Guidance(Shape):
 
 
 class Named(Shape):
-    name: str = Field(min_length=1)
+    name: Identifier
     description: str = ""
     ai_context: Annotated[
         Guidance, BeforeValidator(lambda value: {"instructions": value} if isinstance(value, str) else value)

@@ -286,6 +286,16 @@ def test_either_manifest_holds_metrics(document):
     assert (paid["filters"], paid["when_empty"]) == (["status = 'paid'"], "zero")
 
 
+def test_other_tools_files_in_a_project_are_not_parsed():
+    files = {
+        "dbt_project.yml": "name: shop\nmodel-paths: [sql]",
+        "mkdocs.yml": "a: !odd [",
+        "sql/a.yml": "models: [{name: a}]",
+    }
+
+    assert [table.name for table in read(files).sources[0].catalog.tables] == ["a"]
+
+
 def test_a_malformed_property_is_named():
     with pytest.raises(InvalidError, match=r"schema.yml: models.0.columns.0.name: Field required"):
         read({"schema.yml": "models: [{name: orders, columns: [{description: Nameless}]}]"})

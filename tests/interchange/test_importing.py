@@ -250,6 +250,23 @@ def test_a_catalog_says_which_entries_it_would_break(shop):
     assert (report.sources[0].tables.changed, report.sources[0].broken) == (1, ("sales",))
 
 
+def test_a_folder_with_strangers_and_two_catalogs_for_one_source_settles(company):
+    catalog = '{"dialect": "mysql", "tables": [{"name": "leads", "columns": []}]}'
+    files = {
+        "a.sql": SHOP_DDL,
+        "b.json": catalog,
+        "c.json": '{"title": "A schema", "description": "Of JSON"}',
+    }
+
+    report = bring(company.admin, files, source="shop")
+
+    assert (outcomes(report), [source.tables.new for source in report.sources]) == (
+        {"c.json": "skipped"},
+        [2],
+    )
+    assert not bring(company.admin, files, source="shop").changes_anything
+
+
 def test_who_may_import_what(company):
     for actor, files, options in [
         (company.viewer, FIRST, {"preview": True}),

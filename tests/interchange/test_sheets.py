@@ -93,7 +93,6 @@ def test_an_ambiguous_date_needs_its_order_given():
         ("Importance", "9", "less than or equal to 5"),
         ("Pinned", "perhaps", "yes or no"),
         ("Owner", "#REF!", "spreadsheet error"),
-        ("Owner", "a\x00b", "NUL"),
         ("Owner", "one,too many", "more cells than"),
     ],
 )
@@ -108,6 +107,7 @@ def test_a_bad_cell_is_named_with_its_row_and_cause(header, cell, cause):
     ("text", "cause"),
     [
         ("", "empty"),
+        ("Term,Definition\nChurn,Lost\x00", "line 2.*NUL"),
         ("Term,Definition\n", "no rows"),
         ("id,amount\n1,2", "two known columns"),
         ('Term,Definition\nChurn,"Lost\nRefund,Returned', "row 2.*quotation mark"),
