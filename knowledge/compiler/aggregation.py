@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 
 from sqlglot import exp
 
@@ -50,7 +50,7 @@ class Aggregation:
         self.groups = [self.scope.named(text) for text in request.group_by]
         self._warnings: list[str] = []
 
-    @property
+    @cached_property
     def lists_periods(self) -> bool:
         """Whether rows are joined to a list of periods, which takes a start and an end."""
         grain = self.request.grain

@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from governance.access import acting
+from governance.actions import import_reviewed
 from schema_recall.actions import connect_source, put_ddl
 from tests.knowledge import shop
 from tests.knowledge.engine import Engine
@@ -58,9 +59,8 @@ def shop_company(company):
     """A company with the shop's catalog, and `net`, `gross` and `refunded` approved."""
     with acting(company.admin) as admin:
         put_ddl(admin, "shop", "sqlite", shop.ddl("sqlite"))
-    for metric in shop.METRICS:
-        if metric.key in ("gross", "refunded", "net"):
-            company.publish(metric)
+        metrics = [metric for metric in shop.METRICS if metric.key in ("gross", "refunded", "net")]
+        import_reviewed(admin, metrics, title="Revenue")
     return company
 
 

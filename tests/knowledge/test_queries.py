@@ -35,7 +35,7 @@ def test_the_reply_has_sql_that_runs_and_cites_each_version(shop_company, shop_f
         ["period", "tier", "net"],
     )
     cited = [(each["key"], each["version"], each["approved_by"]) for each in reply["definitions"]]
-    assert cited == [(key, 1, "shop-reviewer") for key in ("net", "gross", "refunded")]
+    assert cited == [(key, 1, "shop-admin") for key in ("net", "gross", "refunded")]
     assert reply["warnings"] == []
 
 
@@ -127,5 +127,5 @@ def test_the_command_prints_only_sql_on_standard_output(shop_company, shop_file)
     result = CliRunner().invoke(main, ["metric", "net", "--by", "regions.name", *where])
 
     assert shop_file.rows(result.stdout) == [("North", 175), ("South", 31)]
-    assert "refunded v1 (reviewed), approved by shop-reviewer" in result.stderr
+    assert "refunded v1 (imported), approved by shop-admin" in result.stderr
     assert json.loads(CliRunner().invoke(main, ["metric", "net", "--json"]).stdout)["columns"] == ["net"]

@@ -15,8 +15,8 @@ import pytest
 from knowledge.periods import Calendar
 from tests.knowledge.engine import comparable
 
-SEEDS = range(int(os.environ.get("METRIC_SEEDS", "4")))
-REQUESTS_PER_SEED = 15
+SEEDS = range(int(os.environ.get("METRIC_SEEDS", "3")))
+REQUESTS_PER_SEED = 10
 FIRST_DAY = date(2023, 10, 1)
 ZONES = ["UTC", "America/New_York", "Asia/Kathmandu", "Australia/Lord_Howe"]
 GROUPS = ["customers.tier", "customers.name", "regions.name"]

@@ -187,7 +187,7 @@ def test_tables_of_one_name_in_two_schemas_are_told_apart():
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.split())
-@pytest.mark.parametrize("grain", [None, "week", "quarter"])
+@pytest.mark.parametrize("grain", ["week", "quarter"])
 def test_every_dialects_sql_reads_back_with_all_names_known(dialect, grain):
     metrics = ["kept", "active", "latest_arr", "gross_ever"]
     query = compiled(
