@@ -23,6 +23,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_TE
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), Storable]
 Outcome = Literal["success", "failure"]
 
+_MAX_DEPTH = 5
 _ONLY_FOR = {
     "value": KEYED,
     "key": (*KEYED, Type.ENTITY, Type.RELATION),
@@ -32,6 +33,11 @@ _ONLY_FOR = {
     "outcome": (Type.EVENT,),
     "occurred_at": (Type.EVENT,),
 }
+
+
+def _depth(value: JsonValue) -> int:
+    parts = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(_depth, parts), default=0) if isinstance(parts, list) else 0
 
 
 class NewMemory(BaseModel):
@@ -81,6 +87,8 @@ class NewMemory(BaseModel):
         written = json.dumps(self.value, allow_nan=False, ensure_ascii=False)
         if len(written.encode()) > MAX_TEXT:
             raise ValueError(f"a value may have at most {MAX_TEXT:,} bytes")
+        if _depth(self.value) > _MAX_DEPTH:
+            raise ValueError(f"a value may be nested at most {_MAX_DEPTH} deep")
         if "\\u0000" in written.replace("\\\\", ""):
             raise ValueError("a value cannot contain a NUL character")
         return self

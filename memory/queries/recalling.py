@@ -2,20 +2,21 @@
 
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import BooleanField, FloatField, QuerySet
+from django.db.models.expressions import RawSQL
 
 from governance.access import Actor
 from memory.models import KEYED, Memory, Type, plain_key
+from memory.queries.fragments import CUT_OFF, in_scope, match
 from memory.queries.graph import within
-from memory.queries.scopes import in_scope
-from memory.queries.searching import CUT_OFF, match
+from memory.queries.scopes import visible
 from memory.schemas import Recall
 from memory.vectors import vector_of
 
 
 def matching(actor: Actor, wanted: Recall, now: datetime) -> QuerySet[Memory]:
     """Best match first, or else newest first."""
-    found = in_scope(actor, wanted.session or "", now)
+    found = visible(actor).filter(RawSQL(*in_scope(actor, wanted.session or "", now), BooleanField()))
     if wanted.sources_of:
         found = found.filter(merged_into=wanted.sources_of)
     else:
@@ -41,5 +42,5 @@ def matching(actor: Actor, wanted: Recall, now: datetime) -> QuerySet[Memory]:
     )
     if not wanted.query:
         return found.order_by("-occurred_at", "id")
-    fit = match(actor, wanted.query, vector_of(actor.workspace, wanted.query))
+    fit = RawSQL(*match(actor, wanted.query, vector_of(actor.workspace, wanted.query)), FloatField())
     return found.alias(fit=fit).filter(fit__gte=CUT_OFF).order_by("-fit", "id")

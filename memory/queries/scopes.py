@@ -1,4 +1,4 @@
-"""Which memories are the caller's. Row-level security holds the same lines, whatever is asked here."""
+"""Plain reads. Row-level security has already removed what is not the caller's to see."""
 
 from datetime import datetime
 from uuid import UUID
@@ -10,7 +10,7 @@ from governance.access import Actor
 from governance.errors import ForbiddenError, NotFoundError
 from governance.models import Role, Token
 from memory.decay import DEFAULT_CADENCE
-from memory.models import Memory, Scope, WorkflowCadence
+from memory.models import Memory, WorkflowCadence
 
 
 def require_memory(actor: Actor) -> None:
@@ -21,20 +21,6 @@ def require_memory(actor: Actor) -> None:
 def visible(actor: Actor) -> QuerySet[Memory]:
     """All that the caller may see, in any session and state."""
     return Memory.objects.filter(workspace=actor.workspace).defer("vector")
-
-
-def in_scope(actor: Actor, session: str, now: datetime) -> QuerySet[Memory]:
-    """The unexpired memories of the circles that the caller is working in."""
-    circles = Q(scope=Scope.WORKSPACE)
-    if person := actor.person:
-        circles |= Q(scope=Scope.USER, person=person)
-        if actor.agent:
-            circles |= Q(scope=Scope.AGENT, person=person, agent=actor.agent)
-        if session:
-            circles |= Q(scope=Scope.SESSION, person=person, agent=actor.agent, session=session)
-    if actor.workflow:
-        circles |= Q(scope=Scope.WORKFLOW, workflow=actor.workflow)
-    return visible(actor).filter(circles, unexpired(now))
 
 
 def unexpired(now: datetime) -> Q:

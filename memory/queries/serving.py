@@ -1,24 +1,37 @@
 """The memories that go into a context."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Case, F, Q, When
-
 from governance.access import Actor
 from matching.embedders import Vectors
 from memory.models import KEYED, Memory, Scope, Type
-from memory.policy import MAX_KEYED
-from memory.queries.scopes import in_scope
-from memory.queries.searching import CUT_OFF, match
+from memory.queries.fragments import CUT_OFF, in_scope, match
 from schema_recall.catalog import TableName
 
 _MOST_RELEVANT = 12
-_MOST_READ = len(Scope) * MAX_KEYED + 100
+_MOST_READ = 3 * _MOST_RELEVANT  # standing may lift some past the last place
 _AT_HAND = 0.5  # added to the match of working state, and of a note on a served table
+
+# Every keyed row is read, since one that does not match may override one that does.
+_CANDIDATES = """
+WITH scored AS MATERIALIZED (
+    SELECT id, type, scope, text, key, hard, "table", outcome, consolidated, occurred_at,
+        confidence, importance, cadence, uses, used_at,
+        {match} + CASE WHEN scope = 'session' OR ("table" <> '' AND (
+            SELECT name FROM governance_source WHERE id = source_id
+        ) || '/' || "table" = ANY(%s::text[])) THEN %s ELSE 0 END AS fit
+    FROM memory_memory
+    WHERE {in_scope} AND archived_at IS NULL AND merged_into_id IS NULL
+)
+SELECT * FROM scored WHERE type IN ('fact', 'preference')
+UNION ALL (
+    SELECT * FROM scored WHERE type NOT IN ('fact', 'preference') AND fit >= %s
+    ORDER BY fit DESC, occurred_at DESC LIMIT %s
+)
+"""
 
 
 class Served(NamedTuple):
@@ -39,21 +52,11 @@ def memories_for_context(
     """Every preference, then what is most relevant, in one query."""
     if not actor.workspace.memory_enabled:
         return []
-    names = defaultdict(list)
-    for source, table in tables:
-        names[source].append(str(table))
-    at_hand = Q(scope=Scope.SESSION)
-    for source, its_tables in names.items():
-        at_hand |= Q(source__name=source, table__in=its_tables)
-    keyed = Q(type__in=KEYED)
-    found: list[Any] = list(
-        in_scope(actor, session, now)
-        .defer("terms", "value")
-        .annotate(fit=match(actor, question, vector) + Case(When(at_hand, then=_AT_HAND), default=0.0))
-        # Every keyed row is read, since one that does not match may override one that does.
-        .filter(keyed | Q(fit__gte=CUT_OFF), archived_at=None, merged_into=None)
-        .order_by(Case(When(keyed, then=0), default=1), F("fit").desc())[:_MOST_READ]
-    )
+    mine, fit = in_scope(actor, session, now), match(actor, question, vector)
+    served = [f"{source}/{table}" for source, table in tables]
+    statement = _CANDIDATES.format(match=fit.sql, in_scope=mine.sql)
+    params = [*fit.params, served, _AT_HAND, *mine.params, CUT_OFF, _MOST_READ]
+    found: list[Any] = list(Memory.objects.raw(statement, params))
     overridden = _overridden(memory for memory in found if memory.type in KEYED)
     found = [memory for memory in found if memory not in overridden]
     found.sort(key=lambda memory: -(memory.fit + memory.standing(now)))

@@ -35,6 +35,7 @@ def test_every_type_needs_only_a_text_and_recall_says_where_the_rest_is(company)
         (FACT, "needs a key and a value"),
         (FACT | {"value": "x" * 3000}, "at most 2,000 bytes"),
         (NOTE | {"text": "x" * 3000}, "at most 2000 characters"),
+        (FACT | {"value": [[[[[{"a": 1}]]]]]}, "nested at most 5 deep"),
         (NOTE | {"text": " "}, "needs a text"),
         (NOTE | {"hard": True}, "hard is only for the type preference"),
         (NOTE | {"workflow": "billing"}, "workflow: Extra inputs"),
