@@ -12,6 +12,7 @@ from governance.errors import InvalidError, NotFoundError
 from governance.models import Batch, Entry, Proposal, Role
 from governance.queries import source_named
 from governance.roster import Roster
+from governance.statistics import wrote_rows
 from interchange import formats
 from interchange.files import Bundle
 from interchange.models import ImportedEntry
@@ -122,6 +123,7 @@ def _save(records: Sequence[ImportedEntry]) -> None:
         unique_fields=["workspace", "origin", "entry"],
         update_fields=["said", "based_on", "dropped", "proposal"],
     )
+    wrote_rows(len(records), ImportedEntry)
 
 
 def promote_description(actor: Actor, source_name: str, table_name: str, column_name: str = "") -> Proposal:

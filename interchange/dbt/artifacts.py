@@ -175,7 +175,8 @@ def _to_node(project: Project, node: _Node, built: _Built | None, where: str) ->
         where=where,
         description=node.description,
         columns=list(node.columns.values()),
-        owners=project.owners_of(node) or project.owners_of(shapes.Resource(name="", meta=node.source_meta)),
+        owners=project.owners_of(node)
+        or project.owners_of(shapes.Resource(name=node.name, meta=node.source_meta)),
         is_view=node.config.materialized == "view",
         is_ephemeral=node.config.materialized == "ephemeral",
         built=built.to_table() if built else None,

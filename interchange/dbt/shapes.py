@@ -9,8 +9,9 @@ from interchange.documents import Identifier, Shape
 
 def _templates(value: Any) -> Any:
     if isinstance(value, dict):
-        filters = value.get("where_filters") or [value]
-        return [item.get("where_sql_template") if isinstance(item, dict) else item for item in filters]
+        value = value.get("where_filters", [value])
+    if isinstance(value, list):
+        return [item.get("where_sql_template") if isinstance(item, dict) else item for item in value]
     return [value] if isinstance(value, str) else value
 
 
