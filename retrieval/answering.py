@@ -11,7 +11,7 @@ from retrieval.citations import Citation, withheld_notices
 from retrieval.entries.cards import Query
 from retrieval.entries.expansion import foundations, withheld_but_wanted
 from retrieval.entries.matching import Match, match_entries
-from retrieval.entries.ranking import is_convincing, is_relevant
+from retrieval.entries.ranking import is_convincing, relevant_among
 from retrieval.entry_offers import EntryFindings, offer_entries
 from retrieval.library import Library
 from retrieval.packing.offers import Offers
@@ -64,7 +64,7 @@ def find(
 ) -> Findings:
     query = Query(question.text, question.vector)
     matches = match_entries(query, library.shelf)
-    relevant = [match for match in matches if is_relevant(match)]
+    relevant = relevant_among(matches, len(library.shelf.cards))
     # One table is ranked even if none is asked for: it tells which source the question is about.
     ranking = rank_tables(
         question,

@@ -135,8 +135,8 @@ def _pins(library: Library, matches: Sequence[Match], ranking: Ranking) -> Itera
     sources |= {
         table.source for place, table in enumerate(ranking.tables) if not place or table.score >= _LIKELY
     }
-    if len(library.edition.versions) == 1:
-        sources.add(library.edition.versions[0].name)
+    if len(library.versions) == 1:
+        sources.add(library.versions[0].name)
     return (_Lead(card, "pinned") for card in library.shelf.pinned if card.content.source in sources)
 
 

@@ -16,6 +16,7 @@ from matching.embedders import load_embedder
 from matching.model_files import ModelError
 from retrieval import vectors
 from retrieval.cataloguing import load_cards
+from retrieval.editions import renew_stamp
 from retrieval.indexed_sources import ranking_notes
 from retrieval.models import SearchRow, TextVector
 from schema_recall.queries import load_source, source_versions
@@ -71,7 +72,7 @@ def start_over(actor: Actor, model: str | None = None) -> None:
             actor.workspace.save(update_fields=["embedding_model"])
         SearchRow.objects.filter(workspace=actor.workspace).delete()
         TextVector.objects.filter(workspace=actor.workspace).delete()
-        vectors.renew_stamp(actor)
+        renew_stamp(actor)
         audit.record(actor, "index.rebuilt", model=embedding_model(actor.workspace))
 
 
@@ -109,4 +110,4 @@ def _batches(actor: Actor, items: Sequence[T], progress: Progress) -> Iterator[S
         yield items[start : start + _BATCH]
     progress(len(items), len(items))
     with acting(actor):
-        vectors.renew_stamp(actor)
+        renew_stamp(actor)

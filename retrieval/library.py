@@ -18,39 +18,32 @@ from django.conf import settings
 from django.db.models import Min, Q
 
 from governance.access import Actor
-from governance.embedding import embedding_model
 from governance.errors import NotFoundError
 from governance.models import Outage, Publication
 from governance.queries import servable, withheld
 from knowledge.notes import SchemaNotes
-from matching.embedders import Vectors
 from retrieval import vectors
 from retrieval.cataloguing import load_cards
+from retrieval.editions import Edition, current_edition
 from retrieval.entries.cards import Card
 from retrieval.entries.expansion import foundations
 from retrieval.entries.shelf import Shelf
 from retrieval.indexed_sources import IndexedSource, index_sources, notes_of
+from retrieval.interpreting import embed_cards
 from schema_recall.queries import load_source, source_versions
 from schema_recall.ranking import SchemaIndex, combine
 from schema_recall.source_data import SourceData, SourceVersion
 
+_EMBEDDED_AT_ONCE = 8  # so few newly approved entries are not left waiting for their job
 # Python's objects, beside the arrays.
 _BYTES_PER_CARD = 6_000
 _BYTES_PER_TABLE = 6_000
 
 
-@dataclass(frozen=True)
-class Edition:
-    """What a library was made from."""
-
-    model: str
-    stamp: UUID | None
-    versions: tuple[SourceVersion, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Library:
     edition: Edition
+    versions: Sequence[SourceVersion]
     since: datetime
     until: datetime  # when the next version starts, ends, expires or breaks
     shelf: Shelf
@@ -67,7 +60,7 @@ class Library:
 
     @cached_property
     def dialects(self) -> dict[str, str]:
-        return {version.name: version.dialect for version in self.edition.versions}
+        return {version.name: version.dialect for version in self.versions}
 
     def weight(self) -> int:
         """About how many bytes it holds."""
@@ -86,11 +79,8 @@ def library_for(
     actor: Actor, at: datetime, *, only: Collection[str] | None = None, is_past: bool = False
 ) -> Library:
     """The library at that moment, of all the caller's sources or `only` the named ones."""
-    stamp = vectors.current_stamp(actor)  # first, so that what is loaded is at least as new
-    visible = source_versions(actor, at if is_past else None)
-    versions = _chosen(visible, only)
-    edition = Edition(embedding_model(actor.workspace), stamp, versions)
-    key = (actor.workspace.id, tuple(version.id for version in visible), frozenset(only or ()), is_past)
+    edition = current_edition(actor)  # first, so that what is loaded is at least as new
+    key = (actor.workspace.id, edition.visible, frozenset(only or ()), is_past)
 
     def is_fresh(library: Library) -> bool:
         return library.edition == edition and library.since <= at < library.until
@@ -100,15 +90,15 @@ def library_for(
     with _sole_loader(key):
         library = _cached(key)
         if not (library and is_fresh(library)):
-            library = _load(actor, edition, at, only, library)
-            with _libraries_lock:
-                _libraries[key] = library
+            versions = _chosen(source_versions(actor, at if is_past else None), only)
+            library = _load(actor, edition, versions, at, only, library)
+            if current_edition(actor).visible == edition.visible:  # or it is not what its key says
+                with _libraries_lock:
+                    _libraries[key] = library
     return library
 
 
-def with_change(
-    actor: Actor, library: Library, key: str, card: Card | None, vector: Vectors | None
-) -> Library:
+def with_change(actor: Actor, library: Library, key: str, card: Card | None) -> Library:
     """The library as it would be with this card in place of that entry, or without it and all built on it."""
     gone = {key}
     if card is None:
@@ -118,8 +108,7 @@ def with_change(
     known = library.shelf.vectors_by_revision()
     if card:
         cards.append(card)
-    if card and vector is not None:
-        known[card.revision_id] = vector
+        known |= embed_cards(actor.workspace, [card])
     shelf = Shelf(cards, known)
     data = [source.data for source in library.sources.values()]
     notes, sources, schema = _index_schema(actor, library.edition, data, shelf, library)
@@ -153,7 +142,12 @@ def _sole_loader(key: object) -> Iterator[None]:
 
 
 def _load(
-    actor: Actor, edition: Edition, at: datetime, only: Collection[str] | None, earlier: Library | None
+    actor: Actor,
+    edition: Edition,
+    versions: Sequence[SourceVersion],
+    at: datetime,
+    only: Collection[str] | None,
+    earlier: Library | None,
 ) -> Library:
     """Whatever the earlier library still has right is taken over, so a single approval costs little."""
     wanted = Q(revision__source=None) | Q(revision__source__name__in=only) if only else Q()
@@ -167,12 +161,16 @@ def _load(
     cards |= {card.revision_id: card for card in load_cards(actor, (live | held) - cards.keys())}
     known = earlier.shelf.vectors_by_revision() if earlier and earlier.edition.model == edition.model else {}
     known |= vectors.revision_vectors(actor, edition.model, live - known.keys())
+    served = [cards[each] for each in live & cards.keys()]
+    if len(waiting := [card for card in served if card.revision_id not in known]) <= _EMBEDDED_AT_ONCE:
+        known |= embed_cards(actor.workspace, waiting)
 
-    shelf = Shelf((cards[each] for each in live & cards.keys()), known)
+    shelf = Shelf(served, known)
     loaded = {source.data.version: source.data for source in earlier.sources.values()} if earlier else {}
-    data = [loaded.get(version) or load_source(version) for version in edition.versions]
+    data = [loaded.get(version) or load_source(version) for version in versions]
     return Library(
         edition,
+        versions,
         at,
         _next_change(actor, at),
         shelf,

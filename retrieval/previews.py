@@ -18,7 +18,7 @@ from retrieval.citations import Citation
 from retrieval.evaluation.queries import cases
 from retrieval.evaluation.running import try_case
 from retrieval.evaluation.scoring import Case, Verdict
-from retrieval.interpreting import embed, interpret
+from retrieval.interpreting import interpret
 from retrieval.library import Library, library_for, with_change
 from retrieval.schemas import MAX_QUESTION, ContextRequest, Limits
 
@@ -88,10 +88,10 @@ def _compare(actor: Actor, proposal: Proposal) -> _Comparison:
     now, head = timezone.now(), proposal.head
     before = library_for(actor, now)
     if proposal.retires:
-        return _Comparison(now, before, with_change(actor, before, proposal.entry.key, None, None), {})
+        return _Comparison(now, before, with_change(actor, before, proposal.entry.key, None), {})
     inspection = inspect_content(actor, head.content)
     card = make_card(head, (*inspection.schema_targets, *inspection.entry_targets))
-    after = with_change(actor, before, card.key, card, embed(actor.workspace, card.gist))
+    after = with_change(actor, before, card.key, card)
     owner = head.content.owner or proposal.entry.owner_name
     citation = Citation(owner, "its reviewer", now, now, review_by=None, basis=Basis.REVIEWED)
     return _Comparison(now, before, after, {head.id: citation})

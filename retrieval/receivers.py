@@ -10,9 +10,9 @@ from governance.access import Actor
 from governance.background import enqueue
 from governance.models import Entry, Reference, Source
 from governance.signals import erasing, published, serving_changed
+from retrieval.editions import renew_stamp
 from retrieval.evaluation.actions import forget_entry
 from retrieval.models import SearchRow
-from retrieval.vectors import renew_stamp
 from schema_recall.signals import source_changed
 
 

@@ -11,7 +11,7 @@ from governance.content import Content
 from retrieval.cataloguing import draft_card
 from retrieval.entries.cards import Card, phrase
 from retrieval.entries.shelf import Shelf
-from retrieval.interpreting import embed
+from retrieval.interpreting import embed_cards
 from retrieval.library import library_for
 
 _NEARLY_THE_SAME = 0.85
@@ -34,10 +34,10 @@ def similar_entries(actor: Actor, content: Content) -> list[SimilarEntry]:
     shelf = library_for(actor, timezone.now()).shelf
     draft = draft_card(content)
     similarity = _word_overlap(draft, shelf)
-    if shelf.embedded.any() and (vector := embed(actor.workspace, draft.gist)) is not None:
-        similarity = np.maximum(similarity, shelf.vectors @ vector)
+    if shelf.embedded.any() and (made := embed_cards(actor.workspace, [draft])):
+        similarity = np.maximum(similarity, shelf.vectors @ made[draft.revision_id])
 
-    spellings = {phrase(name): name for name in (content.key, *reversed(content.synonyms), content.title)}
+    spellings = {phrase(name): name for name in reversed(draft.spellings)}
     found = []
     for card, score in zip(shelf.cards, similarity.tolist(), strict=True):
         shared = next((spellings[name] for name in draft.names if name in card.names), None)

@@ -2,31 +2,16 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from hashlib import blake2b
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import numpy as np
 from django.db.models import BinaryField, Func, QuerySet
 
 from governance.access import Actor
 from matching.embedders import Vectors
-from retrieval.models import IndexStamp, SearchRow, TextVector
+from retrieval.models import SearchRow, TextVector
 
 _HEADER_BYTES = 4  # of pgvector's binary format: the dimensions, and two unused bytes
-
-
-def current_stamp(actor: Actor) -> UUID | None:
-    return next(
-        iter(IndexStamp.objects.filter(workspace=actor.workspace).values_list("value", flat=True)), None
-    )
-
-
-def renew_stamp(actor: Actor) -> None:
-    IndexStamp.objects.bulk_create(
-        [IndexStamp(workspace=actor.workspace, value=uuid4())],
-        update_conflicts=True,
-        unique_fields=["workspace"],
-        update_fields=["value"],
-    )
 
 
 def digest(text: str) -> UUID:

@@ -45,17 +45,24 @@ class Card:
         """What its vector is made from. Questions compare best with questions, free of SQL."""
         return self.example_of or self.text
 
+    @property
+    def spellings(self) -> list[str]:
+        """What people call it: its title, synonyms, the question that it answers, and a metric's key."""
+        key = self.key if self.content.kind == "metric" else ""
+        return [name for name in (self.content.title, *self.content.synonyms, self.example_of, key) if name]
+
     @cached_property
     def names(self) -> dict[Phrase, frozenset[str]]:
-        """The title, each synonym and a metric's key, each with its search terms."""
-        spellings = [self.content.title, *self.content.synonyms]
-        if self.content.kind == "metric":
-            spellings.append(self.key)
-        return {words: frozenset(terms(name)) for name in spellings if (words := phrase(name))}
+        """Each spelling as words, with its search terms."""
+        return {words: frozenset(terms(name)) for name in self.spellings if (words := phrase(name))}
+
+    @cached_property
+    def name_terms(self) -> frozenset[str]:
+        return frozenset[str]().union(*self.names.values())
 
     @cached_property
     def term_counts(self) -> Counter[str]:
-        return Counter(terms(self.text)) | Counter(frozenset[str]().union(*self.names.values()))
+        return Counter(terms(self.text)) | Counter(self.name_terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +82,9 @@ class Query:
     def word_pairs(self) -> frozenset[tuple[str, str]]:
         return frozenset(zip(self._phrase, self._phrase[1:], strict=False))
 
-    @cached_property
-    def _spaced(self) -> str:
-        return f" {' '.join(self._phrase)} "
-
-    def says(self, name: Phrase) -> bool:
-        return f" {' '.join(name)} " in self._spaced
+    def spans(self, name: Phrase) -> list[tuple[int, int]]:
+        """Where it has the name, word for word."""
+        starts = (place for place, word in enumerate(self._phrase) if word == name[0])
+        return [
+            (start, start + len(name)) for start in starts if self._phrase[start : start + len(name)] == name
+        ]

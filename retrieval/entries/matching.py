@@ -1,6 +1,5 @@
 """How well each entry matches a question: a cheap pass over all, then a close look at the best."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from math import exp, log1p
@@ -8,38 +7,36 @@ from math import exp, log1p
 import numpy as np
 
 from matching.embedders import Vectors
-from retrieval.entries.cards import Card, Query
+from retrieval.entries.cards import Card, Phrase, Query
 from retrieval.entries.shelf import Shelf
 
 CANDIDATES = 80
 _SOURCE_VOTERS = 15
+_TERSE = 8  # distinct terms
 
 # A logistic regression; benchmarks/fit_entries.py reproduces it.
 WEIGHTS = {
-    "meaning": 1.78,
-    "words": 0.79,
-    "name": 1.65,
-    "name_missed": -1.78,
-    "word_pairs": 0.38,
-    "detail": 0.83,
-    "lead": 3.71,
-    "source": 1.65,
+    "meaning": 2.01,
+    "words": 0.73,
+    "name": 1.63,
+    "name_missed": -1.8,
+    "word_pairs": 0.42,
+    "detail": 1.04,
+    "lead": 3.65,
+    "source": 1.55,
 }
-INTERCEPT = -6.81
+INTERCEPT = -6.78
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
     card: Card
     signals: dict[str, float]  # before weighting
-    named: bool  # the question says its title or a synonym, word for word
+    log_odds: float
+    named: bool  # the question says its title or a synonym, and not just as part of a longer name
     name_share: float  # of its best name, the part that the question has
     question_share: float  # of the question, the part that it has
     cosine: float | None
-
-    @property
-    def log_odds(self) -> float:
-        return INTERCEPT + sum(WEIGHTS[name] * value for name, value in self.signals.items())
 
 
 def match_entries(query: Query, shelf: Shelf) -> list[Match]:
@@ -56,32 +53,60 @@ def match_entries(query: Query, shelf: Shelf) -> list[Match]:
     rows = _best_rows(np.where(first_scores > 0, first_scores + agreement, 0), CANDIDATES)
 
     cards = [shelf.cards[row] for row in rows]
-    shared = [query.terms.intersection(card.term_counts) for card in cards]
-    fits = [
-        shelf.rarity(terms) / (shelf.rarity(card.term_counts) or 1)
-        + float(0.5 * name_shares[row] + 0.5 * meanings[row] + agreement[row])
-        for row, card, terms in zip(rows, cards, shared, strict=True)
-    ]
-    leads = _leads(shared, fits, shelf)
-    question_rarity = shelf.rarity(query.terms) or 1
-    matches = [
-        Match(
+    shared = [_shared_terms(query, card, shelf) for card in cards]
+    overlaps = [shelf.rarity(terms) for terms in shared]
+    priors = (0.5 * name_shares + 0.5 * meanings + agreement)[rows].tolist()
+    fits = [each / shelf.weight(row) + prior for row, each, prior in zip(rows, overlaps, priors, strict=True)]
+    said = _names_said(query, cards)
+    question_weight = shelf.rarity(query.terms) or 1
+
+    def match(row: int, terms: dict[str, float], overlap: float, lead: float) -> Match:
+        card = shelf.cards[row]
+        signals = {
+            "meaning": float(meanings[row]),
+            "words": float(bm25[row]),
+            **_name_signals(query, card, terms, shelf),
+            "lead": lead,
+            "source": float(agreement[row]),
+        }
+        return Match(
             card,
-            {
-                "meaning": float(meanings[row]),
-                "words": float(bm25[row]),
-                **_name_signals(query, card, terms, shelf),
-                "lead": lead,
-                "source": float(agreement[row]),
-            },
-            named=any(name_terms and query.says(name) for name, name_terms in card.names.items()),
+            signals,
+            INTERCEPT + sum([WEIGHTS[name] * value for name, value in signals.items()]),
+            named=not said.isdisjoint(card.names),
             name_share=float(name_shares[row]),
-            question_share=shelf.rarity(terms) / question_rarity,
+            question_share=overlap / question_weight,
             cosine=float(cosines[row]) if has_vector[row] else None,
         )
-        for row, card, terms, lead in zip(rows, cards, shared, leads, strict=True)
-    ]
-    return sorted(matches, key=lambda match: -match.log_odds)
+
+    matches = map(match, rows, shared, overlaps, _leads(shared, fits))
+    return sorted(matches, key=lambda each: -each.log_odds)
+
+
+def _shared_terms(query: Query, card: Card, shelf: Shelf) -> dict[str, float]:
+    """What each counts for. In a long text, a word outside the names says little about its subject."""
+    in_body = min(1, _TERSE / len(card.term_counts)) if card.term_counts else 0
+    return {
+        term: shelf.rarity((term,)) * (1 if term in card.name_terms else in_body)
+        for term in sorted(card.term_counts.keys() & query.terms)
+    }
+
+
+def _names_said(query: Query, cards: list[Card]) -> set[Phrase]:
+    """Saying "net revenue" does not name an entry called "revenue", if another is called "net revenue"."""
+    spans = {
+        name: query.spans(name)
+        for card in cards
+        for name, terms in card.names.items()
+        if terms and terms <= query.terms
+    }
+    every = {span for found in spans.values() for span in found}
+    widest = {
+        one
+        for one in every
+        if not any(one != other and other[0] <= one[0] and one[1] <= other[1] for other in every)
+    }
+    return {name for name, found in spans.items() if not widest.isdisjoint(found)}
 
 
 def _word_scores(query: Query, shelf: Shelf) -> tuple[Vectors, Vectors]:
@@ -112,29 +137,31 @@ def _best_rows(scores: Vectors, count: int) -> list[int]:
     return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")[:count]]]
 
 
-def _leads(shared: list[frozenset[str]], fits: list[float], shelf: Shelf) -> list[float]:
+def _leads(shared: list[dict[str, float]], fits: list[float]) -> list[float]:
     """How near each card is to being the best one for some rare word of the question.
 
     A question that uses three terms needs three definitions, not ten variants of its most striking one.
     """
-    best: dict[str, float] = defaultdict(lambda: -np.inf)
+    best: dict[str, float] = {}
     for terms, fit in zip(shared, fits, strict=True):
         for term in terms:
-            best[term] = max(best[term], fit)
+            best[term] = max(best.get(term, fit), fit)
     return [
-        max((exp(4 * (fit - best[term])) * shelf.rarity([term]) for term in terms), default=0.0)
+        max([exp(4 * (fit - best[term])) * weight for term, weight in terms.items()], default=0.0)
         for terms, fit in zip(shared, fits, strict=True)
     ]
 
 
-def _name_signals(query: Query, card: Card, shared: frozenset[str], shelf: Shelf) -> dict[str, float]:
+def _name_signals(query: Query, card: Card, shared: dict[str, float], shelf: Shelf) -> dict[str, float]:
     """The signals of whichever of its names the question comes closest to."""
     options = [
         {
-            "name": log1p(shelf.rarity(terms)) if query.says(name) else 0.0,
-            "name_missed": log1p(shelf.rarity(terms - shared)),
+            "name": log1p(shelf.rarity(terms))
+            if terms and terms <= query.terms and query.spans(name)
+            else 0.0,
+            "name_missed": log1p(shelf.rarity(terms - query.terms)),
             "word_pairs": log1p(len(query.word_pairs.intersection(pairwise(name)))),
-            "detail": log1p(shelf.rarity(shared - terms)),
+            "detail": log1p(sum([weight for term, weight in shared.items() if term not in terms])),
         }
         for name, terms in (card.names or {(): frozenset[str]()}).items()
     ]

@@ -1,6 +1,6 @@
 """From matches to an order: what is relevant at all, and how an entry's standing counts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import exp, log
 from typing import Literal
@@ -11,6 +11,10 @@ from schema_recall.joins import TableRef
 
 Reason = Literal["pinned", "matched", "built-on", "correction", "rule"]
 
+# Log-odds, on top of the fitted signals.
+_NAMED = 0.5
+_PARAPHRASE = 4.0  # for each unit of cosine above _NEAR
+_NEAR = 0.35
 # Log-odds, set by judgement: enough to order near-equals, too little to beat a better match.
 _ON_RANKED_TABLE = 1.0
 _PER_IMPORTANCE = 0.2
@@ -20,7 +24,11 @@ _FRESH_DAYS = 180
 _REVIEWED_HERE = 0.2
 _TRACK_RECORD = 0.3
 
-_LEAST_CHANCE = 0.01
+# The least chance and evidence that an entry needs to be served.
+_OF_THE_TOP = (0.005, 0.22)
+_OF_THE_REST = (0.035, 0.46)
+_TOP_SHARE = 0.02
+_CONVINCING = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,28 +54,31 @@ class Candidate:
         return _chance(INTERCEPT + sum(self.signals.values()))
 
 
-def is_relevant(match: Match) -> bool:
-    """Most signals compare an entry with its rivals. The best of a bad lot must not be served for that."""
-    if match.named:
-        return True
-    if _chance(match.log_odds) < _LEAST_CHANCE:
-        return False
-    overlap = max(match.name_share, match.question_share)
-    if match.cosine is None:
-        return overlap >= 0.35
-    return match.cosine + 0.4 * overlap >= 0.38
+def relevant_among(matches: Sequence[Match], shelf_size: int) -> list[Match]:
+    """Best first. The fitted signals compare rivals, so the best of a bad lot needs evidence of its own.
+
+    Being among the ten best of a thousand entries is evidence already; among ten of twenty, it is none.
+    """
+    scored = [(match.log_odds + sum(_additions(match).values()), match) for match in matches]
+    scored.sort(key=lambda pair: -pair[0])
+    nearest = max((match.cosine or 0 for match in matches), default=0)
+    relevant = []
+    for place, (log_odds, match) in enumerate(scored, 1):
+        least_chance, least_evidence = _OF_THE_TOP if place <= _TOP_SHARE * shelf_size else _OF_THE_REST
+        is_likely = _chance(log_odds) >= least_chance and _evidence(match) >= least_evidence
+        if is_likely or match.named or match.cosine == nearest > _NEAR:
+            relevant.append(match)
+    return relevant
 
 
 def is_convincing(match: Match) -> bool:
     """Whether this entry alone shows that the workspace knows about the question."""
-    if match.cosine is None:
-        return (match.named and match.question_share >= 0.3) or match.question_share >= 0.7
-    return match.cosine + 0.3 * match.question_share + 0.15 * match.named >= 0.62
+    return _evidence(match) >= _CONVINCING
 
 
 def weigh(match: Match, standing: Standing, table_needs: Mapping[TableRef, float]) -> Candidate:
     card = match.card
-    signals = {name: WEIGHTS[name] * value for name, value in match.signals.items()}
+    signals = {name: WEIGHTS[name] * value for name, value in match.signals.items()} | _additions(match)
     signals["tables"] = _ON_RANKED_TABLE * max(
         (table_needs.get(table, 0) for table in card.tables), default=0
     )
@@ -77,6 +88,17 @@ def weigh(match: Match, standing: Standing, table_needs: Mapping[TableRef, float
     signals["authority"] = 0.0 if standing.imported else _REVIEWED_HERE
     signals["track_record"] = _TRACK_RECORD * log((standing.successes + 1) / (standing.failures + 1))
     return Candidate(card, "matched", signals)
+
+
+def _additions(match: Match) -> dict[str, float]:
+    """The weights were fitted on terms that quote their questions. People also paraphrase."""
+    return {"named": _NAMED * match.named, "paraphrase": _PARAPHRASE * max((match.cosine or 0) - _NEAR, 0)}
+
+
+def _evidence(match: Match) -> float:
+    """On the scale of a cosine. Without one, the share of the question that the entry has stands in."""
+    meaning = 0.1 + 0.6 * match.question_share if match.cosine is None else match.cosine
+    return meaning + 0.4 * match.name_share**2 + 0.2 * match.question_share
 
 
 def _chance(log_odds: float) -> float:

@@ -46,6 +46,7 @@ class Shelf:
                 rows_by_term[term].append(row)
         self._rows_by_term = dict(rows_by_term)
         self._postings: dict[str, Posting] = {}
+        self._weights: dict[int, float] = {}
         lengths = np.array([card.term_counts.total() for card in self.cards], np.float32)
         relative_lengths = lengths * len(lengths) / max(lengths.sum(), 1)
         self._damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * relative_lengths)
@@ -53,7 +54,13 @@ class Shelf:
 
     def rarity(self, terms: Iterable[str]) -> float:
         """The sum over these terms, of which one that a single card holds, or none, counts 1."""
-        return sum(self._rarity.get(term, 1.0) for term in terms)
+        return sum([self._rarity.get(term, 1.0) for term in terms])
+
+    def weight(self, row: int) -> float:
+        """The rarity of all that a card says."""
+        if row not in self._weights:
+            self._weights[row] = self.rarity(self.cards[row].term_counts) or 1
+        return self._weights[row]
 
     def rows_with(self, term: str) -> list[int]:
         return self._rows_by_term.get(term, [])

@@ -91,7 +91,7 @@ def evaluate(actor: Actor, limits: Limits) -> Report:
     run = EvaluationRun.objects.create(
         workspace=actor.workspace,
         member=actor.member,
-        source_ids=[version.id for version in library.edition.versions],
+        source_ids=[version.id for version in library.versions],
         totals=totals.model_dump(),
         failures={verdict.id: verdict.fault for verdict in failures},
     )

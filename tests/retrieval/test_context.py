@@ -213,7 +213,7 @@ def test_the_number_of_queries_is_fixed(shop):
     shop.publish(GROSS, REFUNDED, NET, TEST_ACCOUNTS)
     many = queries("net revenue from active customers, and their salary")
 
-    assert (few, many) == ((1, 10), (5, 10))
+    assert (few, many) == ((1, 9), (5, 9))
 
 
 def test_bad_requests_name_their_fault(shop):

@@ -7,7 +7,7 @@ from groundbook.cli import main
 from matching.embedders import OnnxEmbedder, load_embedder
 from retrieval import indexing
 from retrieval.models import SearchRow, TextVector
-from tests.retrieval.shop import ACTIVE, DDL, GROSS, codes, keys, tables
+from tests.retrieval.shop import ACTIVE, DDL, GROSS, codes, keys, tables, term
 
 
 @pytest.fixture
@@ -28,8 +28,17 @@ class Narrow:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def test_an_entry_is_found_by_words_before_it_has_a_vector(shop, company):
-    shop.publish(ACTIVE, indexed=False)
+def test_a_new_entry_is_found_by_meaning_before_any_job_has_run(shop):
+    shop.publish(GROSS, indexed=False)
+
+    context = shop.ask("How much did we charge our buyers in total?")
+
+    assert (keys(context), codes(context)) == (["gross_revenue"], [])
+
+
+def test_a_large_import_is_found_by_words_until_it_has_vectors(shop, company):
+    fillers = [term(f"code_{number}", f"Code {number}", "Unused.") for number in range(10)]
+    shop.admin.call("POST", "imports", {"entries": [ACTIVE, *fillers], "approve": True})
 
     early = shop.ask("How many active customers?")
     company.run_jobs()
