@@ -22,6 +22,7 @@ from schema_recall.joins import TableRef
 from schema_recall.ranking import Question, Ranking, Vote, rank_tables
 
 _VOTERS = 20
+_MOST_WITHHELD = 8
 _LIKELY_TABLE = 0.3
 
 _WEAK = Notice(
@@ -76,7 +77,7 @@ def find(
     entries = offer_entries(actor, library, at, relevant, ranking, limit=request.max_entries, drafts=drafts)
 
     likely = [table.ref for table in ranking.tables if table.score >= _LIKELY_TABLE]
-    held = withheld_notices(actor, at, withheld_but_wanted(query, library.withheld, likely))
+    held = withheld_notices(actor, at, withheld_but_wanted(query, library.withheld, likely)[:_MOST_WITHHELD])
     is_confident = ranking.is_confident or any(map(is_convincing, relevant))
     tables = ranking.tables[: request.max_tables]
     offers = Offers(

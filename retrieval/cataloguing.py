@@ -16,11 +16,18 @@ from schema_recall.catalog import Catalog, Table, TableName
 from schema_recall.joins import TableRef
 from schema_recall.sql import find_table
 
+_AT_ONCE = 1_000  # a row takes far more memory than its card
 _TOPICS_OF_RULES = {"rule", "table", "convention", "source-of-truth"}
 
 
 def load_cards(actor: Actor, revision_ids: Collection[UUID]) -> list[Card]:
     """For approved revisions, whose references are indexed."""
+    ids = list(revision_ids)
+    batches = (ids[start : start + _AT_ONCE] for start in range(0, len(ids), _AT_ONCE))
+    return [card for batch in batches for card in _load_batch(actor, batch)]
+
+
+def _load_batch(actor: Actor, revision_ids: list[UUID]) -> list[Card]:
     references = Reference.objects.filter(workspace=actor.workspace, revision__in=revision_ids)
     targets: dict[UUID, list[SchemaTarget | EntryTarget]] = defaultdict(list)
     columns = ("revision", "relation", "key", "source__name", "database", "schema", "table")

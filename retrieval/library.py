@@ -7,7 +7,7 @@ loaded under the caller's own row-level security, and shared only among callers 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from threading import Lock
 from uuid import UUID
@@ -36,6 +36,7 @@ from schema_recall.source_data import SourceData, SourceVersion
 
 _EMBEDDED_AT_ONCE = 8  # so few newly approved entries are not left waiting for their job
 # Python's objects, beside the arrays.
+_BYTES_PER_LIBRARY = 100_000
 _BYTES_PER_CARD = 6_000
 _BYTES_PER_TABLE = 6_000
 
@@ -65,7 +66,8 @@ class Library:
     def weight(self) -> int:
         """About how many bytes it holds."""
         arrays = self.schema.nbytes + self.shelf.vectors.nbytes + sum(s.nbytes for s in self.schema.sources)
-        return arrays + _BYTES_PER_CARD * len(self.shelf.cards) + _BYTES_PER_TABLE * len(self.schema.tables)
+        objects = _BYTES_PER_CARD * len(self.shelf.cards) + _BYTES_PER_TABLE * len(self.schema.tables)
+        return arrays + objects + _BYTES_PER_LIBRARY
 
 
 _CAPACITY = settings.INDEX_CACHE_MB * 2**20
@@ -92,6 +94,8 @@ def library_for(
         if not (library and is_fresh(library)):
             versions = _chosen(source_versions(actor, at if is_past else None), only)
             library = _load(actor, edition, versions, at, only, library)
+            if is_past:  # another moment may have other snapshots, though no entry changed in between
+                library = replace(library, until=at + timedelta.resolution)
             if current_edition(actor).visible == edition.visible:  # or it is not what its key says
                 with _libraries_lock:
                     _libraries[key] = library

@@ -15,6 +15,7 @@ from governance.signals import erasing
 
 MAX_CHECKED_SQL = 200
 _DELETE_AT_ONCE = 5_000
+_TELLING_TITLE = 8  # characters; a title such as "id" is in all sorts of questions
 
 
 def write_receipt(
@@ -69,10 +70,11 @@ def delete_receipts(actor: Actor, before: datetime) -> int:
 @receiver(erasing)
 def erase_mentions(*, actor: Actor, entry: Entry, **_: Any) -> None:
     """Questions that led to an entry, and SQL written from it, may quote it."""
-    mentions = Q(id__in=ServedVersion.objects.filter(revision__entry=entry).values("receipt"))
-    mentions |= Q(trace__notices__contains=[{"key": entry.key}])
-    for title in set(entry.revisions.exclude(title="").values_list("title", flat=True)):
-        mentions |= Q(question__icontains=title)
+    named = [{"key": entry.key}]
+    mentions = Q(trace__entries__contains=named) | Q(trace__notices__contains=named)
+    for title in set(entry.revisions.values_list("title", flat=True)):
+        if len(title) >= _TELLING_TITLE:
+            mentions |= Q(question__icontains=title)
     receipts = Receipt.objects.filter(mentions, workspace=actor.workspace)
     CheckedSql.objects.filter(receipt__in=receipts).update(sql="")
     receipts.update(question="")

@@ -28,7 +28,7 @@ _TRACK_RECORD = 0.3
 _OF_THE_TOP = (0.005, 0.22)
 _OF_THE_REST = (0.035, 0.46)
 _TOP_SHARE = 0.02
-_CONVINCING = 0.7
+_CONVINCING = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,8 @@ def relevant_among(matches: Sequence[Match], shelf_size: int) -> list[Match]:
 
 def is_convincing(match: Match) -> bool:
     """Whether this entry alone shows that the workspace knows about the question."""
-    return _evidence(match) >= _CONVINCING
+    for_name = 0.3 if match.card.content.kind == "metric" else 0.12  # a term's name may be any common word
+    return _meaning(match) + 0.3 * match.question_share + for_name * match.named >= _CONVINCING
 
 
 def weigh(match: Match, standing: Standing, table_needs: Mapping[TableRef, float]) -> Candidate:
@@ -96,9 +97,12 @@ def _additions(match: Match) -> dict[str, float]:
 
 
 def _evidence(match: Match) -> float:
-    """On the scale of a cosine. Without one, the share of the question that the entry has stands in."""
-    meaning = 0.1 + 0.6 * match.question_share if match.cosine is None else match.cosine
-    return meaning + 0.4 * match.name_share**2 + 0.2 * match.question_share
+    return _meaning(match) + 0.4 * match.name_share**2 + 0.2 * match.question_share
+
+
+def _meaning(match: Match) -> float:
+    """The cosine. Without one, the share of the question that the entry has stands in."""
+    return 0.1 + 0.6 * match.question_share if match.cosine is None else match.cosine
 
 
 def _chance(log_odds: float) -> float:

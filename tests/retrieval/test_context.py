@@ -104,6 +104,15 @@ def test_a_broken_entry_is_withheld_and_the_past_keeps_its_schema(shop):
     assert "amount" in [column["name"] for column in past["tables"][0]["columns"]]
 
 
+def test_two_past_moments_each_get_their_own_snapshot(shop):
+    earlier = timezone.now()
+    shop.define("shop", DDL.replace("price numeric", "price numeric, colour text"))
+
+    texts = [shop.ask("product colour", as_of=moment)["text"] for moment in (earlier, timezone.now())]
+
+    assert ["colour" in text for text in texts] == [False, True]
+
+
 def test_a_restricted_source_changes_nothing_for_outsiders(shop, company):
     question = "What salary did active customers get paid?"
     shop.publish(ACTIVE)
