@@ -161,5 +161,5 @@ def test_by_keyboard_alone_in_the_dark(new_page, admin):
     tab_to(page.get_by_role("button", name="Light"))
     expect(page.locator("html")).to_have_class("light")
     tab_to(page.locator("summary", has_text="New entry"))
-    tab_to(page.get_by_role("link", name="Playbook Playbook"))
+    tab_to(page.get_by_role("link", name="Playbook", exact=True))
     expect(page.get_by_role("heading", level=1)).to_have_text("New playbook")

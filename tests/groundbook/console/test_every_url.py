@@ -14,6 +14,8 @@ from governance.access import acting
 from governance.models import Role
 from groundbook.console.navigation import page_modules
 from knowledge.content import Metric
+from memory.actions import remember
+from memory.schemas import NewMemory
 from tests.groundbook.console.shop import DDL, REVENUE, batch_of, changed, load, term
 from tests.groundbook.console.visiting import signed_in
 
@@ -23,11 +25,11 @@ PUBLIC = {"sign-in", "sign-out", "setup", "join"}
 ADMINS = """
     erase sources new-source try-connection source-settings source-access disconnect-source remove-source
     source-confirm-loss members change-member teams team change-team workspace remove-webhook review-rules
-    audit-log audit-export
+    audit-log audit-export set-cadence
 """
 EDITORS = """
     new-entry edit-entry revise check-draft suggest renew revert transfer retire sync judge-join report-wrong
-    import new-test-question run-evaluation remove-test-question draft-number proposal-number
+    import new-test-question run-evaluation remove-test-question draft-number proposal-number source-sync-now
 """
 LEAST_ROLE = dict.fromkeys(ADMINS.split(), Role.ADMIN) | dict.fromkeys(EDITORS.split(), Role.EDITOR)
 QUERIES = {
@@ -56,6 +58,7 @@ def world(company):
     with acting(company.admin) as admin:
         actions.comment(admin, proposal.id, HOSTILE)
         actions.save_team(admin, "finance", ["shop-editor", "shop-reviewer"])
+        memory = remember(admin, NewMemory(type="note", scope="workspace", text=HOSTILE))
         token, _ = actions.issue_token(admin, "shop-admin")
     api = company.api(company.admin)
     question = {"question": f"Revenue of orders {HOSTILE}"}
@@ -69,6 +72,7 @@ def world(company):
         "proposal_id": proposal.id,
         "batch_id": batch.id,
         "token_id": token.id,
+        "memory_id": memory.id,
         "receipt_id": api.call("POST", "context", question)["id"],
     }
     return SimpleNamespace(company=company, arguments=arguments)
