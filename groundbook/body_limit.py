@@ -9,7 +9,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from groundbook.api.problems import CONTENT_TYPE, problem_body
 
-_UPLOADS = re.compile(r"/api/v1/(sources/.+/(catalog|ddl|query-log|impact)|imports.*|files.*)|/console/.*")
+_UPLOADS = re.compile(
+    r"/api/v1/(sources/.+/(catalog|ddl|query-log|impact)|imports.*|files.*)|/console/(import/|settings/sources/.+)"
+)
 
 
 class BodyLimit:

@@ -8,6 +8,7 @@ from django.http import JsonResponse
 from pydantic import BaseModel
 
 CONTENT_TYPE = "application/problem+json"
+REFUSAL_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}
 _MOST_FAULTS = 10
 
 
@@ -23,9 +24,11 @@ def problem_body(status: int, detail: str) -> dict[str, Any]:
 
 
 def problem(status: int, detail: str) -> JsonResponse:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}
     return JsonResponse(
-        problem_body(status, detail), status=status, content_type=CONTENT_TYPE, headers=headers.get(status)
+        problem_body(status, detail),
+        status=status,
+        content_type=CONTENT_TYPE,
+        headers=REFUSAL_HEADERS.get(status),
     )
 
 

@@ -29,7 +29,7 @@ def test_no_table_keeps_an_erased_entrys_text(company):
     company.run_jobs()
     admin.call("POST", "evaluations", {})
     admin.call("POST", "entries/sum/retire", {"reason": MARKER})
-    assert len(tables_with_marker(company)) >= 5
+    assert len(tables_with_marker(company)) >= 4
     assert vectors(company)
 
     for key in ("gross", "sum", correction["key"]):

@@ -3,7 +3,10 @@
 from django.db import connection
 
 from governance.access import acting
-from tests.schema_recall.warehouses.shop import SHOP, load
+from schema_recall.actions import annotate
+from schema_recall.annotations import Annotation
+from schema_recall.catalog import TableName
+from tests.schema_recall.warehouses.shop import load
 
 MARKER = "zanzibar"
 QUESTION = "What is gross revenue?"
@@ -23,7 +26,9 @@ METRIC = {
 
 def populate(company):
     """Returns the values for the routes' path parameters."""
-    load(company, SHOP + "COMMENT ON TABLE orders IS 'What was bought.';")
+    described = Annotation(TableName("", "public", "orders"), description="What was bought.")
+    with acting(company.admin) as person:
+        annotate(person, load(company).source, "dbt", [described])
     admin, editor = company.api(company.admin), company.api(company.editor)
     playbook = {
         "kind": "playbook",

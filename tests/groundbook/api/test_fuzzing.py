@@ -18,7 +18,12 @@ EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 2))
 
 
 @pytest.fixture
-def one_connection():
+def ids(company):
+    return populate(company)
+
+
+@pytest.fixture
+def one_connection(ids):
     """As Django's test client does, so that requests stay in the test's transaction."""
     for signal in (signals.request_started, signals.request_finished):
         signal.disconnect(close_old_connections)
@@ -27,11 +32,10 @@ def one_connection():
         signal.connect(close_old_connections)
 
 
-def test_no_generated_request_is_a_server_error(company, one_connection, settings):
+def test_no_generated_request_is_a_server_error(company, ids, one_connection, settings):
     settings.SOURCE_FILES = settings.SOURCE_HOSTS = (
         settings.WEBHOOK_HOSTS
     ) = []  # so no made-up address is contacted
-    ids = populate(company)
     headers = {"Authorization": f"Bearer {company.api(company.admin).token}"}
     document = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", get_wsgi_application())
     operations = [found.ok() for found in document.get_all_operations()]
@@ -63,4 +67,4 @@ def test_no_generated_request_is_a_server_error(company, one_connection, setting
 
             attempt()
 
-    assert failures == set()
+    assert not failures, "\n".join(failures)

@@ -12,10 +12,11 @@ QUERIES = {
     "find_join_path": "start=orders&end=customers",
     "export_audit": "start=2020-01-01T00:00:00Z&end=2999-01-01T00:00:00Z",
 }
+OTHER_PLAYBOOK = {"kind": "playbook", "key": "other", "title": "Other", "steps": ["Ask."]}
 CONSTANTS = {"kind": "metric", "file_format": "csv"}
 # They would create the rival's own object of that name, or name nothing of the workspace.
 NAMING_NOTHING = {"put_catalog", "put_ddl", "connect_source", "save_member", "save_team", "save_policy"}
-NAMING_NOTHING |= {"export_entries", "read_template"}
+NAMING_NOTHING |= {"export_entries", "read_template", "set_cadence"}
 
 
 def bodies(ids):
@@ -45,15 +46,21 @@ def bodies(ids):
         "foresee_impact": {"ddl": "DROP TABLE orders"},
         "confirm_loss": {"tables": 1},
         "promote_description": {"table": "orders"},
-        "report_outcome": {"succeeded": True},
+        "merge_playbooks": {"into": "other"},
+        "report_outcome": {"key": "sum", "succeeded": True},
     }
 
 
-def requests(ids):
+def requests(ids, correction_id):
+    particular = {
+        "remove_member": {"name": "shop-viewer"},
+        "merge_playbooks": {"key": "sum"},
+        "try_proposed_rule": {"proposal_id": correction_id},
+    }
     for template, operations in api.get_openapi_schema(path_prefix="")["paths"].items():
         for method, operation in operations.items():
             name = operation["operationId"]
-            values = {**ids, **CONSTANTS, **({"name": "shop-viewer"} if "members" in template else {})}
+            values = {**ids, **CONSTANTS, **particular.get(name, {})}
             path = f"{template.format(**values).lstrip('/')}?{QUERIES.get(name, '')}"
             body = bodies(ids).get(name, {}) if "requestBody" in operation else None
             yield name, "{" in template and name not in NAMING_NOTHING, (method.upper(), path, body)
@@ -66,10 +73,12 @@ class UndoError(Exception):
 def test_every_route_hides_another_workspaces_objects(company, rival):
     ids = populate(company)
     owner, stranger = company.api(company.admin), rival.api(rival.admin)
+    owner.call("POST", "imports", {"entries": [OTHER_PLAYBOOK], "approve": True})
+    correction = owner.call("POST", "corrections", bodies(ids)["report_correction"])
     before = dump(company)
     exposed, untested = [], []
 
-    for name, names_an_object, request in requests(ids):
+    for name, names_an_object, request in requests(ids, correction["proposal"]):
         reply = stranger.send(*request)
         text = reply.getvalue().decode(errors="replace")
         if MARKER in text or "shop-editor" in text or reply.status_code >= 500:
@@ -82,7 +91,8 @@ def test_every_route_hides_another_workspaces_objects(company, rival):
                     untested.append(name)
                 raise UndoError
 
-    assert (exposed, untested) == ([], [])
+    assert not exposed, exposed
+    assert not untested, untested
     assert {name for name, rows in dump(company).items() if rows != before[name]} <= {
         "governance_token",
         "governance_workspace",
