@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import islice
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -22,7 +23,8 @@ from schema_recall.joins import TableRef
 from schema_recall.ranking import Ranking
 
 _RUNNERS_UP = 5  # standing may lift these past the last place
-_ESSENTIAL_CHANCE = 0.5
+_ESSENTIAL_CHANCE = 0.5  # from here up, an entry goes before the schema
+_ESSENTIAL_IF_BEST = 0.1
 _LIKELY = 0.3  # a table or column this likely to be needed brings its source's pins, or its own description
 _MOST_ALONG = 200
 
@@ -58,8 +60,8 @@ def offer_entries(
     if not limit:
         return EntryFindings()
     matches = matches[: limit + _RUNNERS_UP]
-    pins, rules = list(_pins(library, matches, ranking)), list(_rules(library, ranking))
-    pins, rules = pins[:_MOST_ALONG], rules[:_MOST_ALONG]
+    pins = list(islice(_pins(library, matches, ranking), _MOST_ALONG))
+    rules = list(islice(_rules(library, ranking), _MOST_ALONG))
     heads = [*(match.card for match in matches), *(lead.card for lead in (*pins, *rules))]
     heads += [base for card in heads for base in foundations(card, library.shelf)]
     units = {card: with_corrections(card, library.shelf) for card in heads}
@@ -115,8 +117,8 @@ def _in_order(
     library: Library, pins: list[_Lead], weighed: Sequence[Candidate], rules: list[_Lead]
 ) -> list[_Lead]:
     matched = [
-        _Lead(each.card, "matched", is_essential=each is weighed[0] or each.score >= _ESSENTIAL_CHANCE)
-        for each in weighed
+        _Lead(each.card, "matched", each.score >= (_ESSENTIAL_CHANCE if place else _ESSENTIAL_IF_BEST))
+        for place, each in enumerate(weighed)
     ]
     essential = [lead for lead in matched if lead.is_essential]
     leads = []

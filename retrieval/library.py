@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from django.conf import settings
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 
 from governance.access import Actor
 from governance.errors import NotFoundError
@@ -155,21 +155,8 @@ def _load(
 ) -> Library:
     """Whatever the earlier library still has right is taken over, so a single approval costs little."""
     wanted = Q(revision__source=None) | Q(revision__source__name__in=only) if only else Q()
-    live = set(servable(actor, at).filter(wanted).values_list("revision", flat=True))
-    held = set(withheld(actor, at).filter(wanted).values_list("revision", flat=True))
-    cards = (
-        {card.revision_id: card for card in (*earlier.shelf.cards, *earlier.withheld.cards)}
-        if earlier
-        else {}
-    )
-    cards |= {card.revision_id: card for card in load_cards(actor, (live | held) - cards.keys())}
-    known = earlier.shelf.vectors_by_revision() if earlier and earlier.edition.model == edition.model else {}
-    known |= vectors.revision_vectors(actor, edition.model, live - known.keys())
-    served = [cards[each] for each in live & cards.keys()]
-    if len(waiting := [card for card in served if card.revision_id not in known]) <= _EMBEDDED_AT_ONCE:
-        known |= embed_cards(actor.workspace, waiting)
-
-    shelf = Shelf(served, known)
+    shelf = _shelf(actor, edition, servable(actor, at).filter(wanted), earlier)
+    held = _cards(actor, withheld(actor, at).filter(wanted), earlier.withheld.cards if earlier else ())
     loaded = {source.data.version: source.data for source in earlier.sources.values()} if earlier else {}
     data = [loaded.get(version) or load_source(version) for version in versions]
     return Library(
@@ -178,9 +165,29 @@ def _load(
         at,
         _next_change(actor, at),
         shelf,
-        Shelf((cards[each] for each in held & cards.keys()), {}),
+        Shelf(held, {}),
         *_index_schema(actor, edition, data, shelf, earlier),
     )
+
+
+def _cards(actor: Actor, publications: QuerySet[Publication], known: Iterable[Card]) -> list[Card]:
+    ids = set(publications.values_list("revision", flat=True))
+    kept = [card for card in known if card.revision_id in ids]
+    return kept + load_cards(actor, ids - {card.revision_id for card in kept})
+
+
+def _shelf(actor: Actor, edition: Edition, served: QuerySet[Publication], earlier: Library | None) -> Shelf:
+    before = earlier.shelf if earlier and earlier.edition.model == edition.model else Shelf((), {})
+    cards = _cards(actor, served, before.cards)
+    if cards == before.cards and before.embedded.all():
+        return before
+    known = before.vectors_by_revision()
+    known |= vectors.revision_vectors(
+        actor, edition.model, {card.revision_id for card in cards} - known.keys()
+    )
+    if len(waiting := [card for card in cards if card.revision_id not in known]) <= _EMBEDDED_AT_ONCE:
+        known |= embed_cards(actor.workspace, waiting)
+    return Shelf(cards, known)
 
 
 def _index_schema(
