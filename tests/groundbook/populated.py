@@ -5,8 +5,7 @@ from django.db import connection
 from governance.access import acting
 from schema_recall.actions import annotate
 from schema_recall.annotations import Annotation
-from schema_recall.catalog import TableName
-from tests.schema_recall.warehouses.shop import load
+from tests.schema_recall.warehouses.shop import load, table
 
 MARKER = "zanzibar"
 QUESTION = "What is gross revenue?"
@@ -26,9 +25,10 @@ METRIC = {
 
 def populate(company):
     """Returns the values for the routes' path parameters."""
-    described = Annotation(TableName("", "public", "orders"), description="What was bought.")
+    source = load(company).source
+    described = Annotation(table(company, "orders").full_name, description="What was bought.")
     with acting(company.admin) as person:
-        annotate(person, load(company).source, "dbt", [described])
+        annotate(person, source, "dbt", [described])
     admin, editor = company.api(company.admin), company.api(company.editor)
     playbook = {
         "kind": "playbook",
