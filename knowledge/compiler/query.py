@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
 
 from sqlglot import exp
 
@@ -132,9 +131,9 @@ class _Builder:
         if not self.keys:  # each total is one row
             first, *others = map(self._cte, dict.fromkeys(homes.values()))
             select = exp.select(*self._metrics(lambda measure: column(homes[measure], names[measure])))
-            return ctes, reduce(
-                lambda so_far, cte: so_far.join(cte, join_type="cross"), others, select.from_(first)
-            )
+            for other in others:
+                select.join(other, join_type="cross", copy=False)
+            return ctes, select.from_(first, copy=False)
 
         # A FULL JOIN would split NULL groups, and MySQL has none. A stack has each group once per total.
         stack = self.cte_names.new("all_totals")
@@ -145,30 +144,23 @@ class _Builder:
 
     def _stacked(self, homes: Mapping[Measure, str], names: Mapping[Measure, str]) -> exp.Query:
         order = list(dict.fromkeys(homes.values()))
+        # PostgreSQL would take two bare NULLs in a row for text, so the first is given its column's type.
+        types_nulls = self.warehouse.dialect in ("postgres", "redshift")
 
         def cell(measure: Measure, home: str) -> exp.Expr:
-            value = exp.Column(this=self.warehouse.identifier(names[measure]))
+            value: exp.Expr = exp.Column(this=self.warehouse.identifier(names[measure]))
             if homes[measure] == home:
                 return value
-            # PostgreSQL would take two bare NULLs for text, so the first is given its column's type.
-            if (
-                self.warehouse.dialect in ("postgres", "redshift")
-                and home == order[0]
-                and homes[measure] != order[1]
-            ):
-                return self._named(
-                    exp.select(value).from_(self._cte(homes[measure])).limit(0).subquery(), names[measure]
-                )
+            if types_nulls and home == order[0] and homes[measure] != order[1]:
+                nothing = exp.select(value).from_(self._cte(homes[measure])).limit(0)
+                return self._named(nothing.subquery(), names[measure])
             return self._named(exp.Null(), names[measure])
 
-        keys = [exp.Column(this=self.warehouse.identifier(key)) for key in self.keys]
-        selects: list[exp.Query] = [
-            exp.select(*(key.copy() for key in keys), *(cell(measure, home) for measure in homes)).from_(
-                self._cte(home)
-            )
-            for home in order
-        ]
-        return reduce(lambda so_far, select: so_far.union(select, distinct=False, copy=False), selects)
+        def layer(home: str) -> exp.Query:
+            keys = (exp.Column(this=self.warehouse.identifier(key)) for key in self.keys)
+            return exp.select(*keys, *(cell(measure, home) for measure in homes)).from_(self._cte(home))
+
+        return exp.union(*map(layer, order), distinct=False, copy=False)
 
     def _aggregate(self, measure: Measure) -> exp.Expr:
         with _blaming(measure):

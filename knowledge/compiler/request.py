@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from governance.content import Key, Moment, Name, Storable
 from knowledge.periods import Grain
@@ -28,6 +28,11 @@ class Filter(BaseModel):
     column: Name = Field(min_length=1, description="As table.column.")
     operator: Operator = "="
     value: Value | Annotated[list[Value], Field(min_length=1, max_length=MAX_VALUES)] | None = None
+
+    @field_validator("operator", mode="before")
+    @classmethod
+    def _as_sql_spells_it(cls, operator: object) -> object:
+        return operator.lower().replace("<>", "!=") if isinstance(operator, str) else operator
 
     @property
     def values(self) -> list[Value]:

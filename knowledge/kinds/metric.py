@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 from governance.errors import GroundbookError, InvalidError
 from governance.kinds import Inspection, Kind, SchemaTarget, Surroundings
@@ -31,25 +32,22 @@ class MetricKind(Kind[Metric]):
         except SeveralSourcesError as refusal:
             inspector.problem("formula", str(refusal), "warning")
         except InvalidError as refusal:
-            inspector.problem(
-                "formula" if content.formula else "", str(refusal).removeprefix(f"{content.key}: ")
-            )
+            inspector.problem("formula" if content.formula else "", _cause(refusal, content))
         return inspector.finish()
 
     def rewrite(
         self, content: Metric, around: Surroundings, renames: Mapping[SchemaTarget, SchemaTarget]
     ) -> Metric:
         rewriter = Rewriter(content.source, around, renames)
-        tables = dict.fromkeys(
-            metric.table for metric in (_with_parts(content, around) or {"": content}).values()
-        )
+        # A formula's filters are read against each of its parts' tables.
+        parts = _with_parts(content, around) or {}
+        tables = dict.fromkeys([content.table, *(part.table for part in parts.values())])
 
         def rewritten(text: str | None) -> str | None:
-            """A formula's filters are read against each of its parts' tables."""
-            readings = (
-                how(text, table) for table in tables for how in (rewriter.column, rewriter.expression)
-            )
-            return next((reading for reading in readings if reading != text), text)
+            for table, rewrite in product(tables, (rewriter.column, rewriter.expression)):
+                if (new := rewrite(text, table)) != text:
+                    return new
+            return text
 
         texts = {field: rewritten(getattr(content, field)) for field in ("expression", "time_column")}
         lists = {
@@ -92,10 +90,8 @@ def _inspect_fields(metric: Metric, table: Table | None, inspector: Inspector) -
     for field, conditions in (("filters", metric.filters), ("joins", metric.joins)):
         for condition in conditions:
             inspector.expression(field, condition, table, reach=True)
-    for field, text in (
-        ("time_column", metric.time_column),
-        *(("balance_per", t) for t in metric.balance_per),
-    ):
+    values = [("time_column", metric.time_column), *(("balance_per", text) for text in metric.balance_per)]
+    for field, text in values:
         if table and text and table.column(text):
             inspector.column(field, text, table)
         else:
@@ -112,9 +108,13 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
         try:
             warnings += compile_in(inspector.around, request, definitions)[1].warnings
         except InvalidError as refusal:
-            inspector.problem("time_column", str(refusal).removeprefix(f"{metric.key}: "), "warning")
+            inspector.problem("time_column", _cause(refusal, metric), "warning")
     for warning in warnings:
         inspector.problem("", warning, "warning")
+
+
+def _cause(refusal: InvalidError, metric: Metric) -> str:
+    return str(refusal).removeprefix(f"{metric.key}: ")
 
 
 def _facts(metric: Metric) -> Iterator[str]:
