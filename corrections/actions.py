@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Collection, Iterator
-from typing import Any, Literal
+from typing import Literal
 from uuid import UUID
 
 from django.db.models import F
@@ -91,11 +91,6 @@ def count_hits(actor: Actor, keys: Collection[str]) -> None:
     for entry in Entry.objects.filter(workspace=actor.workspace, key__in=keys, erased_at=None).order_by("id"):
         hits, _ = Hits.objects.get_or_create(workspace=actor.workspace, entry=entry)
         Hits.objects.filter(id=hits.id).update(count=F("count") + 1, last_at=timezone.now())
-
-
-def erase_reports(*, entry: Entry, **_: Any) -> None:
-    Report.objects.filter(revision__entry=entry).delete()
-    Hits.objects.filter(entry=entry).delete()
 
 
 def _draft(actor: Actor, report: CorrectionReport) -> tuple[Correction, Catalog | None]:

@@ -8,8 +8,8 @@ class CorrectionsConfig(AppConfig):
     name = "corrections"
 
     def ready(self) -> None:
-        from corrections.actions import erase_reports
         from corrections.kind import CorrectionKind
+        from corrections.models import erase_reports
 
         register(CorrectionKind())
         erasing.connect(erase_reports)

@@ -13,16 +13,17 @@ from corrections.analysis.keys import TRUSTED, Keys
 from corrections.analysis.pipeline import Knowledge, analyse
 from corrections.analysis.rules import rule_of
 from corrections.content import Correction
-from corrections.queries import corrections_on, withheld_on
+from corrections.in_force import in_force_on
 from governance.access import Actor, acting
 from governance.content import MAX_SQL, Content, Key, Name, Storable
 from governance.errors import InvalidError, NotFoundError
+from governance.models import Publication
 from governance.queries import source_named
 from governance.receipts.actions import attach_sql
 from knowledge.compiler.measures import Measure, expand, measures_in
 from knowledge.content import DictionaryEntry, Metric
 from knowledge.notes import SchemaNotes
-from knowledge.queries import metric_definitions, schema_notes
+from knowledge.queries import metric_definitions
 from schema_recall.catalog import Catalog
 from schema_recall.join import Join
 from schema_recall.joins import build_graph
@@ -100,12 +101,11 @@ def _findings(
         yield from map(Finding.of, found.problems)
         return
 
-    all_notes = schema_notes(actor)
-    notes = [n for table in sorted(found.tables) for n in all_notes.on(source.name, table)]
+    in_force = in_force_on(actor, source.id, found.tables)
+    notes = [n for table in sorted(found.tables) for n in in_force.notes.on(source.name, table)]
     cited |= {note.entry.key: _citation(note.entry, note.version) for note in notes}
-    corrections = corrections_on(actor, source.id, found.tables)
-    cited |= {content.key: _citation(content, version) for content, version in corrections}
-    rules = [rule for content, _ in corrections if (rule := rule_of(content, catalog))]
+    cited |= {content.key: _citation(content, version) for content, version in in_force.corrections}
+    rules = [rule for content, _ in in_force.corrections if (rule := rule_of(content, catalog))]
 
     measures: list[Measure] = []
     for key in request.metrics:
@@ -113,8 +113,8 @@ def _findings(
             measures += _measures(actor, key, source, cited)
         except (NotFoundError, InvalidError) as refusal:
             yield Finding("unknown-metric", str(refusal))
-    yield from analyse(found, Knowledge(catalog, _keys(source, all_notes), notes, rules, measures))
-    yield from _withheld_rules(actor, source, found, catalog, cited)
+    yield from analyse(found, Knowledge(catalog, _keys(source, in_force.notes), notes, rules, measures))
+    yield from _withheld_rules(in_force.withheld, found, catalog, cited)
 
 
 def _measures(actor: Actor, key: str, source: SourceVersion, cited: Citations) -> list[Measure]:
@@ -127,12 +127,12 @@ def _measures(actor: Actor, key: str, source: SourceVersion, cited: Citations) -
 
 
 def _withheld_rules(
-    actor: Actor, source: SourceVersion, found: Resolution, catalog: Catalog, cited: Citations
+    held: list[Publication], found: Resolution, catalog: Catalog, cited: Citations
 ) -> Iterator[Finding]:
-    for publication in withheld_on(actor, source.id, found.tables):
+    for publication in held:
         content = publication.revision.content
-        table = find_table(_table_ruled_by(content), catalog)
-        if table and table.full_name in found.tables:
+        named = content.table if isinstance(content, Correction | DictionaryEntry) else None
+        if (table := find_table(named or "", catalog)) and table.full_name in found.tables:
             cited[content.key] = _citation(content, publication.revision.number)
             why = getattr(publication, "outage_reason", None) or "It has expired."
             message = (
@@ -141,15 +141,6 @@ def _withheld_rules(
             )
             position = found.position(next(r.node for r in found.relations if r.table is table))
             yield Finding("withheld-rule", message, position, (), "warning", content.key)
-
-
-def _table_ruled_by(content: Content) -> str:
-    if isinstance(content, DictionaryEntry):
-        is_rule = (
-            content.topic == "rule" or content.required_filter or content.deprecated or content.sensitive
-        )
-        return content.table or "" if is_rule else ""
-    return content.table or "" if isinstance(content, Correction) else ""
 
 
 def _source(actor: Actor, name: str) -> SourceVersion:

@@ -1,6 +1,6 @@
-"""Reads of corrections: those that bear on a query, and what a reviewer needs to judge one."""
+"""What a reviewer or an owner needs to judge a correction."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
@@ -10,18 +10,19 @@ from pydantic import BaseModel, Field
 
 from corrections.analysis.rules import Rule, rule_of
 from corrections.content import Correction
+from corrections.in_force import on_tables
 from corrections.kind import rule_in_words
 from corrections.models import Hits, Report
 from governance.access import Actor
 from governance.content import Content
 from governance.errors import GroundbookError, NotFoundError
-from governance.models import Publication, Reference
-from governance.queries import entry_named, proposal_with_id, servable, source_named, withheld
+from governance.models import Publication
+from governance.queries import entry_named, proposal_with_id, servable, source_named
 from governance.surroundings import Lookup
 from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics
 from playbooks.content import Playbook
-from schema_recall.catalog import Catalog, TableName
+from schema_recall.catalog import Catalog
 from schema_recall.sql import resolve
 from schema_recall.sql.references import Inspector
 
@@ -59,7 +60,7 @@ def try_rule(actor: Actor, correction: Correction) -> RuleTrial | None:
     if not (catalog and (rule := rule_of(correction, catalog))):
         return None
     flags_right = rule.flags(resolve(correction.sql or "", catalog))
-    approved = _on_tables(servable(actor), source_named(actor, catalog.name).id, [rule.table.full_name])
+    approved = on_tables(servable(actor), source_named(actor, catalog.name).id, [rule.table.full_name])
     approved = approved.exclude(entry__kind="dictionary").exclude(entry__key=correction.key)
     newest = list(approved.order_by("-approved_at", "entry__key")[:MAX_APPROVED_TRIED])
     queries = [(each, sql) for each in newest if (sql := _query_of(actor, each.revision.content))]
@@ -91,34 +92,12 @@ def hits_of(actor: Actor, key: str) -> HitCount:
     return HitCount(count=hits.count, last_at=hits.last_at) if hits else HitCount()
 
 
-def corrections_on(
-    actor: Actor, source_id: UUID, tables: Collection[TableName]
-) -> list[tuple[Correction, int]]:
-    """Served corrections that name any of these tables, each with its version."""
-    served = _on_tables(servable(actor), source_id, tables).filter(entry__kind="correction")
-    revisions = (publication.revision for publication in served.order_by("entry__key"))
-    return [(each.content, each.number) for each in revisions if isinstance(each.content, Correction)]
-
-
-def withheld_on(actor: Actor, source_id: UUID, tables: Collection[TableName]) -> QuerySet[Publication]:
-    held = _on_tables(withheld(actor), source_id, tables)
-    return held.filter(entry__kind__in=["correction", "dictionary"]).order_by("entry__key")
-
-
 def catalog_for(actor: Actor, correction: Correction) -> Catalog | None:
     """That of its source, or else of the only source that has what it names."""
     inspector = Inspector(correction.source, Lookup(actor))
     inspector.sql("sql", correction.sql)
     inspector.table("table", correction.table)
     return inspector.catalog
-
-
-def _on_tables(
-    publications: QuerySet[Publication], source_id: UUID, tables: Collection[TableName]
-) -> QuerySet[Publication]:
-    """By bare name, so it may include entries on a namesake in another schema."""
-    named = Reference.objects.filter(source=source_id, table__in=[table.name for table in tables])
-    return publications.filter(revision__in=named.values("revision"))
 
 
 def _query_of(actor: Actor, content: Content) -> str | None:

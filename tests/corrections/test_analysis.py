@@ -11,9 +11,10 @@ from corrections.content import Correction
 from knowledge.compiler.measures import expand, measures_in
 from knowledge.content import DictionaryEntry, Metric
 from knowledge.notes import note_for
+from schema_recall.ddl import parse_ddl
 from schema_recall.joins import build_graph
 from schema_recall.sql import resolve
-from tests.schema_recall.sql.shop import shop
+from tests.schema_recall.sql.shop import DDL, shop
 
 KEYS = Keys.of(shop(), build_graph(shop(), [], infer=False).joins)
 
@@ -166,3 +167,17 @@ def test_a_wide_report_is_checked_in_full():
     found = findings(sql, rules=[rule("required-filter", "orders", "total > 0")])
 
     assert [finding.rule for finding in found] == ["required-filter", "fan-out"]
+
+
+def test_a_count_through_one_attribute_is_spared_and_a_sum_is_not():
+    tags = "CREATE TABLE tags (id INT PRIMARY KEY, order_id INT REFERENCES orders (id), tag TEXT)"
+    catalog = parse_ddl(DDL + tags, "sqlite", "shop")
+    known = Knowledge(catalog, Keys.of(catalog, build_graph(catalog, [], infer=False).joins))
+
+    def is_warned(aggregate, condition):
+        sql = f"SELECT {aggregate} FROM orders o JOIN tags t ON t.order_id = o.id WHERE {condition}"
+        return bool(analyse(resolve(sql, catalog), known))
+
+    assert not is_warned("count(o.id)", "tag = 'gift'")
+    assert is_warned("count(o.id)", "tag IN ('gift', 'rush')")
+    assert is_warned("sum(o.total)", "tag = 'gift'")

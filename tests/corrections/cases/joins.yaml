@@ -23,7 +23,9 @@ clean:
   - SELECT 1 FROM items i JOIN refunds r ON r.order_id = i.order_id
   - SELECT 1 FROM orders a JOIN old_orders b ON a.id = b.id
   - SELECT 1 FROM customers WHERE country = 'USA' AND name = 'anyone' AND country LIKE 'u%'
+  - SELECT count(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id WHERE c.name = 'Acme'
 fan-out:
+  - SELECT count(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id WHERE o.status = 'paid'
   - SELECT sum(o.total) FROM orders o JOIN items i ON i.order_id = o.id
   - SELECT avg(total) FROM items, orders WHERE order_id = id
   - SELECT count(c.id) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id
