@@ -16,13 +16,14 @@ from groundbook.console.drawing import draw
 from groundbook.console.navigation import NavItem, Section
 from groundbook.console.views import ConsoleRequest, action, back, is_fragment, page, paginate, render
 from schema_recall.actions import request_sync
-from schema_recall.catalog import TableName
+from schema_recall.catalog import Column, Table, TableName
 from schema_recall.joins import TableRef
 from schema_recall.queries import source_overview, sources
 
 _LISTED = 5
 _COLUMNS_PER_PAGE = 200
 _MOST_JOINS = 100
+_PREFILLED = 1_500  # characters, so that the address stays short enough for any proxy
 
 
 @page()
@@ -42,7 +43,7 @@ def source(request: ConsoleRequest, source: str) -> HttpResponse:
             "rows": paginate(request, browser.tables(search)),
             "has_log": bool(browser.usage.queries),
             "undocumented": [
-                (each, _describe_url(source, browser.spelled(each.subject.full_name)))
+                (each, _describe_url(browser, each.subject))
                 for each in undocumented[:_LISTED]
             ],
             "undocumented_count": len(undocumented),
@@ -70,14 +71,16 @@ def table(request: ConsoleRequest, source: str) -> HttpResponse:
     named = Reference.objects.filter(
         source__name=source, database=name.database, schema=name.schema, table=name.name
     )
+    rows = paginate(request, browser.columns(name), _COLUMNS_PER_PAGE)
     about = queries.current(request.actor).filter(revision__in=named.values("revision"))
     context = {
         "title": name.name,
         "source": source,
         "table": found,
-        "describe_url": _describe_url(source, browser.spelled(name)),
+        "describe_url": _describe_url(browser, found.subject),
         "spelled": browser.spelled(name),
-        "rows": paginate(request, browser.columns(name), _COLUMNS_PER_PAGE),
+        "rows": rows,
+        "columns": [(each, _describe_url(browser, found.subject, each.subject)) for each in rows],
         "joins": browser.shown(joins[:_MOST_JOINS]),
         "drawing": draw(TableRef(source, name), joins),
         "about": about.order_by("entry__kind", "entry__key"),
@@ -117,8 +120,16 @@ def sync(request: ConsoleRequest, source: str) -> HttpResponse:
     return redirect("console:source", source)
 
 
-def _describe_url(source: str, table: str) -> str:
-    filled = {"topic": "table", "source": source, "table": table, "title": f"The {table} table"}
+def _describe_url(browser: Browser, table: Table, column: Column | None = None) -> str:
+    """The editor, started from what the warehouse or dbt says, if anything."""
+    filled = {
+        "topic": "column" if column else "table",
+        "title": f"{table.name}.{column.name}" if column else f"The {table.name} table",
+        "body": (column or table).description[:_PREFILLED],
+        "source": browser.source,
+        "table": browser.spelled(table.full_name),
+        "column": column.name if column else "",
+    }
     return f"{reverse('console:new-entry', args=['dictionary'])}?{urlencode(filled)}"
 
 
