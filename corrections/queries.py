@@ -97,6 +97,8 @@ def catalog_for(actor: Actor, correction: Correction) -> Catalog | None:
     inspector = Inspector(correction.source, Lookup(actor))
     inspector.sql("sql", correction.sql)
     inspector.table("table", correction.table)
+    if not (correction.sql or correction.table):  # a report that quotes a source must be hidden with it
+        inspector.sql("wrong_sql", correction.wrong_sql)
     return inspector.catalog
 
 

@@ -91,7 +91,7 @@ class Grain:
         """A semi-join, an anti-join or an as-of join adds no rows."""
         if not (join := relation.join):
             return False
-        if join.kind in ("SEMI", "ANTI") or join.method in ("ASOF", "POSITIONAL"):
+        if relation.only_filters or join.method in ("ASOF", "POSITIONAL"):
             return True
         spend(len(self.block.relations) // 4)
         where = self.block.select.args.get("where")

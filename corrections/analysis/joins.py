@@ -61,7 +61,7 @@ def _contradiction(one: ColumnName, other: ColumnName, keys: Keys) -> str | None
         targets = sorted(keys.references.get(column, ()))
         if targets and (keys.is_unique(rest) or rest in keys.references or rest.table == targets[0].table):
             return f"{_short(column)} refers to {_short(targets[0])}"
-    if keys.is_unique(one) and keys.is_unique(other) and frozenset((one.table, other.table)) in keys.joins:
+    if {one, other} <= keys.primary and frozenset((one.table, other.table)) in keys.joins:
         return "each identifies its own table's rows"
     return None
 

@@ -14,6 +14,7 @@ TRUSTED = (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)
 @dataclass(frozen=True)
 class Keys:
     unique: dict[TableName, set[frozenset[str]]]
+    primary: frozenset[ColumnName]  # those that are a primary key by themselves
     repeating: frozenset[ColumnName]  # on the many side of a join, or only part of a key
     references: dict[ColumnName, set[ColumnName]]
     joins: dict[frozenset[TableName], list[Join]]
@@ -45,7 +46,8 @@ class Keys:
                     unique.setdefault(side.table, set()).add(frozenset(side.columns))
                 elif join.cardinality != Cardinality.UNKNOWN:
                     repeating.update(ColumnName(side.table, column) for column in side.columns)
-        return cls(unique, frozenset(repeating), dict(references), dict(between))
+        primary = (ColumnName(t.full_name, *t.primary_key) for t in catalog.tables if len(t.primary_key) == 1)
+        return cls(unique, frozenset(primary), frozenset(repeating), dict(references), dict(between))
 
     def is_unique(self, column: ColumnName) -> bool:
         return frozenset([column.column]) in self.unique.get(column.table, ())

@@ -49,7 +49,7 @@ class FromClause(Binder, ABC):
             self.add_source(lateral, None, block, outer)
 
     def add_source(self, node: exp.Expr, join: exp.Join | None, block: Block, outer: Scope) -> None:
-        if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.unnest(), exp.Table):
+        if _is_parenthesised_join(node):
             self.add_source(node.this, join, block, outer)  # (a JOIN b ON ...)
         else:
             beside = Scope(tuple(block.relations), (), outer.ctes, outer)
@@ -161,3 +161,11 @@ class FromClause(Binder, ABC):
                 if not found and not any(relation.open for relation in side):
                     names = ", ".join(relation.name for relation in side)
                     self.report("unknown-column", f"USING needs {node.name}, which {names} lacks.", [node])
+
+
+def _is_parenthesised_join(node: exp.Expr) -> bool:
+    while isinstance(node, exp.Subquery) and not node.alias:
+        node = node.this
+        if isinstance(node, exp.Table) or (isinstance(node, exp.Subquery) and node.alias):
+            return True
+    return False

@@ -92,6 +92,11 @@ class Relation:
     merged: set[str] = field(default_factory=set)  # keys of columns that USING gave to an earlier relation
 
     @property
+    def only_filters(self) -> bool:
+        """A semi-join or anti-join: its columns exist only in its own ON."""
+        return self.join is not None and self.join.kind in ("SEMI", "ANTI")
+
+    @property
     def label(self) -> str:
         return self.table.name if self.table else self.name or "the subquery"
 

@@ -174,7 +174,7 @@ class _Resolver(FromClause):
         if source := select.args.get("from_"):
             self.add_source(source.this, None, block, outer)
         self.add_joins(select, block, outer)
-        scope = Scope(block.relations, (), outer.ctes, outer)
+        scope = Scope([r for r in block.relations if not r.only_filters], (), outer.ctes, outer)
         is_open = self._select_list(block, scope)
 
         outputs = tuple(block.outputs)
@@ -184,6 +184,7 @@ class _Resolver(FromClause):
             if relation.join and (condition := relation.join.args.get("on")):
                 nested = len(list(relation.join.this.find_all(exp.Join)))
                 seen = block.relations[: None if self.rules.joins_look_ahead else index + nested + 1]
+                seen = [other for other in seen if other is relation or not other.only_filters]
                 self._clause("joins", condition, replace(scope, relations=seen), written)
         for clause, value in select.args.items():
             if clause not in _CLAUSES_DONE_APART:
@@ -253,7 +254,7 @@ class _Resolver(FromClause):
         return node.sql(self.dialect) if isinstance(node, exp.AggFunc) else node.output_name
 
     def _star(self, item: exp.Expr, block: Block, scope: Scope) -> bool:
-        relations, star = block.relations, item
+        relations, star = scope.relations, item
         if isinstance(item, exp.Column):
             if not (relation := self.starred(item, scope)):
                 return True

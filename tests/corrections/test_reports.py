@@ -155,6 +155,7 @@ def test_reporting_needs_the_right_to_propose(company, agent):
 
 def test_reports_are_hidden_with_their_source_and_erased_with_their_entry(company, rival, agent):
     key = report(agent)["key"]
+    report(agent, sql=None, rule="This count is too high.")
     assert rival.api(rival.admin).send("GET", f"corrections/{key}/reports").status_code == 404
 
     with acting(company.admin) as admin:
@@ -163,9 +164,8 @@ def test_reports_are_hidden_with_their_source_and_erased_with_their_entry(compan
     with acting(company.editor):
         assert not Report.objects.exists()
     with acting(company.admin) as admin:
-        assert Report.objects.exists()
         actions.erase(admin, key)
-        assert not Report.objects.exists()
+        assert [each.rule for each in Report.objects.all()] == ["This count is too high."]
 
 
 def test_a_correction_needs_all_of_its_rule():

@@ -65,3 +65,4 @@ SELECT id FROM orders WHERE
 SELECT (id FROM orders
 SELECT 'open FROM orders
 SELECT id FROM orders; -- done
+SELECT x.id FROM ((SELECT id FROM orders) x JOIN refunds r ON r.order_id = x.id)

@@ -122,6 +122,7 @@ def test_one_name_in_several_schemas():
         ("postgres", "SELECT table_name FROM information_schema.tables"),
         ("duckdb", "SELECT * EXCLUDE (total), list_transform([1], x -> x + id) FROM orders"),
         ("duckdb", "FROM orders"),
+        ("duckdb", "SELECT id FROM orders ANTI JOIN refunds ON refunds.order_id = orders.id"),
         ("duckdb", "SELECT [n * id FOR n IN [1, 2]], name.first FROM customers"),
         ("duckdb", "SELECT paid FROM orders PIVOT (sum(total) FOR status IN ('paid'))"),
         ("bigquery", "SELECT tag, o.status.code FROM orders o, UNNEST(o.status.tags) tag"),
