@@ -27,13 +27,6 @@ def changes(request: ConsoleRequest, source: str) -> HttpResponse:
     return render(request, "console/changes/changes.html", context)
 
 
-@action(Role.EDITOR)
-def sync_now(request: ConsoleRequest, source: str) -> HttpResponse:
-    actions.request_sync(request.actor, source)
-    messages.success(request, f"{source} is being synced.")
-    return back(request)
-
-
 @action(Role.ADMIN)
 def confirm_loss(request: ConsoleRequest, source: str) -> HttpResponse:
     try:
@@ -49,6 +42,5 @@ def confirm_loss(request: ConsoleRequest, source: str) -> HttpResponse:
 
 urlpatterns = [
     path("schema/<str:source>/changes/", changes, name="source-changes"),
-    path("schema/<str:source>/changes/sync/", sync_now, name="source-sync-now"),
     path("schema/<str:source>/changes/confirm/", confirm_loss, name="source-confirm-loss"),
 ]

@@ -3,7 +3,9 @@
 import socket
 
 import pytest
+from click.testing import CliRunner
 
+from groundbook.cli.impact import impact
 from tests.installation import eventually
 from tests.schema_recall.warehouses.shop import SHOP
 
@@ -15,8 +17,11 @@ def office(live):
     """A workspace's name, and clients for its admin and for a reviewer."""
     workspace, admin = live.new_workspace()
     owner = f"{workspace}-owner"
-    live.run("member", "add", workspace, owner, "--role", "reviewer", "--email", f"{owner}@example.com")
-    return workspace, admin, live.client(live.run("token", "add", workspace, owner))
+    token = live.run_all(
+        ["member", "add", workspace, owner, "--role", "reviewer", "--email", f"{owner}@example.com"],
+        ["token", "add", workspace, owner],
+    )
+    return workspace, admin, live.client(token)
 
 
 def ok(response):
@@ -40,9 +45,9 @@ def test_a_renamed_column_is_followed_to_its_repair(live, office, postgres_wareh
     migration = tmp_path / "rename.sql"
     migration.write_text("ALTER TABLE orders RENAME COLUMN amount TO gross_amount")
     token = admin.headers["Authorization"].removeprefix("Bearer ")
-    gate = live.attempt("impact", "shop", str(migration), "--server", live.url, "--token", token)
-    assert gate.returncode == 1
-    assert f"gross ({workspace}-owner)" in gate.stdout
+    gate = CliRunner().invoke(impact, ["shop", str(migration), "--server", live.url, "--token", token])
+    assert gate.exit_code == 1
+    assert f"gross ({workspace}-owner)" in gate.output
 
     warehouse.execute(migration.read_text())
     ok(admin.post("sources/shop/sync"))

@@ -236,7 +236,7 @@ def test_an_admin_syncs_and_confirms_a_loss_in_the_console(company, warehouse):
     warehouse.run("DROP TABLE customers, orders, refunds")
     browser, address = signed_in(company.admin), url("source-changes", "shop")
 
-    browser.post(url("source-sync-now", "shop"))
+    browser.post(url("sync", "shop"))
     company.run_jobs()
     assert "3 tables vanished" in text_of(browser.get(address))
     browser.post(url("source-confirm-loss", "shop"), {"tables": 3})
