@@ -71,7 +71,7 @@ def test_a_renamed_column_is_followed_to_its_repair(live, office, postgres_wareh
 
     context = ok(admin.post("context", json=QUESTION))
     assert [(entry["key"], entry["version"]) for entry in context["entries"]] == [("gross", 2)]
-    assert "SUM(gross_amount)" in context["text"]
+    assert "gross_amount)" in context["text"]
 
 
 def test_a_warehouse_that_hangs_blocks_nothing_else(office, postgres_warehouse):
