@@ -23,7 +23,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from tests.installation import Installation, eventually
+from tests.installation import Installation
 
 Row = dict[str, Any]
 
@@ -74,14 +74,16 @@ class Server:
         self.token = installation.run("token", "add", name, f"{name}-admin", "--agent", "benchmark")
 
     def timed_load(self, catalogs: list[Row], entries: list[Row]) -> float:
-        started = time.perf_counter()
+        """Seconds of processor time in all the installation's processes, until every job is done."""
+        started = self._processor_seconds()
         for catalog in catalogs:
             self.admin.put(f"sources/{catalog['name']}/catalog", json=catalog).raise_for_status()
         for start in range(0, len(entries), 5_000):
             batch = {"entries": entries[start : start + 5_000], "approve": True}
             self.admin.post("imports", json=batch).raise_for_status()
-        eventually(lambda: not self.admin.get("status").json()["pending_jobs"], seconds=7200)
-        return time.perf_counter() - started
+        while self.admin.get("status").json()["pending_jobs"]:
+            time.sleep(1)
+        return self._processor_seconds() - started
 
     def timed_ask(self, question: str) -> float:
         """Milliseconds, on a new connection, with authentication and the receipt."""
@@ -102,8 +104,17 @@ class Server:
         return len(questions) / (time.perf_counter() - started)
 
     def web_megabytes(self) -> float:
-        children = psutil.Process(self.installation.process.pid).children(recursive=True)
-        return max(each.memory_info().rss for each in children if "groundbook.web" in each.cmdline()) / 2**20
+        return (
+            max(each.memory_info().rss for each in self._processes() if "groundbook.web" in each.cmdline())
+            / 2**20
+        )
+
+    def _processor_seconds(self) -> float:
+        times = (each.cpu_times() for each in self._processes())
+        return sum(sum(each[:4]) for each in times)
+
+    def _processes(self) -> list[psutil.Process]:
+        return psutil.Process(self.installation.process.pid).children(recursive=True)
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def offer_entries(
 
     def entry(card: Card) -> ContextEntry:
         record = records.get(card.entry_id)
-        text = "\n".join(filter(None, (_rendered(card, library, around), record and record.summary)))
+        text = "\n".join(filter(None, (_rendered(card, library, around), record.summary if record else "")))
         return served_entry(card, citations[card.revision_id], at, text)
 
     offers = []

@@ -75,12 +75,13 @@ def effects_on_tests(actor: Actor, proposal: Proposal) -> Effects:
 
     others = [case for case in cases(actor, both.before) if case.id != key]
     nearest = sorted(others, key=nearness, reverse=True)[:MAX_CHECKED]
-    mended, broken = [], []
+    changed = []
     for case in nearest:
         before = try_case(actor, case, both.before, both.now, Limits())
         after = try_case(actor, case, both.after, both.now, Limits(), both.drafts)
         if after.passed != before.passed:
-            (mended if after.passed else broken).append(after)
+            changed.append(after)
+    mended, broken = ([each for each in changed if each.passed == passed] for passed in (True, False))
     return Effects(mended=mended, broken=broken, checked=len(nearest), total=len(others))
 
 

@@ -46,7 +46,7 @@ def served_table(
         source=data.version.name,
         dialect=data.catalog.dialect,
         database=table.database,
-        schema=table.schema,
+        schema_=table.schema,
         name=table.name,
         sql_name=quote_table(table.full_name, data.catalog.dialect),
         description=shortened(table.description, _TABLE_DESCRIPTION),
@@ -106,7 +106,7 @@ def _join_end(side: JoinSide, dialect: str) -> JoinEnd:
     return JoinEnd(
         source=side.source,
         database=side.table.database,
-        schema=side.table.schema,
+        schema_=side.table.schema,
         table=side.table.name,
         columns=side.columns,
         sql_table=quote_table(side.table, dialect),

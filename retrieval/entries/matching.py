@@ -127,8 +127,7 @@ def _source_agreement(scores: Vectors, shelf: Shelf) -> Vectors:
     votes[0] = 0
     shares = votes / (votes.sum() or 1)
     shares[0] = shares.max() or 1
-    agreement: Vectors = shares[shelf.source_numbers]
-    return agreement
+    return shares[shelf.source_numbers].astype(np.float32)
 
 
 def _best_rows(scores: Vectors, count: int) -> list[int]:

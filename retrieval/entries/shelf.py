@@ -83,7 +83,9 @@ class Shelf:
         return self._postings.get(term)
 
     def vectors_by_revision(self) -> dict[UUID, Vectors]:
-        return {self.cards[row].revision_id: self.vectors[row] for row in np.flatnonzero(self.embedded)}
+        return {
+            self.cards[row].revision_id: self.vectors[row] for row in np.flatnonzero(self.embedded).tolist()
+        }
 
     @cached_property
     def pinned(self) -> list[Card]:
