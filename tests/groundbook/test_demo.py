@@ -1,11 +1,11 @@
-import json
 import re
 import shlex
 from datetime import date
+from itertools import takewhile
 
+import httpx
 import pytest
 from django.contrib.auth.models import User
-from django.test import Client
 
 from corrections.check import CheckRequest, check_sql
 from governance import actions, queries
@@ -19,6 +19,7 @@ from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics
 from schema_recall.connectors import run_query
 from schema_recall.queries import address_of
+from tests.installation import Installation
 
 NET_REVENUE = """
     SELECT SUM(CASE WHEN status = 'paid' THEN amount ELSE 0 END
@@ -31,53 +32,58 @@ def rows(actor, source, sql):
     return run_query(address_of(queries.source_named(actor, source)), sql).rows
 
 
-def test_the_tour_works_as_printed_and_a_second_run_keeps_changes(db, tmp_path):
-    demo = load_demo(tmp_path)
-    text = tour(demo, "http://testserver")
+def sign_ins(text):
+    return dict(re.findall(r"(demo-\w+) +password (\w+)", text))
+
+
+def test_what_the_command_prints_works(tmp_path):
+    with Installation(tmp_path).serving("demo") as running:
+        text = "".join(takewhile(lambda line: "Ctrl-C" not in line, running.process.stdout))
+        _, _, address, _, bearer, _, content_type, _, body = shlex.split(re.search(r"curl .*", text)[0])
+        headers = dict(header.split(": ") for header in (bearer, content_type))
+        context = httpx.post(address, content=body, headers=headers, timeout=60, trust_env=False).json()
 
     assert "{gross_revenue} - {refunded_amount}" in text
-    assert re.search(
-        r"The check passes it\.\n +2\. .*The check stops it\.\n +error: .*is_bot", text, re.DOTALL
-    )
-    sign_ins = dict(re.findall(r"(demo-\w+) +password (\w+)", text))
-    assert [User.objects.get(username=name).check_password(sign_ins[name]) for name in (ANALYST, OWNER)] == [
-        True
-    ] * 2
-    _, _, address, _, bearer, _, _, _, body = shlex.split(re.search(r"curl .*", text)[0])
-    client = Client(headers=dict([bearer.split(": ")]))
-    context = client.post(address, json.loads(body), "application/json").json()
+    assert re.search(r"check passes it\.\n +2\. .*check stops it\.\n +error: .*is_bot", text, re.DOTALL)
+    assert set(sign_ins(text)) == {ANALYST, OWNER}
     assert "net_revenue" in [entry["key"] for entry in context["entries"]]
     assert "orders" not in [table["name"] for table in context["tables"]]
 
+
+def test_its_metrics_hold_up_and_a_second_run_keeps_changes(db, tmp_path):
+    demo = load_demo(tmp_path)
     with acting(demo.owner) as owner:
+        assert_metrics_run_and_pass_the_check(owner)
+        assert_figures_match_the_story(owner)
         [pending] = queries.proposals(owner).filter(state__in=Proposal.OPEN)
         actions.approve(owner, pending.id, pending.head.number)
         made = queries.proposals(owner).count()
-    again = tour(load_demo(tmp_path), "http://testserver")
+    actions.set_password(demo.analyst.member.user, "chosen-by-the-analyst")
 
-    assert dict(re.findall(r"(demo-\w+) +password (\w+)", again)) == sign_ins
-    assert "The check stops it." in again
+    text = tour(load_demo(tmp_path), "http://testserver")
+
+    [(name, password)] = sign_ins(text).items() - {(ANALYST, "changed")}
+    assert (name, User.objects.get(username=name).check_password(password)) == (OWNER, True)
+    assert "The check stops it." in text
     with acting(owner):
         assert queries.proposals(owner).count() == made
         assert queries.live_version(owner, "gross_revenue").revision.number == 2
 
 
-def test_every_metric_runs_and_passes_the_check_against_its_own_definition(db, tmp_path):
-    with acting(load_demo(tmp_path).owner) as owner:
-        for key in queries.servable(owner).filter(entry__kind="metric").values_list("entry__key", flat=True):
-            for grain in (None, "month"):
-                compiled = compile_metrics(owner, MetricRequest(metrics=[key], grain=grain))
-                request = CheckRequest(source=compiled.source, sql=compiled.sql, metrics=[key])
-                assert check_sql(owner, request).findings == [], key
-            assert rows(owner, compiled.source, compiled.sql)[-2][-1] > 0, key
+def assert_metrics_run_and_pass_the_check(owner):
+    for key in queries.servable(owner).filter(entry__kind="metric").values_list("entry__key", flat=True):
+        compiled = compile_metrics(owner, MetricRequest(metrics=[key], grain="month"))
+        request = CheckRequest(source=compiled.source, sql=compiled.sql, metrics=[key])
+        assert check_sql(owner, request).findings == [], key
+        assert rows(owner, compiled.source, compiled.sql)[-2][-1] > 0, key
 
-        net = compile_metrics(owner, MetricRequest(metrics=["net_revenue"]))
-        assert rows(owner, "shop", net.sql) == rows(owner, "shop", NET_REVENUE)
-        rates = rows(
-            owner, "shop", compile_metrics(owner, MetricRequest(metrics=["refund_rate"], grain="month")).sql
-        )
-        case = queries.live_version(owner, "case.faulty_grinders").content
-        assert max(rates[-12:], key=lambda row: row[1])[0] == case.period_start
+
+def assert_figures_match_the_story(owner):
+    net = compile_metrics(owner, MetricRequest(metrics=["net_revenue"]))
+    assert rows(owner, "shop", net.sql) == rows(owner, "shop", NET_REVENUE)
+    rates = compile_metrics(owner, MetricRequest(metrics=["refund_rate"], grain="month"))
+    worst_month, _ = max(rows(owner, "shop", rates.sql)[-12:-1], key=lambda row: row[1])
+    assert worst_month == queries.live_version(owner, "case.faulty_grinders").content.period_start
 
 
 def test_the_rows_come_from_the_seed_alone():

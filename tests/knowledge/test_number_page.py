@@ -32,11 +32,13 @@ def test_the_editor_runs_what_is_typed_and_explains_a_mistake(connected):
     client = signed_in(connected.editor)
 
     good = client.post(url("draft-number"), {**DRAFT, "expression": "MAX(amount)"})
+    small = client.post(url("draft-number"), {**DRAFT, "expression": "COUNT(*) / SUM(amount)"})
     bad = client.post(
         url("draft-number"), {**DRAFT, "expression": "MAX(amout)"}, headers={"HX-Request": "true"}
     )
 
     assert 'class="figure">999' in text_of(good)
+    assert 'class="figure">0.0065 ' in text_of(small)
     assert (bad.status_code, "Did you mean amount?" in bad.content.decode()) == (400, True)
 
 

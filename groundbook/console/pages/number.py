@@ -51,7 +51,7 @@ def _show(request: ConsoleRequest, draft: Content) -> HttpResponse:
     live = comparison.live
     figures = ({f"Live, version {live.version}": live} if live else {}) | {"Proposed": comparison.proposed}
     context = {
-        "figures": figures,
+        "figures": [(name, figure, _written(figure.total)) for name, figure in figures.items()],
         "unit": draft.unit,
         "change": _change(comparison),
         "notes": list(dict.fromkeys(note for figure in figures.values() for note in figure.notes)),
@@ -69,9 +69,14 @@ def _change(comparison: Comparison) -> str:
         return ""
     if before == after:
         return "The same total"
-    return f"{after - before:+,.2f}".removesuffix(".00") + (
-        f" ({(after - before) / abs(before):+.1%})" if before else ""
-    )
+    share = f" ({(after - before) / abs(before):+.1%})" if before else ""
+    return f"{'+' if after > before else ''}{_written(after - before)}{share}"
+
+
+def _written(total: float | str | None) -> str:
+    if not isinstance(total, float):
+        return total or ""
+    return f"{total:.3g}" if abs(total) < 1 else f"{total:,.2f}".removesuffix(".00")
 
 
 def _chart(figures: Mapping[str, Figure], grain: Grain) -> dict[str, Any]:
