@@ -10,17 +10,17 @@ question, so that whatever else the machine is doing slows them alike.
 import argparse
 import http.client
 import json
-import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
 import psutil
 
 from tests.installation import Installation
@@ -75,7 +75,7 @@ class Server:
 
     def timed_load(self, catalogs: list[Row], entries: list[Row]) -> float:
         """Seconds of processor time in all the installation's processes, until every job is done."""
-        started = self._processor_seconds()
+        started = self.processor_seconds()
         for catalog in catalogs:
             self.admin.put(f"sources/{catalog['name']}/catalog", json=catalog).raise_for_status()
         for start in range(0, len(entries), 5_000):
@@ -83,7 +83,7 @@ class Server:
             self.admin.post("imports", json=batch).raise_for_status()
         while self.admin.get("status").json()["pending_jobs"]:
             time.sleep(1)
-        return self._processor_seconds() - started
+        return self.processor_seconds() - started
 
     def timed_ask(self, question: str) -> float:
         """Milliseconds, on a new connection, with authentication and the receipt."""
@@ -109,7 +109,7 @@ class Server:
             / 2**20
         )
 
-    def _processor_seconds(self) -> float:
+    def processor_seconds(self) -> float:
         times = (each.cpu_times() for each in self._processes())
         return sum(sum(each[:4]) for each in times)
 
@@ -130,36 +130,49 @@ def loaded_server(data: Path, scale: int, *, with_entries: bool) -> Iterator[Ser
         server = Server(installation)
         first, again = server.timed_load(catalogs, []), server.timed_load(catalogs, [])
         tables = sum(len(catalog["tables"]) for catalog in catalogs)
-        print(f"x{scale}: {tables} tables load in {first:.1f} s; unchanged, in {again / first:.1%} of that")
+        print(f"x{scale}: {tables} tables take {first:.1f} processor seconds; unchanged, {again / first:.1%}")
         if with_entries:
-            print(f"x{scale}: {len(entries)} entries load in {server.timed_load([], entries):.1f} s")
+            print(
+                f"x{scale}: {len(entries)} entries take {server.timed_load([], entries):.1f} processor seconds"
+            )
         print(f"x{scale}: the first question takes {server.timed_ask('How many?') / 1000:.1f} s", flush=True)
         yield server
 
 
+class Peer:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self.process = process
+
+    def timed_ask(self, question: str) -> float:
+        print(json.dumps(question), file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
+
+    def processor_seconds(self) -> float:
+        return sum(psutil.Process(self.process.pid).cpu_times()[:4])
+
+
 @contextmanager
-def peer(python: str, data: Path) -> Iterator[Callable[[str], float]]:
+def peer(python: str, data: Path) -> Iterator[Peer]:
     words = [python, "-c", PEER, data / "peers/vanna_peer.py", data / "catalogs/bird.jsonl"]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-
-        def timed_look_up(question: str) -> float:
-            print(json.dumps(question), file=process.stdin, flush=True)
-            return float(process.stdout.readline())
-
-        yield timed_look_up
+        yield Peer(process)
 
 
-def compare(contenders: dict[str, Callable[[str], float]], questions: list[str]) -> None:
-    times = [[ask(question) for ask in contenders.values()] for question in questions][WARM_UP:]
-    figures = [
-        (statistics.median(each), statistics.quantiles(each, n=20)[-1]) for each in zip(*times, strict=True)
-    ]
-    for place, (name, (median, p95)) in enumerate(zip(contenders, figures, strict=True)):
-        line = f"{name}: median {median:.1f} ms, p95 {p95:.1f} ms"
-        if place:
-            before = figures[place - 1]
-            line += f" ({median / before[0]:.2f} and {p95 / before[1]:.2f} times the line above)"
-        print(line)
+def compare(contenders: dict[str, Peer | Server], questions: list[str]) -> None:
+    """Processor time is given too: on a busy machine, each round trip to PostgreSQL waits for its turn."""
+
+    def take_turns(asked: list[str]) -> list[list[float]]:
+        return [[each.timed_ask(question) for each in contenders.values()] for question in asked]
+
+    take_turns(questions[:WARM_UP])
+    started = [each.processor_seconds() for each in contenders.values()]
+    times = np.array(take_turns(questions[WARM_UP:]))
+    used = np.array([each.processor_seconds() for each in contenders.values()]) - started
+    figures = np.column_stack([*np.percentile(times, [50, 95], axis=0), 1000 * used / len(times)])
+    print(f"{'ms':8}{'median':>10}{'p95':>10}{'processor':>10}   times the line above")
+    for place, (name, row) in enumerate(zip(contenders, figures, strict=True)):
+        ratios = (row / figures[place - 1]).round(2) if place else ""
+        print(f"{name:8}" + "".join(f"{figure:10.1f}" for figure in row), " ", ratios, flush=True)
 
 
 def main() -> None:
@@ -186,7 +199,7 @@ def main() -> None:
             if options.peer_python
             else {}
         )
-        compare(peers | {name: server.timed_ask for name, server in servers.items()}, questions)
+        compare(peers | servers, questions)
         for name, server in servers.items():
             rate = server.requests_a_second(questions)
             print(f"{name}: {rate:.0f} a second from {CLIENTS} clients, {server.web_megabytes():.0f} MB")
