@@ -1,0 +1,17 @@
+from playwright.sync_api import expect
+
+from tests.groundbook.console.test_browser import admin, chromium, new_page, press, sign_in  # noqa: F401
+
+
+def test_a_chosen_file_is_previewed_imported_and_opened_for_review(new_page, admin):  # noqa: F811
+    page = sign_in(new_page(), admin)
+    press(page, "Import and export", "link")
+    glossary = {"name": "glossary.csv", "mimeType": "text/csv", "buffer": b"Term;Definition\nChurn;Lost"}
+    page.get_by_label("Files", exact=True).set_input_files(glossary)
+
+    press(page, "Preview")
+    expect(page.get_by_role("row", name="Churn")).to_contain_text("New")
+    press(page, "Import for review")
+    press(page, "Open the review", "link")
+
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Import of glossary")
