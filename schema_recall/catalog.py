@@ -81,11 +81,15 @@ class Catalog:
             index[table.name.casefold()].append(table)
         return dict(index)
 
+    def alike(self, name: str) -> list[Table]:
+        """The tables of that name in any case, schema or database."""
+        return self._by_folded_name.get(name.casefold(), [])
+
     def find(self, name: str, schema: str = "", database: str = "") -> list[Table]:
         """The tables that a person could mean: any case, but an exact spelling wins."""
         alike = [
             table
-            for table in self._by_folded_name.get(name.casefold(), [])
+            for table in self.alike(name)
             if schema.casefold() in ("", table.schema.casefold())
             and database.casefold() in ("", table.database.casefold())
         ]

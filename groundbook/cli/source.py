@@ -1,3 +1,4 @@
+import time
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,8 +14,10 @@ from interchange.files import File
 from schema_recall import actions, queries
 from schema_recall.actions import CatalogResult, SyncOptions
 from schema_recall.actions.logs import MAX_QUERIES
+from schema_recall.drift.effects import REPAIR_JOB
 from schema_recall.drift.history import report_changes
 from schema_recall.log_files import read_log
+from schema_recall.queries.connections import SYNC_JOB
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 in_workspace = click.option("--workspace", help="Needed only where there are several.")
@@ -73,7 +76,7 @@ def load(name: str, file: Path, dialect: str | None, workspace: str | None) -> N
                 result = actions.put_catalog_json(operator, name, text.encode())
             else:
                 result = actions.put_ddl(operator, name, dialect or "", text)
-        background.run_pending(operator.workspace)
+        background.run(operator.workspace, REPAIR_JOB, str(result.source.id))
     _report(result)
 
 
@@ -124,7 +127,6 @@ def confirm(name: str, user: str, yes: bool, workspace: str | None) -> None:
             click.confirm("Were these dropped? Entries that use them will be withheld.", abort=True)
         with acting(admin):
             result = actions.confirm_loss(admin, name, len(vanished))
-        background.run_pending(admin.workspace)
     _report(result)
 
 
@@ -173,10 +175,20 @@ def _with_full_path(url: str) -> str:
 
 
 def _sync(operator: Actor, name: str) -> None:
-    with Console(stderr=True).status(f"Syncing {name}"):
-        background.run_pending(operator.workspace)
-    with acting(operator):
-        synced = queries.source_overview(operator, name)
+    """Does the sync here unless a worker has taken it, and waits for no other source's."""
+
+    def overview() -> Any:
+        with acting(operator):
+            return queries.source_overview(operator, name)
+
+    synced = overview()
+    with Console(stderr=True).status(f"Syncing {name}") as status:
+        while synced.syncing:
+            background.run(operator.workspace, SYNC_JOB, str(synced.id))
+            if (synced := overview()).syncing:
+                status.update(synced.connection.stage or f"Syncing {name}")
+                time.sleep(0.3)
+    background.run(operator.workspace, REPAIR_JOB, str(synced.id))
     connection = synced.connection
     if connection.error:
         raise click.ClickException(f"{name} was not synced. {connection.error}")

@@ -15,6 +15,7 @@ from governance.errors import ConflictError, InvalidError
 from governance.models import Role, Source
 from governance.queries import source_named
 from schema_recall.actions.switching import CatalogResult, announce, lock_state, switch
+from schema_recall.drift.vanishing import warn_of_vanished
 from schema_recall.models import Connection, SourceDetails, SourceState
 from schema_recall.queries import address_of, connection_of, own_catalog
 from schema_recall.queries.connections import SYNC_JOB, allowed_address
@@ -76,6 +77,7 @@ def disconnect_source(actor: Actor, name: str) -> None:
     lock_state(actor, source)
     connection_of(source).delete()
     SourceState.objects.filter(source=source).update(input_digest="")  # a later scan starts afresh
+    warn_of_vanished(actor, source, ())
     audit.record(actor, "source.disconnected", source=source)
 
 
@@ -113,6 +115,7 @@ def confirm_loss(actor: Actor, name: str, count: int) -> CatalogResult:
         )
     connection.vanished = []
     connection.save(update_fields=["vanished"])
+    warn_of_vanished(actor, source, ())
     audit.record(actor, "source.loss-confirmed", source=source, tables=count)
     current = own_catalog(source)
     remaining = tuple(table for table in current.tables if table.full_name not in vanished)

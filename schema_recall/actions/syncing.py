@@ -20,6 +20,7 @@ from schema_recall.actions.switching import announce, keeping, lock_state, switc
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.changes import suspect_losses
 from schema_recall.connectors import Address, Scan, SchemaFilter, WarehouseError, read_history, scan
+from schema_recall.drift.vanishing import warn_of_vanished
 from schema_recall.mining import mine
 from schema_recall.models import Connection, SourceDetails, SourceState
 from schema_recall.queries import address_of, own_catalog, sensitive_columns
@@ -111,8 +112,9 @@ class _Sync:
             # Tables that an admin filtered out were given up on purpose.
             expected = replace(former, tables=tuple(t for t in former.tables if schemas.admits(t.full_name)))
             vanished = suspect_losses(expected, catalog)
-            if self._row().exclude(vanished=vanished).update(vanished=vanished) and vanished:
-                audit.record(actor, "source.loss-suspected", source=source, tables=len(vanished))
+            if self._row().exclude(vanished=vanished).update(vanished=vanished):
+                warn_of_vanished(actor, source, set(vanished))
+                audit.record(actor, "source.tables-vanished", source=source, tables=len(vanished))
             catalog = keeping(catalog, former, set(vanished))
             return switch(actor, source, catalog, "connection", digest).changes > 0
 

@@ -9,8 +9,7 @@ from schema_recall.catalog import Catalog, Table, TableName
 from schema_recall.ddl.definitions import comment, define, names, read_columns
 from schema_recall.ddl.draft import Draft, column_of, with_columns
 from schema_recall.ddl.views import query_columns
-from schema_recall.mining import view_footprints
-from schema_recall.sql import ColumnName
+from schema_recall.sql import ColumnName, resolve
 
 
 def apply(draft: Draft, statement: exp.Expr) -> None:
@@ -157,10 +156,19 @@ def _drop(draft: Draft, statement: exp.Drop, kind: str) -> None:
 def _views_on(draft: Draft, gone: Collection[TableName | ColumnName]) -> set[TableName]:
     """The views that read these tables or columns, directly or through other views."""
     catalog = Catalog("", draft.dialect_name, tuple(draft.tables.values()))
-    reads = {view: {*read.tables, *read.columns} for view, read in view_footprints(catalog)} if gone else {}
     views: set[TableName] = set()
-    while gone := {view for view in reads.keys() - views if not reads[view].isdisjoint(gone)}:
-        views |= gone
+    while gone:
+        words = {(name.table if isinstance(name, ColumnName) else name).name.casefold() for name in gone}
+        queries = {
+            t.full_name: t.definition for t in catalog.tables if t.definition and t.full_name not in views
+        }
+        reads = {
+            view: resolve(query, catalog)
+            for view, query in queries.items()
+            if any(word in query.casefold() for word in words)
+        }
+        gone = {view for view, read in reads.items() if (read.tables | read.columns).intersection(gone)}
+        views.update(view for view in reads if view in gone)
     return views
 
 

@@ -67,7 +67,7 @@ class Effects:
 
 def foresee(actor: Actor, source: Source, old: Catalog, new: Catalog) -> Effects:
     """Changes nothing."""
-    uses = _uses(actor, source)
+    uses = uses_of(actor, source)
     found = {use.reference.id: _spelling(use, old, new) for use in uses}
     gone = [use for use in uses if not found[use.reference.id] and not use.reference.missing]
     back = [use for use in uses if found[use.reference.id] and use.reference.missing]
@@ -128,7 +128,7 @@ def _spread(actor: Actor, hits: list[Hit]) -> None:
             hit.healed.update(servable(actor).filter(entry__in=above).values_list("entry", flat=True))
 
 
-def _uses(actor: Actor, source: Source) -> list[Use]:
+def uses_of(actor: Actor, source: Source) -> list[Use]:
     publications = unended(actor, timezone.now()).filter(revision=OuterRef("revision"))
     references = Reference.objects.filter(Exists(publications), source=source).annotate(
         entry_id=F("revision__entry"), follows_schema=Exists(publications.filter(follows_schema=True))

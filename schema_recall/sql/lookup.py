@@ -43,7 +43,7 @@ def tables_written(parts: Sequence[exp.Identifier], catalog: Catalog) -> list[Ta
     *qualifiers, name = parts
     tables = [
         table
-        for table in _alike(name.name, catalog)
+        for table in catalog.alike(name.name)
         if rules.names_table(name, table.name) and is_qualified_by(table, qualifiers, rules)
     ]
     tables = [table for table in tables if table.name == name.name] or tables
@@ -68,7 +68,7 @@ def is_system_table(parts: Sequence[exp.Identifier], dialect: str) -> bool:
 def spell_table(table: Table, catalog: Catalog) -> str:
     """The shortest spelling that no other table shares and that needs no search path."""
     rules = rules_of(catalog.dialect)
-    if len(_alike(table.name, catalog)) == 1 and table.schema in ("", rules.default_schema):
+    if len(catalog.alike(table.name)) == 1 and table.schema in ("", rules.default_schema):
         return quote_table(TableName("", "", table.name), catalog.dialect)
     return quote_table(table.full_name, catalog.dialect)
 
@@ -83,9 +83,7 @@ def nearest_names(name: str, candidates: Iterable[str]) -> tuple[str, ...]:
 
 def nearest_tables(name: str, catalog: Catalog) -> tuple[str, ...]:
     names = nearest_names(name, (table.name for table in catalog.tables))
-    return tuple(spell_table(table, catalog) for near in names for table in _alike(near, catalog))[
-        :MAX_NEAREST
-    ]
+    return tuple(spell_table(table, catalog) for near in names for table in catalog.alike(near))[:MAX_NEAREST]
 
 
 def did_you_mean(nearest: Sequence[str]) -> str:
@@ -94,7 +92,3 @@ def did_you_mean(nearest: Sequence[str]) -> str:
 
 def _prefer_default_schema(tables: list[Table], rules: Rules) -> list[Table]:
     return [table for table in tables if table.schema in ("", rules.default_schema)] or tables
-
-
-def _alike(name: str, catalog: Catalog) -> list[Table]:
-    return catalog._by_folded_name.get(name.casefold(), [])

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from governance.access import acting
 from governance.errors import InvalidError
-from governance.models import AuditEvent
+from governance.models import Alert, AuditEvent
 from groundbook.cli import main
 from knowledge.content import DictionaryEntry
 from schema_recall import actions
@@ -104,11 +104,16 @@ def test_a_lost_grant_waits_for_a_person_while_other_changes_go_through(company,
     assert table(company, "orders").column("status") is None
     assert warehouse.admin.send("GET", "entries/leads").status_code == 200
 
+    with acting(company.system):
+        assert Alert.objects.get().message.startswith("crm.leads vanished from a scan of shop.")
+
     confirm = "sources/shop/confirm-loss"
     assert company.api(company.reviewer).send("POST", confirm, {"tables": 1}).status_code == 403
     assert warehouse.admin.send("POST", confirm, {"tables": 2}).status_code == 409
     assert warehouse.admin.call("POST", confirm, {"tables": 1})["tables"] == 3
     assert warehouse.admin.send("GET", "entries/leads").status_code == 404
+    with acting(company.system):
+        assert Alert.objects.get().reason == Alert.Reason.BROKEN
 
 
 def test_a_returned_grant_ends_the_wait_and_a_filter_never_starts_one(warehouse, reader):
