@@ -43,7 +43,8 @@ class CorrectionKind(Kind[Correction]):
 
     def render(self, content: Correction, around: Surroundings) -> str:
         """The wrong query is left out: shown in a prompt, it gets copied."""
-        body = content.body if content.body != content.title else ""
+        is_repeated = content.title.endswith((".", "!")) or content.body == content.title
+        body = content.body.removeprefix(content.title).strip() if is_repeated else content.body
         rule = content.check and f"Checked: {rule_in_words(content)}"
         question = " ".join(content.question.split())
         lead = f"The right query for “{question}”:" if question else "The right query:"

@@ -13,7 +13,8 @@ from knowledge.periods import Span
 from schema_recall.catalog import Catalog, Table
 from schema_recall.sql import ColumnName, Resolution, find_table, resolve_expression
 
-_DAYS = re.compile(r"(\d{1,4})'? *days?\b", re.IGNORECASE)
+_DAYS = re.compile(r"(\d{1,4})'? *days?\b|CURRENT_DATE - (\d{1,4})\b", re.IGNORECASE)
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 _TIME_TYPE = re.compile(r"date|time", re.IGNORECASE)
 
 
@@ -22,7 +23,7 @@ def metric_mismatches(found: Resolution, measure: Measure, catalog: Catalog) -> 
     reads = reads_of(table.full_name, found) if table else []
     if table and reads:
         comparison = _Comparison(found, measure, table, catalog, reads)
-        differences = [*comparison.in_aggregates(), *comparison.in_time()]
+        differences = [*comparison.in_aggregates(), *comparison.in_scale(), *comparison.in_time()]
     else:
         differences = [(f"is computed from {measure.rows.table}, which this query does not read.", None)]
     for difference, node in differences:
@@ -67,6 +68,11 @@ class _Comparison:
             )
             if lacking:
                 yield f"counts only rows where {' AND '.join(lacking)}. Add that filter.", node
+
+    def in_scale(self) -> Iterator[Difference]:
+        """As when cents are divided by 100, or a monthly fee is multiplied by 12."""
+        if missing := _factors(self._resolve(self.measure.expression)) - _factors(self.found):
+            yield f"is {self.measure.expression}, but this query lacks the factor {min(missing):g}.", None
 
     def in_time(self) -> Iterator[Difference]:
         rows = self.measure.rows
@@ -132,11 +138,20 @@ class _Comparison:
     def _other_window(self, window: Span) -> int | None:
         """A window that includes its last day reaches back one day less."""
         written = " ".join(node.sql(self.found.dialect) for read in self.reads for node in read.conditions())
-        days = {int(number) for number in _DAYS.findall(written)} - {0, 1}
+        days = {int("".join(number)) for number in _DAYS.findall(written)} - {0, 1}
         return min(days) if window.days and days and not days & {window.days, window.days - 1} else None
 
     def _resolve(self, text: str) -> Resolution:
         return resolve_expression(text, self.table, self.catalog, reach=True)
+
+
+def _factors(found: Resolution) -> set[float]:
+    products = found.tree.find_all(exp.Mul, exp.Div, exp.SafeDivide) if found.tree else ()
+    operands = (bare(side) for product in products for side in product.iter_expressions())
+    numbers = (
+        node.name for node in operands if isinstance(node, exp.Literal) and _NUMBER.fullmatch(node.name)
+    )
+    return set(map(float, numbers)) - {1}
 
 
 def _chosen_value(node: exp.Expr) -> exp.Expr:

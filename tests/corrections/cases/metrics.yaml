@@ -25,6 +25,7 @@
   different:
     SELECT count(DISTINCT customer_id) FROM visits: no limit on seen_at
     SELECT count(DISTINCT customer_id) FROM visits WHERE seen_at > now() - INTERVAL '7 days': looks back 7 days
+    SELECT count(DISTINCT customer_id) FROM visits WHERE seen_at > current_date - 14: looks back 14 days
     SELECT count(customer_id) FROM visits WHERE seen_at > now() - INTERVAL '30 days': has COUNT(customer_id)
 - metric: {table: orders, expression: SUM(total), time_column: paid_at, balance: last}
   same:
@@ -33,3 +34,8 @@
     SELECT sum(total) FROM orders: is a balance
     SELECT sum(total) FROM orders WHERE paid_at > '2024-01-01': is a balance
     SELECT date_trunc('month', paid_at), sum(total) FROM orders GROUP BY 1: is a balance
+- metric: {table: orders, expression: SUM(total) / 100}
+  same:
+    - SELECT round(sum(total) / 100.0, 2) FROM orders
+  different:
+    SELECT sum(total) FROM orders: lacks the factor 100
