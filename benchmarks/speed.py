@@ -132,9 +132,8 @@ def loaded_server(data: Path, scale: int, *, with_entries: bool) -> Iterator[Ser
         tables = sum(len(catalog["tables"]) for catalog in catalogs)
         print(f"x{scale}: {tables} tables take {first:.1f} processor seconds; unchanged, {again / first:.1%}")
         if with_entries:
-            print(
-                f"x{scale}: {len(entries)} entries take {server.timed_load([], entries):.1f} processor seconds"
-            )
+            seconds = server.timed_load([], entries)
+            print(f"x{scale}: {len(entries)} entries take {seconds:.1f} processor seconds")
         print(f"x{scale}: the first question takes {server.timed_ask('How many?') / 1000:.1f} s", flush=True)
         yield server
 

@@ -10,7 +10,8 @@ from governance.access import Actor
 from governance.models import Entry, Revision, Source
 from governance.receipts.models import Receipt, ServedVersion
 from governance.receipts.queries import open_receipt
-from retrieval.trace import Trace, TracedEntry, TracedTable
+from retrieval.trace import Trace, TracedEntry, TracedSource, TracedTable
+from schema_recall.models import Snapshot
 
 
 class CheckedQuery(BaseModel):
@@ -54,7 +55,7 @@ class Serving(ReceiptSummary):
 
 
 class OpenedReceipt(Trace, AskedQuestion):
-    """`tables` and `entries` are what the context held."""
+    """`sources`, `tables` and `entries` are what the context held."""
 
     tables_passed_over: list[TracedTable]
     entries_passed_over: list[TracedEntry]
@@ -64,16 +65,14 @@ class OpenedReceipt(Trace, AskedQuestion):
 def receipt(actor: Actor, receipt_id: UUID) -> OpenedReceipt:
     row = open_receipt(actor, receipt_id)
     trace = Trace.model_validate(row.trace)
-    visible = Source.objects.filter(workspace=actor.workspace, id__in=[source.id for source in trace.sources])
-    ids = set(visible.values_list("id", flat=True))
-    sources = [source for source in trace.sources if source.id in ids]
+    sources = _visible_sources(actor, trace.sources)
     names = {source.name for source in sources}
     tables = [table for table in trace.tables if table.source in names]
     entries = _visible_entries(actor, trace.entries)
     noticed = Entry.objects.filter(workspace=actor.workspace, key__in=[each.key for each in trace.notices])
     keys = {None, *noticed.filter(revisions__isnull=False).values_list("key", flat=True)}
     shown = {
-        "sources": sources,
+        "sources": [source for source in sources if source.served],
         "tables": [table for table in tables if table.served],
         "tables_passed_over": [table for table in tables if not table.served],
         "joins": [join for join in trace.joins if names.issuperset(join.sources)],
@@ -92,6 +91,16 @@ def receipt(actor: Actor, receipt_id: UUID) -> OpenedReceipt:
         ],
     }
     return OpenedReceipt.of(row, question=row.question, **dict(trace) | shown)
+
+
+def _visible_sources(actor: Actor, sources: list[TracedSource]) -> list[TracedSource]:
+    visible = set(Source.objects.filter(workspace=actor.workspace).values_list("id", flat=True))
+    snapshots = Snapshot.objects.filter(workspace=actor.workspace, id__in=[each.snapshot for each in sources])
+    kept = {
+        source_id: {"snapshot_number": number, "snapshot_taken_at": taken_at}
+        for source_id, number, taken_at in snapshots.values_list("source", "number", "created_at")
+    }
+    return [source.model_copy(update=kept.get(source.id)) for source in sources if source.id in visible]
 
 
 def _visible_entries(actor: Actor, entries: list[TracedEntry]) -> list[TracedEntry]:

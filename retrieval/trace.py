@@ -21,7 +21,10 @@ class TracedSource(BaseModel):
     id: UUID
     name: str
     snapshot: UUID | None
+    snapshot_number: int | None = Field(None, description="Read from the snapshot, while that is kept.")
+    snapshot_taken_at: datetime | None = None
     generation: int = Field(description="Of the descriptions, values and usage beside the snapshot.")
+    served: bool = Field(description="False if its tables were only considered.")
 
 
 class TracedTable(BaseModel):
@@ -86,23 +89,13 @@ class Trace(BaseModel):
 
 def trace_of(request: ContextRequest, result: Answer, library: Library | None, *, milliseconds: int) -> Trace:
     brief, findings = result.packed.brief, result.findings
-    names = {table.source for table in findings.ranking.tables}
-    names |= {ref.source for each in findings.entries.candidates.values() for ref in each.card.tables}
-    versions = (
-        [library.sources[name].data.version for name in sorted(names & library.sources.keys())]
-        if library
-        else []
-    )
     return Trace(
         token_budget=request.token_budget,
         tokens=result.packed.tokens,
         milliseconds=milliseconds,
         model=library.edition.model if library else "",
         confidence=round(findings.ranking.confidence, 3),
-        sources=[
-            TracedSource(id=v.id, name=v.name, snapshot=v.snapshot_id, generation=v.generation)
-            for v in versions
-        ],
+        sources=_sources(result, library) if library else [],
         tables=_tables(result),
         joins=[
             TracedJoin(
@@ -122,6 +115,24 @@ def trace_of(request: ContextRequest, result: Answer, library: Library | None, *
 def served_revision_ids(result: Answer) -> list[UUID]:
     candidates = result.findings.entries.candidates
     return [candidates[entry.key].card.revision_id for entry in result.packed.brief.entries]
+
+
+def _sources(result: Answer, library: Library) -> list[TracedSource]:
+    brief, findings = result.packed.brief, result.findings
+    cards = [findings.entries.candidates[entry.key].card for entry in brief.entries]
+    served = {table.source for table in brief.tables} | {ref.source for card in cards for ref in card.tables}
+    names = (served | {table.source for table in findings.ranking.tables}) & library.sources.keys()
+    versions = [library.sources[name].data.version for name in sorted(names)]
+    return [
+        TracedSource(
+            id=each.id,
+            name=each.name,
+            snapshot=each.snapshot_id,
+            generation=each.generation,
+            served=each.name in served,
+        )
+        for each in versions
+    ]
 
 
 def _tables(result: Answer) -> list[TracedTable]:

@@ -25,7 +25,7 @@ def test_a_receipt_says_what_shaped_the_answer_and_why(shop):
     assert (served["approved_by"], served["basis"]) == ("shop-reviewer", "reviewed")
     assert [table["name"] for table in receipt["tables"]] == [table["name"] for table in context["tables"]]
     assert receipt["tables"][0]["signals"]["vector"] > 0
-    assert [(source["name"], bool(source["snapshot"])) for source in receipt["sources"]] == [("shop", True)]
+    assert [(source["name"], source["snapshot_number"]) for source in receipt["sources"]] == [("shop", 1)]
     assert (receipt["member"], receipt["agent"]) == ("shop-editor", "assistant")
     assert [(each["sql"], each["ok"]) for each in receipt["checked_sql"]] == [(sql, True)]
 

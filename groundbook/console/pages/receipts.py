@@ -5,6 +5,7 @@ from django.urls import path
 
 from governance.receipts.queries import receipts, receipts_using
 from groundbook.console.navigation import NavItem, Section
+from groundbook.console.reasons import why_chosen
 from groundbook.console.views import ConsoleRequest, page, paginate, render
 from retrieval.receipts import receipt
 
@@ -21,8 +22,8 @@ def one(request: ConsoleRequest, receipt_id: UUID) -> HttpResponse:
     context = {
         "title": "Receipt",
         "receipt": opened,
-        "entries": opened.entries + opened.entries_passed_over,
-        "tables": opened.tables + opened.tables_passed_over,
+        "entries": [(each, why_chosen(each)) for each in opened.entries + opened.entries_passed_over],
+        "tables": [(each, why_chosen(each)) for each in opened.tables + opened.tables_passed_over],
     }
     return render(request, "console/receipts/receipt.html", context)
 
