@@ -51,7 +51,7 @@ def prepare(installation: Installation, size: int) -> tuple[httpx.Client, dict[s
         "reviews": "reviews/",
         "review": f"reviews/{proposal['id']}/",
         "batch": f"reviews/batches/{batch['id']}/",
-        "table": "schema/shop/table/?schema=public&name=orders",
+        "table": "schema/shop/table/?name=orders",
         "audit log": "settings/audit/",
     }
 

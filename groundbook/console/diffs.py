@@ -15,7 +15,8 @@ Pieces = list[tuple[str, bool]]  # text, and whether it differs
 
 _WORDS = re.compile(r"\w+|\s+|.")
 _MOST_COMPARED = 2_000  # matching is quadratic, so longer passages are marked whole
-_AROUND = 3
+_MOST_UNFOLDED = 5
+_AROUND = 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def compare_texts(before: str, after: str) -> list[Hunk]:
             left = [("".join(part), not same) for same, part, _ in words if part]
             right = [("".join(part), not same) for same, _, part in words if part]
             hunks.append(Hunk(left, right, changed=True))
-        elif len(old) > 3 * _AROUND:
+        elif len(old) > _MOST_UNFOLDED:
             middle = old[_AROUND:-_AROUND]
             hunks += [_same(old[:_AROUND]), _same(middle, len(middle)), _same(old[-_AROUND:])]
         else:

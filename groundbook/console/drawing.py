@@ -7,7 +7,7 @@ from schema_recall.join import Join, JoinSide
 from schema_recall.joins import TableRef
 
 MOST_PER_SIDE = 8
-WIDTH, BOX_WIDTH, BOX_HEIGHT = 820, 210, 46
+WIDTH, BOX_WIDTH, BOX_HEIGHT = 740, 190, 46
 _ROW = 60
 
 

@@ -21,6 +21,16 @@ class TextField(forms.CharField):
         return str(super().to_python(value)).replace("\r\n", "\n")
 
 
+class NamesField(forms.CharField):
+    """A list of names, typed with commas between them."""
+
+    def to_python(self, value: Any) -> Any:
+        return [name.strip() for name in str(super().to_python(value)).split(",") if name.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+
 class DayField(forms.DateField):
     widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
     default_validators = [MinValueValidator(date(1900, 1, 2)), MaxValueValidator(date(9998, 12, 30))]

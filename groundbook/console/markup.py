@@ -22,7 +22,7 @@ def _highlight_fence(code: str, language: str, attributes: str) -> str:
 
 # Raw HTML stays text. Images are off, since loading one would tell its host who reads the page.
 _MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "highlight": _highlight_fence})
+    MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _highlight_fence})
     .enable(["table", "strikethrough"])
     .disable("image")
 )
@@ -31,6 +31,12 @@ _CLEANER = nh3.Cleaner(
     url_schemes={"http", "https", "mailto"},
     link_rel="noopener noreferrer nofollow",
 )
+
+
+def plain_text(markdown: str) -> str:
+    """Its words without their marks, for an excerpt."""
+    inline = (child for block in _MARKDOWN.parse(markdown) for child in (*(block.children or ()), None))
+    return "".join(" " if not each or each.type.endswith("break") else each.content for each in inline).strip()
 
 
 def from_markdown(text: str) -> SafeString:

@@ -6,15 +6,15 @@ from retrieval.trace import TracedEntry, TracedTable
 
 _MOST = 3
 _CAME_ALONG = {
-    "pinned": "Pinned, so it comes with every question about its source",
+    "pinned": "Pinned, so it always comes along",
     "built-on": "A chosen entry is built on it",
     "correction": "It corrects a chosen entry",
-    "rule": "It is a rule on a chosen table",
+    "rule": "It applies to a chosen table",
     "bridge": "It joins the other tables",
 }
 # Each signal with the least value that is worth a mention.
 _ENTRY_SIGNALS = {
-    "name": ("the question has its name", 0.8),
+    "named": ("the question has its name", 0.01),
     "meaning": ("close in meaning", 0.9),
     "words": ("shares words with the question", 0.4),
     "tables": ("about a chosen table", 0.5),
@@ -23,7 +23,7 @@ _ENTRY_SIGNALS = {
 _TABLE_SIGNALS = {
     "name_words": ("the question has its name", 0.05),
     "votes": ("chosen entries use it", 0.05),
-    "words": ("its columns or notes match the question's words", 0.15),
+    "words": ("shares words with the question", 0.15),
     "vector": ("close in meaning", 0.3),
     "use": ("often queried", 0.3),
     "words_around": ("joined to a table that matches", 0.3),

@@ -8,6 +8,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
@@ -65,11 +66,12 @@ def entries(request: ConsoleRequest) -> HttpResponse:
     filters = Filters(request)
     if not filters.is_valid():
         raise InvalidError("A search has at most 200 characters.")
+    found = queries.entries(request.actor, **filters.cleaned_data)
     context = {
         "title": "Entries",
         "filters": filters,
         "is_filtered": any(filters.cleaned_data.values()),
-        "rows": paginate(request, queries.entries(request.actor, **filters.cleaned_data)),
+        "rows": paginate(request, found.order_by(Lower("revision__title"), "entry__key")),
     }
     return render(request, "console/entries/list.html", context)
 

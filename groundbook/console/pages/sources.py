@@ -1,7 +1,5 @@
 """Connecting warehouses, and who may see them."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -15,20 +13,12 @@ from governance.actions import restrict_source
 from governance.errors import ConflictError, InvalidError
 from governance.models import Role
 from governance.queries import teams
-from groundbook.console.forms import TextField, choices_of, validated
+from groundbook.console.forms import NamesField, TextField, choices_of, validated
 from groundbook.console.navigation import NavItem, Section
 from groundbook.console.overviews import source_names
 from groundbook.console.views import ConsoleRequest, action, page, paginate, refusals_on, render
 from schema_recall import actions, queries
 from schema_recall.actions import SyncOptions
-
-
-class NamesField(forms.CharField):
-    def to_python(self, value: Any) -> Any:
-        return [name.strip() for name in str(super().to_python(value)).split(",") if name.strip()]
-
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
 
 
 class ConnectionForm(forms.Form):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from django.utils.text import capfirst
+from django.utils.text import Truncator, capfirst
 from django.utils.timesince import timesince, timeuntil
 
 from governance.kinds import kind_named
@@ -56,12 +56,17 @@ def badge(state: str, tone: str = "") -> SafeString:
 
 @register.filter
 def in_words(slug: str) -> str:
-    return str(capfirst(str(slug).replace("-", " ").replace("_", " ")))
+    return "OK" if slug == "ok" else str(capfirst(str(slug).replace("-", " ").replace("_", " ")))
 
 
 @register.filter
 def markdown(text: str) -> SafeString:
     return format_html('<div class="markdown">{}</div>', markup.from_markdown(text))
+
+
+@register.filter
+def excerpt(text: str, length: int = 160) -> str:
+    return Truncator(markup.plain_text(text[: 2 * length])).chars(length)
 
 
 @register.filter

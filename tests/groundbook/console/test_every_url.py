@@ -1,5 +1,6 @@
 """Every console address, found from the URL patterns, so that a new page cannot be forgotten."""
 
+from html.parser import HTMLParser
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -33,10 +34,11 @@ EDITORS = """
 """
 LEAST_ROLE = dict.fromkeys(ADMINS.split(), Role.ADMIN) | dict.fromkeys(EDITORS.split(), Role.EDITOR)
 QUERIES = {
-    "table": "?schema=public&name=orders",
+    "table": "?name=orders",
     "audit-export": "?first=2020-01-01&last=2090-01-01",
     "suggest": "?wanted=column&table=orders",
 }
+FIELDS = {"source-confirm-loss": {"tables": 1}}
 PATTERNS = [each for module in page_modules() for each in module.urlpatterns if each.name not in PUBLIC]
 
 
@@ -58,7 +60,7 @@ def world(company):
     with acting(company.admin) as admin:
         actions.comment(admin, proposal.id, HOSTILE)
         actions.save_team(admin, "finance", ["shop-editor", "shop-reviewer"])
-        memory = remember(admin, NewMemory(type="note", scope="workspace", text=HOSTILE))
+        memory = remember(admin, NewMemory(type="note", scope="workspace", text=HOSTILE, source="shop"))
         token, _ = actions.issue_token(admin, "shop-admin")
     api = company.api(company.admin)
     question = {"question": f"Revenue of orders {HOSTILE}"}
@@ -78,6 +80,13 @@ def world(company):
     return SimpleNamespace(company=company, arguments=arguments)
 
 
+class NoInjection(HTMLParser):
+    def handle_starttag(self, tag, attributes):
+        names = [tag, *(name for name, _ in attributes)]
+        assert not any(MARK in name or name.startswith("on") for name in names), self.get_starttag_text()
+        assert tag != "script" or "src" in names, "the content security policy forbids inline scripts"
+
+
 def address_of(pattern, world):
     arguments = {name: world.arguments.get(name) or uuid4() for name in pattern.pattern.converters}
     return reverse(f"console:{pattern.name}", kwargs=arguments) + QUERIES.get(pattern.name, "")
@@ -88,7 +97,7 @@ def walk(client, world):
     for pattern in PATTERNS:
         for send in (client.get, client.post):
             with transaction.atomic():
-                response = send(address_of(pattern, world))
+                response = send(address_of(pattern, world), FIELDS.get(pattern.name))
                 transaction.set_rollback(True)
             if response.status_code != 405:
                 yield pattern, response
@@ -114,10 +123,7 @@ def test_each_role_gets_what_it_may_and_hostile_text_stays_text(world, role):
             is_for_owners = name == "entry-answers" and not actor.member.has_role(Role.REVIEWER)
             assert status == (403 if is_for_owners else 200), name
         if response.get("Content-Type", "").startswith("text/html"):
-            assert f"<{MARK}" not in html, name
-            assert f"\"'{MARK}" not in html.replace(f"&gt;\"'{MARK}", ""), (
-                name
-            )  # Markdown keeps quotes in text
+            NoInjection().feed(html)
             escaped |= {name} if f"&lt;{MARK}&gt;" in html else set()
     assert escaped >= {"entries", "entry", "proposal", "proposal-preview", "batch", "source", "table"}
 

@@ -8,7 +8,7 @@ from schema_recall.actions import add_query_log
 from tests.groundbook.console.shop import load, open_proposals, term
 from tests.groundbook.console.visiting import signed_in, text_of, url
 
-ORDERS = {"schema": "public", "name": "orders"}
+ORDERS = {"name": "orders"}
 
 
 def joins_of_orders(company):
