@@ -161,9 +161,8 @@ def main() -> int:
                     supervisor.resume()
                 meanwhile, resumed = load.tally - before, time.monotonic()
                 wait_for_recovery(admin, load)
-                print(
-                    f"{name:<22} while down: {dict(meanwhile)}; recovered in {time.monotonic() - resumed:.0f} s"
-                )
+                seconds = time.monotonic() - resumed
+                print(f"{name:<22} while down: {dict(meanwhile)}; recovered in {seconds:.0f} s")
                 held &= not keeps_serving or bool(meanwhile["read"] and not meanwhile["read failed"])
             held &= hang_warehouses(admin, load)
         finally:

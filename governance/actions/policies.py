@@ -1,6 +1,7 @@
 """A workspace's settings, review policies and access to sources."""
 
 from collections.abc import Sequence
+from typing import Any
 from zoneinfo import available_timezones
 
 from django.db import transaction
@@ -59,7 +60,7 @@ def set_kind_policy(
         raise NotFoundError(f"There is no kind of entry named {kind!r}.")
     if approvals not in (1, 2):
         raise InvalidError("A workspace can ask for one approval or two.")
-    rules = {"approvals": approvals, "review_days": review_days}
+    rules: dict[str, Any] = {"approvals": approvals, "review_days": review_days}
     team = team_named(actor, reserved_for) if reserved_for else None
     policy, _ = KindPolicy.objects.update_or_create(
         workspace=actor.workspace, kind=kind, defaults={**rules, "reserved_for": team}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -135,7 +136,7 @@ def _record(
     versions: Sequence[Publication],
     bases: Mapping[UUID, Basis],
     detail: str = "",
-    **facts: str | None,
+    **facts: Any,
 ) -> None:
     events = (
         audit.event(

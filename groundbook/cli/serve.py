@@ -37,7 +37,7 @@ def run_server(
         reachable = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         address = f"http://{reachable}:{listener.getsockname()[1]}"
         settings.PUBLIC_URL = os.environ.setdefault("GROUNDBOOK_URL", address).rstrip("/")
-        if host in ("0.0.0.0", "::") and settings.PUBLIC_URL == address:  # its names are not known
+        if host in ("0.0.0.0", "::") and address == settings.PUBLIC_URL:  # its names are not known
             os.environ.setdefault("GROUNDBOOK_ALLOWED_HOSTS", "*")
         load_models()
         prepare()

@@ -49,7 +49,8 @@ def test_every_table_has_a_forced_policy_on_the_workspace(db):
 def test_no_unique_constraint_can_reveal_another_workspaces_values(db):
     unique = rows(
         """SELECT indexrelid::regclass::text, array(
-               SELECT atttypid::regtype::text FROM pg_attribute WHERE attrelid = indrelid AND attnum = ANY (indkey))
+               SELECT atttypid::regtype::text FROM pg_attribute
+               WHERE attrelid = indrelid AND attnum = ANY (indkey))
            FROM pg_index WHERE indisunique AND NOT indisprimary AND indrelid::regclass::text = ANY (%s)""",
         guarded_tables(),
     )
