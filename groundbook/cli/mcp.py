@@ -1,3 +1,6 @@
+import os
+import signal
+
 import anyio
 import click
 
@@ -18,8 +21,12 @@ def mcp(url: str | None, token: str) -> None:
     if url:
         if not url.startswith(("http://", "https://")):
             raise click.BadParameter("it must start with http:// or https://.", param_hint="--url")
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to clean up
         anyio.run(stdio.relay, f"{url.rstrip('/').removesuffix('/mcp')}/mcp", token.strip())
         return
-    with installation():
-        authenticate(token.strip())  # a host shows why a server would not start, but not why it has no tools
-        anyio.run(stdio.serve_locally, token.strip())
+    try:
+        with installation():
+            authenticate(token.strip())  # a host shows why a server did not start, not why it has no tools
+            anyio.run(stdio.serve_locally, token.strip())
+    except KeyboardInterrupt:
+        os._exit(1)  # the services are stopped, and a normal exit would wait for the thread that reads stdin

@@ -11,10 +11,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from governance.access import Actor
 from governance.errors import ForbiddenError, GroundbookError, InvalidError
+from groundbook.api.problems import REFUSAL_HEADERS
 from groundbook.gate import admit
 from groundbook.mcp.server import Request, Threads, build_server
-
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "5"}}
 
 
 def build_app() -> ASGIApp:
@@ -36,7 +35,9 @@ def build_app() -> ASGIApp:
             # As a JSON-RPC error, which is the only body that MCP clients show to their user.
             error = {"code": types.INVALID_REQUEST, "message": str(refusal)}
             body = {"jsonrpc": "2.0", "id": None, "error": error}
-            await JSONResponse(body, refusal.status, _HEADERS.get(refusal.status))(scope, receive, send)
+            await JSONResponse(body, refusal.status, REFUSAL_HEADERS.get(refusal.status))(
+                scope, receive, send
+            )
         else:
             await manager.handle_request(scope, receive, send)
 
