@@ -87,7 +87,7 @@ def run(workspace: Workspace, name: str, subject: str) -> None:
 
 
 def run_pending(workspace: Workspace) -> None:
-    """Do all due work in this process, for commands that cannot count on a worker."""
+    """Do all due work in this process, for when no worker runs yet."""
     for name, subject in iter(lambda: next(iter(_due(workspace)), None), None):
         this = Run(Actor.system(workspace), name, subject)
         with _sole_runner(this, wait=True):
