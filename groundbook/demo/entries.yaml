@@ -139,6 +139,15 @@
   table: orders_v2
 
 - kind: dictionary
+  key: table.customers
+  topic: table
+  title: Customers
+  body: One row for each account, including those that never ordered. `country` is the billing country.
+  synonyms: [accounts, shoppers]
+  source: shop
+  table: customers
+
+- kind: dictionary
   key: column.orders_v2.amount
   topic: column
   title: Order amount

@@ -21,6 +21,7 @@ _SHOP = (
     "refunds",
     "sessions",
     "subscription_snapshots",
+    "product_ratings",
 )
 _CRM = ("contacts", "tickets")
 

@@ -3,7 +3,8 @@
 from corrections.actions import CorrectionReport, report_correction
 from corrections.check import CheckRequest, CheckResult, check_sql
 from governance.access import Actor, acting
-from governance.actions import approve
+from governance.actions import approve, transfer
+from governance.models import Role
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest
 
@@ -25,6 +26,7 @@ def teach(agent: Actor, owner: Actor) -> CheckResult:
         reported = report_correction(agent, report)
     with acting(owner):
         approve(owner, reported.proposal, reported.revision)
+        transfer(owner, reported.key, owner.require_person(Role.REVIEWER).name)
     return before
 
 

@@ -1,5 +1,6 @@
 """Load the demo workspace. Each step is whole or absent, so a second run does only what the first did not."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -22,13 +23,21 @@ from governance.secrets import keyed_hashes
 from groundbook.demo.files import write_warehouses
 from groundbook.demo.lesson import teach
 from groundbook.demo.rows import Story
-from schema_recall.actions import SyncOptions, connect_source
+from schema_recall.actions import SyncOptions, add_query_log, connect_source
 from schema_recall.queries import catalog_of, sources
 
 WORKSPACE = "demo"
 OWNER = "demo-owner"
 ANALYST = "demo-analyst"
 AGENT = "demo-agent"
+
+# What the shop's dashboards ask, and how often.
+QUERY_LOG = {
+    "SELECT channel, SUM(amount) FROM orders_v2 WHERE status = 'paid' GROUP BY channel": 30,
+    "SELECT o.channel, SUM(r.amount) FROM refunds r JOIN orders_v2 o ON o.id = r.order_id GROUP BY 1": 14,
+    "SELECT p.name, SUM(i.quantity) FROM order_items i JOIN products p ON p.id = i.product_id GROUP BY 1": 9,
+    "SELECT CAST(started_at AS DATE), COUNT(*) FROM sessions WHERE NOT is_bot GROUP BY 1": 6,
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,8 @@ def load_demo(folder: Path) -> Demo:
         story = Story(timezone.now().date())
         _connect(demo, write_warehouses(folder, story))
         with transaction.atomic():
+            with acting(demo.owner) as owner:
+                add_query_log(owner, "shop", list(Counter(QUERY_LOG).elements()))
             _approve(demo, _entries(story))
             demo = replace(demo, first_check=teach(demo.agent, demo.owner))
             _propose_change(demo)

@@ -13,6 +13,7 @@ Tables = dict[str, list[tuple[Any, ...]]]
 SEED = 20
 CUSTOMERS = 600
 TEST_ACCOUNTS = 6
+RATINGS = 400
 PRODUCTS = [
     ("House blend 1 kg", "coffee", 24),
     ("Single origin 250 g", "coffee", 14),
@@ -59,6 +60,7 @@ def generate(story: Story) -> Tables:
 class _Generator:
     def __init__(self, story: Story) -> None:
         self.story = story
+        self.opening = datetime.combine(story.opened, time())
         self.random = Random(SEED)
         self.tables: Tables = defaultdict(list)
 
@@ -67,10 +69,12 @@ class _Generator:
             self._add("products", *product)
         for number in range(1, CUSTOMERS + 1):
             self._customer(number, is_test=number <= TEST_ACCOUNTS)
+        for _ in range(RATINGS):
+            self._rating()
         return dict(self.tables)
 
     def _customer(self, number: int, *, is_test: bool) -> None:
-        joined = self._moment_after(datetime.combine(self.story.opened, time()))
+        joined = self._moment_after(self.opening)
         name = f"{'QA account' if is_test else 'Customer'} {number}"
         phone = f"+99900{number:05}"  # 999 is no country's code
         country = self.random.choices(["USA", "Canada", "Germany", "UK", "Japan"], [8, 2, 3, 3, 1])[0]
@@ -134,6 +138,10 @@ class _Generator:
             self._add(
                 "tickets", contact, topic, opened, closed if closed.date() <= self.story.today else None
             )
+
+    def _rating(self) -> None:
+        product, stars = self.random.randint(1, len(PRODUCTS)), self.random.choice([1, 3, 4, 4, 5, 5, 5])
+        self._add("product_ratings", product, stars, self._moment_after(self.opening))
 
     def _moment_after(self, start: datetime) -> datetime:
         seconds = (datetime.combine(self.story.today, time()) - start).total_seconds()

@@ -55,3 +55,10 @@ CREATE TABLE subscription_snapshots (
     monthly_fee DECIMAL(10, 2) NOT NULL,
     PRIMARY KEY (customer_id, snapshot_date)
 );
+-- It declares no key to products, so that join has to be inferred.
+CREATE TABLE product_ratings (
+    id INTEGER PRIMARY KEY,
+    product_id INTEGER NOT NULL,
+    stars INTEGER NOT NULL,
+    rated_at TIMESTAMP NOT NULL
+);
