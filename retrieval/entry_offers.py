@@ -13,7 +13,7 @@ from governance.surroundings import Lookup
 from playbooks.queries import track_records
 from retrieval.citations import Citation, cite, served_entry
 from retrieval.entries.cards import Card
-from retrieval.entries.expansion import foundations, rivals, with_corrections
+from retrieval.entries.expansion import conflicts, foundations, with_corrections
 from retrieval.entries.matching import Match
 from retrieval.entries.ranking import Candidate, Reason, Standing, weigh
 from retrieval.library import Library
@@ -96,7 +96,7 @@ def offer_entries(
             for card in unit:
                 reason: Reason = lead.reason if card is lead.card else "correction"
                 candidates.setdefault(card.key, Candidate(card, reason, {}))
-            notices = tuple(_conflicts(lead.card, library))
+            notices = tuple(_conflict_notice(*each) for each in conflicts(lead.card, library.shelf))
             offers.append(EntryOffer(tuple(map(entry, unit)), notices, lead.is_essential, lead.rule_on))
     return EntryFindings(offers, candidates, citations)
 
@@ -153,9 +153,7 @@ def _rules(library: Library, ranking: Ranking) -> Iterator[_Lead]:
         yield from (_Lead(card, "rule", rule_on=table.ref) for card in cards)
 
 
-def _conflicts(card: Card, library: Library) -> Iterator[Notice]:
-    if others := rivals(card, library.shelf):
-        keys = sorted(each.key for each in (card, *others))
-        listed = ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if keys[4:] else "")
-        message = f"One name has {len(keys)} live meanings: {listed}. Ask which is meant."
-        yield Notice(code=NoticeCode.CONFLICT, message=message, key=keys[0])
+def _conflict_notice(name: str, keys: list[str]) -> Notice:
+    listed = ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if keys[4:] else "")
+    message = f'"{name}" has {len(keys)} live meanings: {listed}. Ask which is meant.'
+    return Notice(code=NoticeCode.CONFLICT, message=message, key=keys[0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from retrieval.entries.cards import Card, Query
+from retrieval.entries.cards import Card, Query, phrase
 from retrieval.entries.matching import match_entries
 from retrieval.entries.shelf import Shelf
 from schema_recall.joins import TableRef
@@ -20,12 +20,13 @@ def foundations(card: Card, shelf: Shelf) -> list[Card]:
     return _reachable(card, lambda each: _cards(each.builds_on, shelf))[1:]
 
 
-def rivals(card: Card, shelf: Shelf) -> list[Card]:
-    """Other definitions of one of its names, for the same source."""
-    if not card.is_definition:
-        return []
-    others = (other for name in card.names for other in shelf.meanings[name] if other is not card)
-    return [other for other in dict.fromkeys(others) if other.content.source == card.content.source]
+def conflicts(card: Card, shelf: Shelf) -> Iterator[tuple[str, list[str]]]:
+    """Each of its names that has several definitions in its source, with their keys."""
+    for name in card.names if card.is_definition else ():
+        rivals = [other for other in shelf.meanings[name] if other.content.source == card.content.source]
+        if len(rivals) > 1:
+            spelling = next(each for each in rivals[0].spellings if phrase(each) == name)
+            yield spelling, [rival.key for rival in rivals]
 
 
 def withheld_but_wanted(query: Query, withheld: Shelf, tables: Iterable[TableRef]) -> list[Card]:

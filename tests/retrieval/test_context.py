@@ -66,7 +66,7 @@ def test_two_meanings_of_one_name_are_a_conflict_only_within_a_source(shop):
 
     [notice] = shop.ask("How many active customers?")["notices"]
     assert notice["code"] == "conflict"
-    assert "active_customer, signed_in" in notice["message"]
+    assert '"Active customer" has 2 live meanings: active_customer, signed_in' in notice["message"]
 
 
 def test_an_overdue_entry_is_marked_and_ranked_lower(shop):

@@ -6,12 +6,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 from django.utils import dateformat, timezone
-from pydantic import ValidationError
 
 from governance.background import pending_jobs
-from governance.errors import InvalidError
 from governance.models import Role
 from governance.queries import proposal_with_id
+from groundbook.console.forms import NamesField, validated
 from groundbook.console.navigation import NavItem, Section
 from groundbook.console.views import ConsoleRequest, action, back, page, paginate, refusals_on, render
 from retrieval.evaluation import actions, queries
@@ -22,31 +21,19 @@ from retrieval.previews import effects_on_tests
 _RUNS_IN_TREND = 60
 
 
-class _Names(forms.CharField):
-    def __init__(self, label: str, help_text: str = "") -> None:
-        super().__init__(label=label, help_text=help_text, required=False)
-
-    def clean(self, value: str | None) -> list[str]:
-        return [name.strip() for name in super().clean(value).split(",") if name.strip()]
-
-
 class QuestionForm(forms.Form):
     question = forms.CharField()
-    expected_entries = _Names("Should retrieve these entries", "Keys, with commas between them.")
-    expected_tables = _Names("Should retrieve these tables", "As source.table, with commas between them.")
-    unwanted_entries = _Names("Should not retrieve these entries")
-    unwanted_tables = _Names("Should not retrieve these tables")
+    expected_entries = NamesField(
+        label="Should retrieve these entries", help_text="Keys, with commas between them.", required=False
+    )
+    expected_tables = NamesField(
+        label="Should retrieve these tables",
+        help_text="As source.table, with commas between them.",
+        required=False,
+    )
+    unwanted_entries = NamesField(label="Should not retrieve these entries", required=False)
+    unwanted_tables = NamesField(label="Should not retrieve these tables", required=False)
     unanswerable = forms.BooleanField(label="This workspace cannot answer it", required=False)
-
-    def new_question(self) -> NewQuestion:
-        try:
-            return NewQuestion(**self.cleaned_data)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            field = f"{self[str(fault['loc'][0])].label}: " if fault["loc"] else ""
-            raise InvalidError(
-                f"{field}{fault['msg'].removeprefix('Value error, ').capitalize()}."
-            ) from error
 
 
 @page()
@@ -82,9 +69,9 @@ def evaluation(request: ConsoleRequest) -> HttpResponse:
 @page(Role.EDITOR)
 def new_question(request: ConsoleRequest) -> HttpResponse:
     form = QuestionForm(request.POST or None, initial=request.GET.dict())
-    if form.is_valid():
+    if form.is_valid() and (new := validated(form, NewQuestion, form.cleaned_data)):
         with refusals_on(form):
-            actions.add_question(request.actor, form.new_question())
+            actions.add_question(request.actor, new)
             messages.success(request, "The test question is added.")
             return redirect("console:evaluation")
     return render(request, "console/evaluation/new.html", {"title": "New test question", "form": form})
