@@ -77,7 +77,7 @@ def decode(structure: str, details: str) -> tuple[Table, ...]:
         tables.append(
             Table(
                 name=name[2],
-                columns=tuple(_column(*column, notes, plain) for column in columns),
+                columns=tuple(_column(column, of_type, notes, plain) for column, of_type in columns),
                 database=name[0],
                 schema=name[1],
                 description=description,

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -36,7 +37,7 @@ class _ReconfiguredError(Exception):
 
 def sync_source(run: Run) -> None:
     with acting(run.actor):
-        connection = Connection.objects.filter(source=run.subject).select_related("source").first()
+        connection = Connection.objects.filter(source=UUID(run.subject)).select_related("source").first()
     if connection is None:
         return
     sync = _Sync(run, connection)

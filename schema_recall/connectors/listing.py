@@ -75,7 +75,7 @@ def assemble(listing: Listing, schemas: SchemaFilter) -> list[Table]:
 
 
 def _by_table(rows: Iterable[Row]) -> dict[TableName, list[Row]]:
-    grouped = defaultdict(list)
+    grouped: dict[TableName, list[Row]] = defaultdict(list)
     for database, schema, table, *rest in rows:
         grouped[TableName(database or "", schema or "", table)].append(rest)
     return grouped

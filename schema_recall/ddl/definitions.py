@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from sqlglot import exp
 
@@ -40,7 +41,7 @@ def read_columns(draft: Draft, definition: exp.ColumnDef, prefix: str = "") -> l
     if kind is None:
         return [Column(name, description=description)]
     values = _enum_values(draft, kind)
-    bare = kind.transform(lambda node: None if isinstance(node, exp.ColumnConstraint) else node)
+    bare: Any = kind.transform(lambda node: None if isinstance(node, exp.ColumnConstraint) else node)
     columns = [Column(name, bare.sql(draft.dialect, comments=False), description, values, bool(values))]
     if draft.dialect == "bigquery":
         record = kind.expressions[0] if kind.is_type("array") and kind.expressions else kind

@@ -61,8 +61,9 @@ def _inherit(draft: Draft, table: Table, item: exp.Expr | None) -> Table:
     match item:
         case exp.PartitionedOfProperty():
             parent = draft.get(draft.written(item.this.find(exp.Table)))
-            keys = {"primary_key": parent.primary_key, "foreign_keys": parent.foreign_keys}
-            return replace(table, columns=parent.columns, partition_of=parent.name, **keys)
+            return replace(
+                table, columns=parent.columns, partition_of=parent.name, foreign_keys=parent.foreign_keys
+            )
         case exp.InheritsProperty() | exp.LikeProperty() | exp.Clone():
             for other in item.find_all(exp.Table):
                 table = with_columns(table, draft.get(draft.written(other)).columns)
@@ -179,8 +180,8 @@ def _holder(table: TableName, kind: str, draft: Draft) -> str:
 def _comment(draft: Draft, statement: exp.Comment, kind: str) -> None:
     text = statement.expression.name
     if kind == "COLUMN":
-        *owner, column = ["", "", "", *names(draft, statement.this.parts)]
-        table = draft.get(TableName(*owner[-3:]))
+        database, schema, name, column = ("", "", "", *names(draft, statement.this.parts))[-4:]
+        table = draft.get(TableName(database, schema, name))
         draft.change_column(table, column, lambda old: replace(old, description=text))
     else:
         draft.put(replace(draft.get(draft.written(statement.this)), description=text))

@@ -53,9 +53,10 @@ def impact_of_ddl(actor: Actor, name: str, ddl: str, *, whole: bool = False) -> 
 def _impact(actor: Actor, source: Source, old: Catalog, new: Catalog, skipped: list[str]) -> Impact:
     with seeing_all(actor):
         effects = foresee(actor, source, old, new)
-        broken = {use.entry_id: [] for use in effects.gone} | _causes(effects.hits, "withheld")
+        causes = _causes(effects.hits, "withheld")
+        broken = {use.entry_id: causes.get(use.entry_id, []) for use in effects.gone}
         broken |= {id_: [f"it is built on {key}"] for id_, key in built_on(actor, broken).items()}
-    flagged = {id_: causes for id_, causes in _causes(effects.hits, "flagged").items() if id_ not in broken}
+    flagged = {id_: why for id_, why in _causes(effects.hits, "flagged").items() if id_ not in broken}
     visible = _affected(actor, broken)
     changes = [hit.change.summary for hit in effects.hits]
     return Impact(changes, visible, _affected(actor, flagged), len(broken) - len(visible), skipped)
