@@ -168,7 +168,9 @@ def test_pages_run_a_fixed_number_of_queries(world):
     def counts():
         found = {}
         for pattern in PATTERNS:
-            client.get(address_of(pattern, world))  # fills this process's caches
+            first = client.get(address_of(pattern, world))  # fills this process's caches
+            if "Content-Disposition" in first:  # a download is not a page
+                continue
             with CaptureQueriesContext(connection) as captured:
                 client.get(address_of(pattern, world))
             found[pattern.name] = len(captured)
