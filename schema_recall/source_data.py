@@ -1,13 +1,12 @@
 """Everything that is known about one source at one moment, as plain values."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from uuid import UUID
 
 from schema_recall.annotations import Annotation
-from schema_recall.catalog import Catalog, TableName
+from schema_recall.catalog import Catalog
 from schema_recall.join import Join
-from schema_recall.usage import Footprint, Usage
+from schema_recall.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,4 +27,3 @@ class SourceData:
     usage: Usage
     annotations: tuple[Annotation, ...]
     joins: tuple[Join, ...]  # from dbt, views and the query log; declared keys are in the catalog
-    views: Mapping[TableName, Footprint] = field(default_factory=dict)  # what each view reads

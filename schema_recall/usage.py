@@ -27,22 +27,18 @@ class Usage:
     together: Mapping[tuple[TableName, TableName], int] = field(default_factory=dict)  # pairs are sorted
     columns: Mapping[ColumnName, int] = field(default_factory=dict)
     joins: Mapping[EquiJoin, int] = field(default_factory=dict)
-    footprints: Mapping[Footprint, int] = field(default_factory=dict)
-
-    def times_together(self, one: TableName, other: TableName) -> int:
-        return self.together.get((min(one, other), max(one, other)), 0)
 
 
 def tally(counted: Iterable[tuple[Footprint, int]]) -> Usage:
-    footprints: Counter[Footprint] = Counter()
+    queries = 0
     tables: Counter[TableName] = Counter()
     together: Counter[tuple[TableName, TableName]] = Counter()
     columns: Counter[ColumnName] = Counter()
     joins: Counter[EquiJoin] = Counter()
     for footprint, times in counted:
-        footprints[footprint] += times
+        queries += times
         tables.update(dict.fromkeys(footprint.tables, times))
         together.update(dict.fromkeys(combinations(footprint.tables, 2), times))
         columns.update(dict.fromkeys(footprint.columns, times))
         joins.update(dict.fromkeys(footprint.joins, times))
-    return Usage(footprints.total(), tables, together, columns, joins, footprints)
+    return Usage(queries, tables, together, columns, joins)

@@ -5,7 +5,7 @@ from schema_recall.queries.catalogs import (
     load_source,
     own_catalog,
     source_versions,
-    state_of,
+    views_of,
 )
 from schema_recall.queries.connections import (
     address_of,
@@ -29,5 +29,5 @@ __all__ = [
     "source_overview",
     "source_versions",
     "sources",
-    "state_of",
+    "views_of",
 ]

@@ -13,11 +13,11 @@ from governance.access import Actor
 from governance.models import Source
 from schema_recall import encoding
 from schema_recall.annotations import Annotation, overlay
-from schema_recall.catalog import Catalog
+from schema_recall.catalog import Catalog, TableName
 from schema_recall.mining import seen_joins, still_in
 from schema_recall.models import AnnotationSet, QueryShape, Snapshot, SourceDetails, SourceState
 from schema_recall.source_data import SourceData, SourceVersion
-from schema_recall.usage import Usage, tally
+from schema_recall.usage import Footprint, Usage, tally
 
 CACHED_COLUMNS = 2_000_000
 MAX_SHAPES = 20_000  # of a source's query log, the most used
@@ -70,6 +70,11 @@ def load_source(version: SourceVersion) -> SourceData:
     return _sources.get(version, _load_source)
 
 
+def views_of(source: Source) -> list[tuple[TableName, Footprint]]:
+    """What each view reads and joins."""
+    return _views(state_of(source).snapshot_id)
+
+
 def state_of(source: Source) -> SourceState:
     return getattr(source, "state", None) or SourceState()
 
@@ -119,8 +124,7 @@ def _load_source(version: SourceVersion) -> SourceData:
     if version.snapshot_id is None:
         return SourceData(version, catalog, Usage(), (), ())
     annotations = tuple(each for each in _annotations(version.id) if each.table in catalog.by_name)
-    stored_views = Snapshot.objects.values_list("views", flat=True).get(id=version.snapshot_id)
-    views = dict(encoding.VIEWS.validate_json(stored_views))
+    views = [footprint for _, footprint in _views(version.snapshot_id)]
     shapes = QueryShape.objects.filter(source=version.id).annotate(times=F("logged") + F("in_history"))
     counted = (
         (still_in(catalog, encoding.FOOTPRINT.validate_json(stored)), times)
@@ -129,8 +133,14 @@ def _load_source(version: SourceVersion) -> SourceData:
         ]
     )
     usage = tally((footprint, times) for footprint, times in counted if footprint.tables)
-    joins = seen_joins(catalog, annotations, views.values(), usage)
-    return SourceData(version, catalog, usage, annotations, joins, views)
+    joins = seen_joins(catalog, annotations, views, usage)
+    return SourceData(version, catalog, usage, annotations, joins)
+
+
+def _views(snapshot_id: UUID | None) -> list[tuple[TableName, Footprint]]:
+    if snapshot_id is None:
+        return []
+    return encoding.VIEWS.validate_json(Snapshot.objects.values_list("views", flat=True).get(id=snapshot_id))
 
 
 def _annotations(source_id: UUID, origin: str | None = None) -> tuple[Annotation, ...]:

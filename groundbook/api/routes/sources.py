@@ -12,10 +12,11 @@ from groundbook.api.middleware import ApiRequest
 from groundbook.api.paging import Page, Paging, page
 from schema_recall import actions, queries
 from schema_recall.actions import CatalogResult, LogResult, SyncOptions
-from schema_recall.catalog import Table
+from schema_recall.catalog import Table, TableName
 from schema_recall.catalog_format import CatalogInput
 from schema_recall.drift.history import ChangeReport, report_changes
 from schema_recall.drift.impact import AffectedEntry, impact_of_catalog, impact_of_ddl
+from schema_recall.usage import Footprint
 
 router = Router(tags=["Sources"])
 
@@ -68,6 +69,12 @@ class SourceOut(BaseModel):
     tables: int
     changed_at: datetime | None
     connection: SyncOut | None
+
+
+class ViewOut(BaseModel):
+    name: str
+    reads: list[str]
+    joins: list[str]
 
 
 class CatalogOut(BaseModel):
@@ -125,6 +132,12 @@ def put_ddl(request: ApiRequest, name: str, given: DdlIn) -> CatalogOut:
 @router.get("sources/{name}/tables", response=Page[Table])
 def list_tables(request: ApiRequest, name: str, paging: Query[Paging]) -> Page[Table]:
     return page(queries.catalog_of(source_named(request.actor, name)).tables, paging, lambda table: table)
+
+
+@router.get("sources/{name}/views", response=Page[ViewOut])
+def list_views(request: ApiRequest, name: str, paging: Query[Paging]) -> Page[ViewOut]:
+    """The tables that each view reads, and how it joins them."""
+    return page(queries.views_of(source_named(request.actor, name)), paging, lambda view: _view(*view))
 
 
 @router.put("sources/{name}/connection", response={202: SourceOut})
@@ -191,6 +204,14 @@ def _catalog(result: CatalogResult) -> CatalogOut:
         changes=result.changes,
         skipped=list(result.skipped),
     )
+
+
+def _view(name: TableName, read: Footprint) -> ViewOut:
+    joins = [
+        f"{join.left}({', '.join(join.left_columns)}) = {join.right}({', '.join(join.right_columns)})"
+        for join in read.joins
+    ]
+    return ViewOut(name=str(name), reads=[str(table) for table in read.tables], joins=joins)
 
 
 def _source(request: ApiRequest, source: Any) -> SourceOut:

@@ -170,7 +170,12 @@ def test_a_view_tells_what_it_reads_and_joins(company):
         company, f"{SHOP} CREATE VIEW net AS SELECT amount FROM orders o JOIN refunds r ON o.id = r.order_id"
     )
 
-    assert data(company).views[TableName("", "", "net")].tables == (ORDERS, REFUNDS)
+    [view] = company.api(company.viewer).call("GET", "sources/shop/views")["items"]
+    assert view == {
+        "name": "net",
+        "reads": ["orders", "refunds"],
+        "joins": ["orders(id) = refunds(order_id)"],
+    }
     [join] = data(company).joins
     assert (join.left.table, join.cardinality, join.evidence) == (
         REFUNDS,

@@ -26,7 +26,7 @@ def test_a_log_teaches_use_and_joins_and_keeps_no_literal(company):
 
     usage = data(company).usage
     assert reply == {"used": 2, "skipped": 2}
-    assert (usage.queries, usage.tables, usage.times_together(REFUNDS, ORDERS)) == (
+    assert (usage.queries, usage.tables, usage.together[ORDERS, REFUNDS]) == (
         3,
         {ORDERS: 3, REFUNDS: 2},
         2,
