@@ -1,15 +1,14 @@
 """How people shorten words, and run them together, in names."""
 
 import math
+import re
 from functools import cache, lru_cache
 
 from matching.tokens import default_tokenizer
 from matching.words import content_words, split_name, stem
 
 # Only those with one usual meaning. Others are recognised by their letters: see `abbreviates`.
-_ABBREVIATIONS = dict(
-    pair.split(":")
-    for pair in """
+_ABBREVIATION_PAIRS = """
     abbr:abbreviation acct:account addr:address adj:adjustment amt:amount appt:appointment attr:attribute
     avg:average bal:balance bldg:building ccy:currency cd:code cnt:count ctry:country
     cust:customer dept:department desc:description descr:description dob:birth_date dt:date emp:employee
@@ -18,11 +17,14 @@ _ABBREVIATIONS = dict(
     mgmt:management mgr:manager mkt:market msg:message mth:month nbr:number nm:name num:number
     org:organization pct:percent pmt:payment prev:previous qtr:quarter qty:quantity seq:sequence src:source
     svc:service tel:telephone tot:total ts:timestamp txn:transaction usr:user whs:warehouse wk:week yr:year
-    """.split()
-)
-_ENDINGS = frozenset(
-    "able age ally ance ant ate ent est ful ing ion ise ish ism ist ity ive less ness ship".split()
-)  # noqa: SIM905
+"""
+_ABBREVIATIONS = dict(pair.split(":") for pair in _ABBREVIATION_PAIRS.split())
+# Common in warehouses, and missing from the lexicon.
+_DATA_WORDS = """
+    billing checkout churn coupon invoice ledger login payable payroll receivable refund renewal reseller
+    shipment signup subscriber subtotal supplier timestamp vendor voucher
+"""
+_ENDINGS = re.compile("able|age|ally|ance|ant|ate|ent|est|ful|ing|ion|ise|ish|ism|ist|ity|ive|less|ness|ship")
 _SHORT_PIECES = frozenset({"id", "no", "of", "is", "by", "at", "to"})
 _LONGEST_RUN = 40
 _PIECE_COST = 4.0
@@ -56,12 +58,6 @@ def is_common_word(word: str) -> bool:
     return rank is not None and (len(word) > 4 or rank < 6_000)
 
 
-def rarity(word: str) -> float:
-    """From 0 for the commonest English words to 1 for those that the lexicon lacks."""
-    rank = _stem_ranks().get(stem(word), len(_ranks()))
-    return math.log1p(rank / 100) / math.log1p(len(_ranks()) / 100)
-
-
 @lru_cache(maxsize=50_000)
 def _spell_out(word: str) -> tuple[str, ...]:
     return tuple(
@@ -71,7 +67,7 @@ def _spell_out(word: str) -> tuple[str, ...]:
 
 def _pieces(word: str) -> tuple[str, ...]:
     """The likeliest way to read an unknown word as known ones."""
-    known = word in _ABBREVIATIONS or word in _ranks() or stem(word) in _stem_ranks()
+    known = word in _ABBREVIATIONS or word in _ranks() or stem(word) in _stems()
     if known or not (5 <= len(word) <= _LONGEST_RUN and word.isascii() and word.isalpha()):
         return (word,)
     best: dict[int, tuple[float, tuple[str, ...]]] = {0: (0.0, ())}
@@ -80,6 +76,7 @@ def _pieces(word: str) -> tuple[str, ...]:
             (cost + extra, (*pieces, word[start:end]))
             for start, (cost, pieces) in best.items()
             if (extra := _cost(word[start:end])) is not None
+            and not (start and _ENDINGS.fullmatch(word[start:end]))
         ]
         if readings:
             best[end] = min(readings)
@@ -92,7 +89,7 @@ def _cost(piece: str) -> float | None:
     if piece in _SHORT_PIECES or (len(piece) > 2 and piece in _ABBREVIATIONS):
         return _PIECE_COST + math.log(1_000)
     rank = _ranks().get(piece) or (len(piece) > 4 and _ranks().get(piece.removesuffix("s")))
-    if not rank or piece in _ENDINGS or rank > {1: 0, 2: 0, 3: 3_500, 4: 12_000}.get(len(piece), rank):
+    if not rank or rank > {1: 0, 2: 0, 3: 3_500, 4: 12_000}.get(len(piece), rank):
         return None
     return _PIECE_COST + math.log(rank)
 
@@ -102,9 +99,10 @@ def _ranks() -> dict[str, int]:
     """An English lexicon for free: the tokenizer numbers its whole words from the most frequent on."""
     vocabulary = default_tokenizer().get_vocab()
     words = (word for word in vocabulary if len(word) > 1 and word.isascii() and word.isalpha())
-    return {word: rank for rank, word in enumerate(sorted(words, key=vocabulary.__getitem__), start=1)}
+    ranks = {word: rank for rank, word in enumerate(sorted(words, key=vocabulary.__getitem__), start=1)}
+    return dict.fromkeys(_DATA_WORDS.split(), len(ranks) // 2) | ranks
 
 
 @cache
-def _stem_ranks() -> dict[str, int]:
-    return {stem(word): rank for word, rank in reversed(_ranks().items())}
+def _stems() -> frozenset[str]:
+    return frozenset(map(stem, _ranks()))

@@ -6,15 +6,14 @@ from functools import lru_cache
 
 import Stemmer
 
-STOP_WORDS = frozenset(
-    """
+_STOP_WORDS = """
     a about all also am among an and any are as at be been being both but by can could did do does doing each
     either every for from give had has have having he her here hers him his how i if in into is it its just
     me much many my no nor not of on only or our ours please s she should so some such t tell than
     that the their theirs them then there these they this those to too us very was we were what when where
     whether which while who whom whose why will with would you your yours
-    """.split()
-)
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 _IRREGULAR_PLURALS = {
     "analyses": "analysis",

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,8 +14,8 @@ from platformdirs import user_cache_path
 from matching.embedders import Vectors, load_embedder
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.catalog_format import parse_catalog
-from schema_recall.join import Cardinality, Evidence, Join, JoinSide
 from schema_recall.joins import build_graph
+from schema_recall.mining import footprint, seen_joins
 from schema_recall.ranking import (
     Question,
     SchemaIndex,
@@ -27,8 +26,7 @@ from schema_recall.ranking import (
     read_question,
     texts_to_embed,
 )
-from schema_recall.sql import resolve
-from schema_recall.usage import ColumnName, Footprint, JoinedColumns, Usage, tally
+from schema_recall.usage import Usage, tally
 
 VOTES = 20
 
@@ -79,7 +77,7 @@ class Workspace:
         sources = []
         for catalog in self.catalogs:
             usage = self.usage.get(catalog.name, Usage())
-            graph = build_graph(catalog, _logged_joins(catalog.name, usage))
+            graph = build_graph(catalog, seen_joins(catalog, (), (), usage))
             sources.append(
                 index_source(catalog, graph, embedder.vectors_for(catalog) if embedder else {}, usage)
             )
@@ -150,24 +148,11 @@ def read_cases(path: Path) -> list[Case]:
 
 def usage_of(queries: Sequence[tuple[str, str]], catalogs: Sequence[Catalog]) -> dict[str, Usage]:
     """`queries` are pairs of a source and SQL."""
-    by_name = {catalog.name: catalog for catalog in catalogs}
-    footprints = defaultdict(list)
-    for source, sql in queries:
-        r = resolve(sql, by_name[source])
-        footprints[source].append(
-            (
-                Footprint(
-                    tuple(sorted(r.tables)),
-                    tuple(ColumnName(*c) for c in r.columns),
-                    tuple(JoinedColumns(j.left, j.left_columns, j.right, j.right_columns) for j in r.joins),
-                ),
-                1,
-            )
+    return {
+        catalog.name: tally(
+            (found, 1)
+            for source, sql in queries
+            if source == catalog.name and (found := footprint(sql, catalog))
         )
-    return {source: tally(counted) for source, counted in footprints.items()}
-
-
-def _logged_joins(source: str, usage: Usage) -> Iterator[Join]:
-    for left_table, left, right_table, right in usage.joins:
-        sides = JoinSide(source, left_table, left), JoinSide(source, right_table, right)
-        yield Join(*sides, Cardinality.UNKNOWN, Evidence.QUERY_LOG)
+        for catalog in catalogs
+    }

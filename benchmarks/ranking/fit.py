@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.ranking import set_model
 from benchmarks.ranking.data import CachedEmbedder, Case
 from benchmarks.ranking.variants import fitting_workspaces
-from schema_recall.ranking import SchemaIndex
+from schema_recall.ranking import Question, SchemaIndex
 from schema_recall.ranking.arrays import Features, Integers
 from schema_recall.ranking.columns import column_features
 from schema_recall.ranking.confidence import confidence_features
@@ -28,13 +28,16 @@ from schema_recall.ranking.weights import WEIGHTS_FILE, Named, Weights
 ROUNDS = 3
 FOLDS = 3
 PENALTY = 0.5
-ANSWERED = 0.965  # the share of answerable questions that are called confident
+ANSWERED = (
+    0.94  # the share of answerable questions that are called confident; many of the rest name only values
+)
 
 
 @dataclass(frozen=True)
 class Example:
     variant: str
     case: Case
+    question: Question
     index: SchemaIndex
     listed: Integers
     evidence: Evidence
@@ -53,12 +56,11 @@ def gather(data: Path, embedder: CachedEmbedder | None) -> Iterator[Example]:
     for variant, workspace in fitting_workspaces(data):
         index = workspace.index(embedder)
         for case, question, votes in workspace.asked(embedder):
-            if question.words:
-                listed = shortlist(question, index, votes, (), 0, bool(embedder))
-                names = [(ref.source, ref.table.name.lower()) for ref in map(index.ref, listed.tables)]
-                needed = [position for position, name in enumerate(names) if name in case.needs]
-                evidence = gather_evidence(question, index, listed, bool(embedder))
-                yield Example(variant, case, index, listed.tables, evidence, needed)
+            listed = shortlist(question, index, votes, (), 0)
+            names = [(ref.source, ref.table.name.lower()) for ref in map(index.ref, listed.tables)]
+            needed = [position for position, name in enumerate(names) if name in case.needs]
+            evidence = gather_evidence(question, index, listed)
+            yield Example(variant, case, question, index, listed.tables, evidence, needed)
 
 
 def fit_sets(examples: Sequence[Example]) -> Weights:
@@ -75,10 +77,12 @@ def fit_sets(examples: Sequence[Example]) -> Weights:
 
 def fit_columns(examples: Sequence[Example], weights: Weights) -> Named:
     rows, labels = [], []
-    for example in [one for one in examples if one.variant in ("bird", "logged") and one.is_listed][::2]:
+    for example in [
+        one for one in examples if one.variant in ("bird", "logged", "described") and one.is_listed
+    ][::2]:
         sets = search(score(example.evidence, weights))
         chosen = chosen_tables(sets, choose(sets, 8), example.listed, example.index)
-        features = column_features(example.evidence, chosen)
+        features = column_features(example.question, example.index, example.evidence, chosen)
         names = [f"{table.name}.{column.name}".lower() for table in chosen.tables for column in table.columns]
         needed = np.repeat(np.isin(chosen.positions, example.needed), np.diff(chosen.starts))
         rows.append({name: values[needed] for name, values in features.items()})
@@ -91,7 +95,10 @@ def fit_confidence(examples: Sequence[Example], weights: Weights) -> Named:
     asked = [one for one in examples if one.variant == "small"] + [
         one for one in examples if one.variant != "small"
     ][::12]
-    rows = [confidence_features(one.evidence, search(score(one.evidence, weights)).needed) for one in asked]
+    rows = [
+        confidence_features(one.question, one.evidence, search(score(one.evidence, weights)).needed)
+        for one in asked
+    ]
     answerable = np.array([bool(one.case.needs) for one in asked])
     fitted = _logistic(rows, answerable)
     odds = np.array([sum(fitted[name] * value for name, value in row.items()) for row in rows])

@@ -27,7 +27,9 @@ def load_suite(data: Path, suite: dict[str, Any]) -> Workspace:
     examples = [
         Case(
             row["title"],
-            frozenset((row["source"], t.name.lower()) for t in resolve(row["sql"], by_name[row["source"]]).tables),
+            frozenset(
+                (row["source"], t.name.lower()) for t in resolve(row["sql"], by_name[row["source"]]).tables
+            ),
         )
         for row in entries
     ]
@@ -66,10 +68,9 @@ def main() -> None:
         name for name in suites if suites[name]["measure"] in ("tables", "abstention")
     ]:
         for figure, right in measure(load_suite(options.data, suites[name]), suites[name], embedder).items():
+            whole = mean(right.values())
             even, odd = (mean(right[number] for number in right if number % 2 == half) for half in (0, 1))
-            print(
-                f"{name} {figure}: {mean(right.values()):.1%} of {len(right)} (even {even:.1%}, odd {odd:.1%})"
-            )
+            print(f"{name} {figure}: {whole:.1%} of {len(right)} (even {even:.1%}, odd {odd:.1%})")
 
 
 if __name__ == "__main__":

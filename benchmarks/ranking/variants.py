@@ -1,6 +1,7 @@
 """Workspaces to fit on, all derived from the fitting questions. Tidy schemas alone would teach too little."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,9 @@ from pathlib import Path
 
 from benchmarks.ranking.data import Case, Workspace, read_cases, read_catalogs, usage_of
 from matching.words import split_name
-from schema_recall.catalog import Catalog, Table
+from schema_recall.catalog import Catalog, Column, Table
+
+_COMPARED = re.compile(r"""(\w+|`[^`]+`|"[^"]+") = '([^']+)'""")
 
 
 def fitting_workspaces(data: Path) -> Iterator[tuple[str, Workspace]]:
@@ -22,6 +25,8 @@ def fitting_workspaces(data: Path) -> Iterator[tuple[str, Workspace]]:
     yield "taught", _taught(bird, chance)
     yield "logged", _logged(bird, chance)
     yield "spanning", replace(bird, cases=_spanning(bird.cases, chance))
+    yield "described", _described(bird, chance)
+    yield "reports", replace(bird, cases=_reports(bird.cases, chance))
     labelled = {case.database for case in bird.cases}
     databases = [catalog for catalog in bird.catalogs if catalog.name in labelled]
     for group in _groups(databases, 7, chance):
@@ -67,6 +72,48 @@ def _logged(workspace: Workspace, chance: random.Random) -> Workspace:
     return replace(workspace, cases=asked, usage=usage)
 
 
+def _described(workspace: Workspace, chance: random.Random) -> Workspace:
+    """Columns are described by their names, of which some turn cryptic, and get the values in past SQL."""
+    asked, earlier = _split(workspace.cases, 35, chance)
+    values = defaultdict(set)
+    for case in earlier:
+        for name, value in _COMPARED.findall(case.sql):
+            values[case.database, name.strip('`"').lower()].add(value)
+    renamed = {}
+
+    def describe(source: str, table: Table, number: int, column: Column) -> Column:
+        name = column.name
+        if chance.random() < 0.2 and not column.name.lower().endswith("id") and name not in table.primary_key:
+            name = "".join(word[0] for word in split_name(name)).upper() + f"X{number}"
+        renamed[source, f"{table.name}.{column.name}".lower()] = f"{table.name}.{name}".lower()
+        words = " ".join(split_name(column.name))
+        description = chance.choice((words, f"the {words} of the {' '.join(split_name(table.name))}"))
+        seen = sorted(values[source, column.name.lower()])
+        return Column(name, column.type, description, tuple(seen) if len(seen) <= 12 else ())
+
+    catalogs = [
+        replace(
+            catalog,
+            tables=tuple(
+                replace(
+                    table,
+                    columns=tuple(describe(catalog.name, table, *pair) for pair in enumerate(table.columns)),
+                )
+                for table in catalog.tables
+            ),
+        )
+        for catalog in workspace.catalogs
+        if any(case.database == catalog.name for case in asked)
+    ]
+    cases = [
+        replace(
+            case, columns=frozenset(renamed.get((case.database, name), name) for name in case.columns or ())
+        )
+        for case in asked
+    ]
+    return Workspace(catalogs, cases)
+
+
 def _spanning(cases: Sequence[Case], chance: random.Random) -> list[Case]:
     """Questions about two sources at once, so that preferring one source does not become a law."""
     simple = _split([case for case in cases if len(case.needs) == 1], 10, chance)[0]
@@ -106,9 +153,15 @@ def _warehouse(catalogs: Sequence[Catalog], cases: Sequence[Case], chance: rando
                 names[table.name.lower()].append(name.lower())
         own = _split([case for case in cases if case.database == catalog.name], 60, chance)[0]
         for case in own[:20] + [_merged(case, own, chance) for case in own[20:40]]:
-            needs = frozenset(("warehouse", chance.choice(names[table])) for _, table in sorted(case.needs))
+            area = chance.choice((0, -1))  # a query keeps to one area where it can
+            needs = frozenset(("warehouse", names[table][area]) for _, table in case.needs)
             asked.append(Case(case.question, needs, database=case.database))
     return Workspace([Catalog("warehouse", "sqlite", tuple(tables.values()))], asked)
+
+
+def _reports(cases: Sequence[Case], chance: random.Random) -> list[Case]:
+    firsts, others = _split(cases, 20, chance)
+    return [replace(_merged(case, others, chance), columns=None) for case in firsts]
 
 
 def _merged(case: Case, others: Sequence[Case], chance: random.Random) -> Case:
@@ -118,9 +171,7 @@ def _merged(case: Case, others: Sequence[Case], chance: random.Random) -> Case:
             other for other in others if other.needs & case.needs and other.question not in case.question
         ]
         if related and len((other := chance.choice(related)).needs | case.needs) <= 6:
-            case = replace(
-                case, question=f"{case.question} {other.question}", needs=case.needs | other.needs
-            )
+            case = replace(case, question=f"{case.question} {other.question}", needs=case.needs | other.needs)
     return case
 
 

@@ -15,7 +15,7 @@ def build_graph(catalog: Catalog, known: Iterable[Join] = (), infer: bool = True
     """Declared keys, `known` joins that fit this catalog and, with `infer`, those that names suggest."""
     stated = [fitted for join in (*_declared(catalog), *known) if (fitted := _fit(join, catalog))]
     refused = frozenset(identity(join) for join in stated if join.evidence is Evidence.REFUSED)
-    joins = _strongest(join for join in stated if identity(join) not in refused)
+    joins = strongest(join for join in stated if identity(join) not in refused)
     if not infer:
         return JoinGraph(catalog.name, joins)
     inferred, shared_keys = infer_joins(catalog, joins)
@@ -25,7 +25,7 @@ def build_graph(catalog: Catalog, known: Iterable[Join] = (), infer: bool = True
         for join in inferred
         if _tables(join) not in settled and identity(join) not in refused
     )
-    return JoinGraph(catalog.name, _strongest((*joins, *guesses)), shared_keys, refused)
+    return JoinGraph(catalog.name, strongest((*joins, *guesses)), shared_keys, refused)
 
 
 def _tables(join: Join) -> frozenset[object]:
@@ -88,7 +88,7 @@ def _is_unique(side: JoinSide, catalog: Catalog) -> bool:
     return any(key and columns.issuperset(name.casefold() for name in key) for key in keys)
 
 
-def _strongest(joins: Iterable[Join]) -> tuple[Join, ...]:
+def strongest(joins: Iterable[Join]) -> tuple[Join, ...]:
     """Each join under its best evidence. Weaker evidence, unless a guess, may supply the cardinality."""
     best: dict[frozenset[object], Join] = {}
     for join in sorted(joins, key=lambda join: _STRENGTH[join.evidence]):

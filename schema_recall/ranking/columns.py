@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from schema_recall.joins import TableRef
 from schema_recall.ranking.arrays import Features, Floats, Integers, maxima
 from schema_recall.ranking.evidence import Evidence
 from schema_recall.ranking.phrases import Kind
+from schema_recall.ranking.question import Question
 from schema_recall.ranking.results import RankedColumn
+from schema_recall.ranking.schema_index import SchemaIndex
 
-_WORTH = np.array([{Kind.TEXT: 0.6}.get(kind, 1) for kind in Kind], np.float32)
-_MATCHED_VALUE = 0.5
+_MAX_WIDTH = 40  # in a wider table, a column that matches is no less likely
+_MATCHED_WORD, _MATCHED_WORDS = 0.35, 0.6  # how much of a value of one word, or of several, must match
 _MAX_VALUES = 5
 
 
@@ -24,66 +27,71 @@ class Chosen:
     """The tables to be served, best first."""
 
     positions: Integers  # in the shortlist
+    numbers: Integers  # in the index
     refs: Sequence[TableRef]
     tables: Sequence[Table]
     together: Floats  # the chance that the column's table is needed, given that the row's is
     joins: Sequence[Join]
 
-    @property
+    @cached_property
     def starts(self) -> Integers:
         """Where each table's columns begin, in arrays over all their columns."""
         return np.cumsum([0, *(len(table.columns) for table in self.tables)])
 
 
-def column_features(evidence: Evidence, chosen: Chosen) -> Features:
-    starts = chosen.starts
-    count = int(starts[-1])
-    owners = np.repeat(np.arange(len(chosen.tables)), np.diff(starts))
-    rows = (
-        np.searchsorted(evidence.column_owners, chosen.positions)[owners] + np.arange(count) - starts[owners]
-    )
-    columns, cosines = evidence.columns.take(rows), evidence.column_cosines[rows]
-
-    hits, slots = _column_hits(evidence, chosen)
-    worth = _WORTH[evidence.hits.phrases["kind"][hits]]
-    is_text = evidence.hits.phrases["kind"][hits] == Kind.TEXT
-    words = maxima(slots, evidence.hits.strengths[hits] * worth[:, None], count)
-    covered = maxima(slots, evidence.hits.covered[hits] * ~is_text, count)
-    best_here = maxima(owners, words, len(chosen.tables))
-    best_beside = (chosen.together[:, :, None] * best_here).max(axis=1)
-    leads = words * (words >= best_here[owners])
-    names_table = evidence.covers["name"][chosen.positions][owners]
-    importance = evidence.importance / evidence.importance.max()
-    asks_time = float(evidence.words["implied"].any())
+def column_features(question: Question, index: SchemaIndex, evidence: Evidence, chosen: Chosen) -> Features:
+    owners, columns = index.columns.of(chosen.numbers)
+    cosines = index.column_vectors.cosines(columns["vector"], question.vector)
+    names_table = evidence.covers["name"][chosen.positions].max(axis=1)[owners]
     joining = _joining(chosen)
+    widths = np.diff(chosen.starts)[owners]
     return {
-        "bias": np.ones(count),
+        "bias": np.ones(len(owners)),
         "vector": cosines,
         "vector_behind": cosines - maxima(owners, cosines, len(chosen.tables))[owners],
-        "best_word": words.max(axis=1),
-        "words": words @ importance,
-        "covered": covered,
-        "whole": covered**4,
-        "leads": (leads * importance).max(axis=1),
-        "leads_all": (words * (words >= best_beside[owners]) * importance).max(axis=1),
-        "share_of_word": (
-            words**3 / (0.05 + np.add.reduceat(words**2, starts[:-1].clip(max=count - 1))[owners])
-        ).max(axis=1),
-        "repeats_table": (words * names_table).max(axis=1),
+        **_word_features(evidence, chosen, owners),
         "joins": joining,
         "joins_root": np.sqrt(joining),
         "primary": columns["is_primary"],
         "first": columns["position"] == 0,
-        "second": columns["position"] == 1,
-        "position": np.log1p(columns["position"]),
-        "width": np.log(np.diff(starts)[owners]),
+        "position": columns["position"] / widths,
+        "width": np.log(np.minimum(widths, _MAX_WIDTH)),
         "time": columns["is_time"],
-        "time_asked": columns["is_time"] * asks_time,
-        "number": columns["is_number"],
+        "time_asked": columns["is_time"] * any(word.text in ("date", "year") for word in question.words),
         "label": columns["is_label"],
-        "label_of_named": columns["is_label"] * names_table.max(axis=1),
-        "label_for_literal": columns["is_label"] * float(evidence.words["literal"].any()),
+        "label_of_named": columns["is_label"] * names_table,
+        "label_for_literal": columns["is_label"] * any(word.is_literal for word in question.words),
         "use": np.sqrt(columns["use"]),
+    }
+
+
+def _word_features(evidence: Evidence, chosen: Chosen, owners: Integers) -> Features:
+    hits, slots = _column_hits(evidence, chosen)
+    kinds, strengths = evidence.hits.phrases["kind"][hits], evidence.hits.strengths[hits]
+    is_name = (kinds == Kind.COLUMN) | (kinds == Kind.KEY)
+    name, value, text = (
+        maxima(slots[counted], strengths[counted], len(owners))
+        for counted in (is_name, kinds == Kind.VALUE, kinds == Kind.TEXT)
+    )
+    names_table = evidence.covers["name"][chosen.positions][owners]
+    text *= 1 - names_table  # "the colour of the product" is no likelier for saying product
+    words = np.maximum(name, 0.8 * np.maximum(value, text))
+    best_here = maxima(owners, words, len(chosen.tables))
+    best_beside = (chosen.together[:, :, None] * best_here).max(axis=1)
+    rivalry = (owners == np.arange(len(chosen.tables))[:, None]) @ words**2
+    importance = evidence.importance / evidence.importance.max()
+    covered = maxima(slots, evidence.hits.covered[hits] * is_name, len(owners))
+    return {
+        "name": name.max(axis=1),
+        "name_covered": covered,
+        "name_whole": covered**4,
+        "value": (value**2 * (value >= best_here[owners])).max(axis=1),
+        "text": (text**2 * importance * (text >= best_here[owners])).max(axis=1),
+        "words": words @ importance,
+        "leads": (words * (words >= best_here[owners]) * importance).max(axis=1),
+        "leads_all": (words * (words >= best_beside[owners]) * importance).max(axis=1),
+        "share_of_word": (words**3 / (0.05 + rivalry[owners])).max(axis=1),
+        "repeats_table": (words * names_table).max(axis=1),
     }
 
 
@@ -119,7 +127,9 @@ def _matched_values(evidence: Evidence, chosen: Chosen) -> Mapping[int, list[int
     # For "Germany", the column's "Austria" is near too, but is not what was asked for.
     strengths = evidence.hits.strengths[hits] * is_value[:, None]
     leads = (strengths > 0) & (strengths >= 0.95 * maxima(slots, strengths, int(chosen.starts[-1]))[slots])
-    matched = np.flatnonzero(leads.any(axis=1) & (covered >= _MATCHED_VALUE))
+    matched = np.flatnonzero(
+        leads.any(axis=1) & (covered >= np.where(phrases["length"] > 1, _MATCHED_WORDS, _MATCHED_WORD))
+    )
     values = defaultdict(list)
     for hit in matched[np.argsort(-covered[matched], kind="stable")]:
         values[int(slots[hit])].append(int(phrases["value"][hit]))

@@ -12,6 +12,7 @@ from schema_recall.joins import TableRef
 PHRASE_LENGTH = 5
 NO_COLUMN = -1
 _MAX_TEXT_WORDS = 40
+_MAX_ABOUT = 200  # characters
 _MAX_VALUES = 50
 _MAX_COLUMNS_EMBEDDED = 60
 
@@ -63,16 +64,22 @@ def phrases_of(source: str, table: Table, notes: Sequence[Note], keys: Collectio
     return [phrase for phrase in phrases if phrase.words]
 
 
-def table_text(source: str, table: Table) -> str:
+def table_text(source: str, table: Table, notes: Sequence[Note] = ()) -> str:
+    own = [note for note in notes if not note.column]
+    said = [
+        *(synonym for note in own for synonym in note.synonyms),
+        *(note.text for note in own),
+        table.description,
+    ]
+    about = "; ".join(filter(None, said))[:_MAX_ABOUT]
     columns = ", ".join(name_text(column.name) for column in table.columns[:_MAX_COLUMNS_EMBEDDED])
-    about = f" ({table.description[:200]})" if table.description else ""
-    return f"{name_text(source)} {name_text(table.name)}{about}: {columns}"
+    return f"{name_text(source)} {name_text(table.name)}{f' ({about})' if about else ''}: {columns}"
 
 
 def column_text(column: Column) -> str:
     name = name_text(column.name)
-    adds_words = not set(spelled_out(column.description[:120])) <= set(name_words(column.name))
-    return f"{name}: {column.description[:120]}" if adds_words else name
+    adds_words = not set(spelled_out(column.description[:_MAX_ABOUT])) <= set(name_words(column.name))
+    return f"{name}: {column.description[:_MAX_ABOUT]}" if adds_words else name
 
 
 def name_text(name: str) -> str:

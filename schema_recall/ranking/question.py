@@ -1,7 +1,9 @@
 """A question as the ranker reads it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from threading import Lock
 
 import numpy as np
@@ -14,25 +16,42 @@ from matching.words import STOP_WORDS, split_name, stem
 MAX_WORDS = 48
 
 # Words that say what to do with data, and only now and then name it.
-_OPERATIONS = frozenset(
-    map(
-        stem,
-        """
-        above across after along alphabetical amount appear ascending associated average before belong below
-        between biggest bottom calculate compare compute contain corresponding count descending different
-        display distinct down during equal ever exactly exclude fewer fewest find first format get greater
-        greatest group higher highest identify include indicate information larger largest least less list
-        lower lowest maximum mean mention minimum more most number once one ones order other out over per
-        percent percentage proportion provide ratio respective result retrieve return row same show smaller
-        smallest sort state sum ten three top total two under unique up within without write
-        """.split(),
-    )
+_OPERATION_WORDS = """
+    above across after along alphabetical amount appear ascending associated average before belong below
+    between biggest bottom calculate compare compute contain corresponding count descending different
+    display distinct down during equal ever exactly exclude fewer fewest find first get greater greatest
+    higher highest identify include indicate information larger largest least less lower lowest maximum
+    mean mention minimum more most number once one ones other out over per percent percentage proportion
+    provide ratio respective retrieve row same smaller smallest sort sum ten three top total two under
+    unique up within without write
+"""
+_OPERATIONS = frozenset(map(stem, _OPERATION_WORDS.split()))
+# These are things too: "list the mailing lists", "orders in order of size".
+_COMMAND = re.compile(
+    r"(?:^|[.,;:?!] |\b(?:please|and|also|then|you) )"
+    r"(?:list|show|state|return|format|name|report)\b(?! of| and|,)"
+    r"|\b(?:group|grouped|order) by\b|\b(?:in|\w+scending|alphabetical) order\b",
+    re.IGNORECASE,
 )
 _LITERAL = re.compile(r"""["“][^"”]{1,80}["”]|(?<!\w)['‘][^'’]{1,80}['’](?!\w)|(?<=[^.?!\s] )[A-Z]\w*""")
 _IMPLIED = {
     "year": re.compile(r"\b(?:1[89]|20)\d\d\b"),
-    "date": re.compile(r"\b(?:1[89]|20)\d\d\b|\b(?i:when|yesterday|today|latest|earliest|recent)\b"),
+    "date": re.compile(
+        r"\b(?:(?:1[89]|20)\d\d|when|yesterday|today|latest|earliest|recent"
+        r"|(?:last|this) (?:week|month|quarter|year)"
+        r"|january|february|march|april|june|july|august|september|october|november|december)\b",
+        re.IGNORECASE,
+    ),
 }
+
+# A name that is near these examples implies the word: "Lisbon" asks for a city column.
+_EXAMPLES = {
+    "name": "john maria david sarah michael ahmed smith garcia miller chen",
+    "city": "london chicago berlin tokyo madrid houston sydney mumbai boston lyon",
+    "country": "france germany brazil japan canada india nigeria usa spanish italian",
+    "state": "texas california ohio florida ontario bavaria oregon georgia",
+}
+_NEAR_EXAMPLES = 0.5
 
 _word_vectors: LRUCache[tuple[str, str], Vectors] = LRUCache(maxsize=10_000)
 _word_vectors_lock = Lock()
@@ -41,15 +60,19 @@ _word_vectors_lock = Lock()
 @dataclass(frozen=True, slots=True)
 class Word:
     text: str
-    is_operation: bool  # "average", "list"
-    is_literal: bool  # quoted or capitalised, so probably a stored value
+    is_operation: bool = False  # "average", "list"
+    is_literal: bool = False  # quoted or capitalised, so probably a stored value
     is_implied: bool = False  # "year", for 2024
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.is_operation or self.is_implied)
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
-    words: tuple[Word, ...]  # each stem once
+    words: tuple[Word, ...]  # each stem once; a question without any has one that is empty
     compounds: dict[str, tuple[int, ...]]  # run-together spellings and initials -> the words they are made of
     vector: Vectors | None = None
     word_vectors: Vectors | None = None
@@ -58,21 +81,39 @@ class Question:
 def read_question(text: str, embedder: Embedder | None) -> Question:
     words = _words(text)
     compounds = _compounds(text, words)
-    if embedder is None or not words:
-        return Question(text, words, compounds, embedder.embed([text])[0] if embedder else None)
-    return Question(text, words, compounds, embedder.embed([text])[0], _embed_words(words, embedder))
+    if embedder is None:
+        return Question(text, words, compounds)
+    words += _implied_by_literals(words, embedder)
+    word_vectors = _embed_words([word.text for word in words], embedder)
+    return Question(text, words, compounds, embedder.embed([text])[0], word_vectors)
+
+
+def _implied_by_literals(words: tuple[Word, ...], embedder: Embedder) -> tuple[Word, ...]:
+    vectors = _embed_words([word.text for word in words], embedder)
+    cosines = vectors[[word.is_literal for word in words]] @ _example_vectors(embedder).T
+    kinds = dict.fromkeys(list(_EXAMPLES)[row.argmax()] for row in cosines if row.max() >= _NEAR_EXAMPLES)
+    said = {stem(word.text) for word in words}
+    return tuple(Word(kind, is_implied=True) for kind in kinds if stem(kind) not in said)
+
+
+@cache
+def _example_vectors(embedder: Embedder) -> Vectors:
+    sums = np.stack([embedder.embed(examples.split()).sum(axis=0) for examples in _EXAMPLES.values()])
+    sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+    return sums
 
 
 def _words(text: str) -> tuple[Word, ...]:
-    plain = set(spelled_out(_LITERAL.sub(" ", text)))
+    unquoted = set(spelled_out(_LITERAL.sub(" ", text)))
+    things = set(map(stem, spelled_out(_COMMAND.sub(" ", text)))) - _OPERATIONS
     words: dict[str, Word] = {}
     for word in spelled_out(text):
-        is_literal = word not in plain or word.isdigit()
-        words.setdefault(stem(word), Word(word, stem(word) in _OPERATIONS and not is_literal, is_literal))
+        is_literal = word not in unquoted or word.isdigit()
+        words.setdefault(stem(word), Word(word, stem(word) not in things and not is_literal, is_literal))
     for word, pattern in _IMPLIED.items():
         if pattern.search(text):
-            words.setdefault(word, Word(word, is_operation=False, is_literal=False, is_implied=True))
-    return tuple(words.values())[:MAX_WORDS]
+            words.setdefault(word, Word(word, is_implied=True))
+    return tuple(words.values())[:MAX_WORDS] or (Word(""),)
 
 
 def _compounds(text: str, words: tuple[Word, ...]) -> dict[str, tuple[int, ...]]:
@@ -89,8 +130,8 @@ def _compounds(text: str, words: tuple[Word, ...]) -> dict[str, tuple[int, ...]]
     return compounds
 
 
-def _embed_words(words: tuple[Word, ...], embedder: Embedder) -> Vectors:
-    keys = [(embedder.name, word.text) for word in words]
+def _embed_words(words: Sequence[str], embedder: Embedder) -> Vectors:
+    keys = [(embedder.name, word) for word in words]
     with _word_vectors_lock:
         known = {key: _word_vectors[key] for key in keys if key in _word_vectors}
     if missing := [key for key in keys if key not in known]:

@@ -40,7 +40,7 @@ class SchemaIndex:
     has_vectors: bool
     vocabulary: Vocabulary
     table_vectors: Floats
-    name_vectors: PackedVectors
+    column_vectors: PackedVectors
     facts: Records
     postings: Grouped  # by word; the rest are by table
     phrases: Grouped
@@ -63,7 +63,7 @@ class SchemaIndex:
 def combine(sources: Sequence[SourceIndex]) -> SchemaIndex:
     sources = sorted(sources, key=lambda source: source.catalog.name) or [_empty_source()]
     first_tables = _offsets(len(source.tables) for source in sources)
-    first_names = _offsets(len(source.name_vectors.scales) for source in sources)
+    first_names = _offsets(len(source.column_vectors.scales) for source in sources)
     count = sum(len(source.tables) for source in sources)
     numbers = {
         TableRef(source.catalog.name, name): first + number
@@ -89,8 +89,8 @@ def combine(sources: Sequence[SourceIndex]) -> SchemaIndex:
         has_vectors=bool(np.count_nonzero(table_vectors.scales) > _MIN_EMBEDDED_SHARE * count),
         vocabulary=vocabulary,
         table_vectors=table_vectors.unpack(),
-        name_vectors=PackedVectors.joined([source.name_vectors for source in sources]),
-        facts=_joined([source.facts for source in sources], name_vector=first_names),
+        column_vectors=PackedVectors.joined([source.column_vectors for source in sources]),
+        facts=_joined([source.facts for source in sources]),
         postings=Grouped.by(_postings(phrases, count), "word", len(vocabulary.words)),
         phrases=Grouped.by(phrases, "table", count),
         columns=Grouped.by(columns, "table", count),

@@ -14,7 +14,7 @@ from schema_recall.ranking.sets import MAX_SIZE, Scores
 from schema_recall.ranking.weights import Weights, weigh
 
 # In log odds. These state a policy, so they are set and not fitted.
-_REQUIRED, _COPY, _DEPRECATED, _REPLACED = 2.0, -3.0, -4.0, -100.0
+_REQUIRED, _COPY, _DEPRECATED, _REPLACED = 2.0, -4.0, -4.0, -100.0
 
 
 def score(evidence: Evidence, weights: Weights) -> Scores:
@@ -37,14 +37,15 @@ def size_features(words: int) -> Features:
         "one": (sizes == 1).astype(np.float32),
         "size": sizes,
         "size_squared": sizes**2 / 10,
-        "size_by_words": np.log(sizes) * np.log(words / 8),
+        "size_by_words": sizes * np.log(words / 8),
+        "log_size_by_words": np.log(sizes) * np.log(words / 8),
     }
 
 
 def with_standing(
     scores: Scores, question: Question, index: SchemaIndex, tables: Integers, required: int
 ) -> Scores:
-    """Copies step back unless they are asked for. A deprecated table hands what speaks for it to its successor."""
+    """Copies step back unless asked for. A deprecated table hands what speaks for it to its successor."""
     each, mean, covers = scores.each.copy(), scores.mean.copy(), scores.covers.copy()
     each[:required] += _REQUIRED
     asked = {stem(word.text) for word in question.words}

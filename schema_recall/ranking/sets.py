@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from schema_recall.ranking.arrays import Floats, Integers, best
 
 MAX_SIZE = 7
-_BEAM = 20
-_MIN_CHANCE = 0.001
+_BEAM = 32
+_SPARE = 8
+_MIN_CHANCE = 0.015
 _NEGLIGIBLE = 7.0  # larger sets are not tried once the best of a size is this far behind, in log odds
 
 
@@ -48,7 +49,9 @@ class Sets:
     def together(self, tables: Integers) -> Floats:
         """The chance that the column's table is needed, given that the row's is."""
         members = self.members[:, tables].astype(np.float32)
-        return (members.T * self.chances) @ members / (self.needed[tables, None] + 1e-12)
+        both = (members.T * self.chances) @ members
+        # A table in no set is here to link others, and is needed along with them.
+        return (both + 1e-6) / (self.needed[tables, None] + 1e-6)
 
 
 def search(scores: Scores, keep: int = 200) -> Sets:
@@ -86,8 +89,20 @@ def search(scores: Scores, keep: int = 200) -> Sets:
 
 
 def choose(sets: Sets, limit: int, required: int = 0) -> Integers:
-    """The first `required` tables, then the likeliest, as long as they have a real chance."""
+    """The first `required` tables, then others that have a real chance, likeliest first.
+
+    Half of a set is no use, so tables are dropped one by one where the fewest whole sets go with them.
+    """
     needed = sets.needed.copy()
-    needed[:required] = 2
-    top = best(needed, limit)
-    return top[needed[top] >= _MIN_CHANCE]
+    needed[:required] = np.arange(required + 1, 1, -1)
+    top = best(needed, limit + _SPARE)
+    top = top[: max(1, np.count_nonzero(needed[top] >= _MIN_CHANCE))]
+    members = sets.members[:, top].astype(np.float32)
+    whole = sets.chances * (members.sum(axis=1) == sets.members.sum(axis=1))
+    # Among equals the less likely goes, and a required table goes last.
+    worth = np.where(top < required, needed[top], 0.01 * needed[top])
+    for _ in range(len(top) - limit):
+        dropped = (whole @ members + worth).argmin()
+        worth[dropped] = np.inf
+        whole *= 1 - members[:, dropped]
+    return top[np.isfinite(worth)]

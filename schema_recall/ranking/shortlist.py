@@ -11,7 +11,7 @@ from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.vocabulary import Matches
 from schema_recall.ranking.votes import Poll, Vote, count_votes
 
-_BEST, _LEADERS, _NEIGHBOURS = 32, 5, 14
+_BEST, _LEADERS, _NEIGHBOURS = 28, 6, 14
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Shortlist:
     tables: Integers
     matches: Matches
     poll: Poll
+    importance: Floats  # of each question word; adds up to 1
     rarity: Floats  # of each question word among all tables, from 0 to 1
     schema_rarity: Floats  # the same among schemas
     cosines: Floats  # of each listed table
@@ -33,17 +34,18 @@ def shortlist(
     votes: Sequence[Vote],
     required: Sequence[int],
     limit: int,
-    use_vectors: bool,
 ) -> Shortlist:
     count = len(index.tables)
-    matches = index.vocabulary.match(question, use_vectors)
+    matches = index.vocabulary.match(question)
     words = _words_by_tables(matches, index)
     schema_starts = np.searchsorted(index.schema_of, np.arange(index.schema_of[-1] + 1))
     schema_words = np.maximum.reduceat(words, schema_starts, axis=1)
     rarity = _rarity(words)
-    weights = rarity * [0.3 if word.is_operation or word.is_implied else 1 for word in question.words]
+    weights = rarity * [1 if word.is_plain else 0.3 for word in question.words]
     weights = (weights / weights.sum()).astype(np.float32)
-    cosines = index.table_vectors @ question.vector if use_vectors else np.zeros(count, np.float32)
+    cosines = (
+        np.zeros(count, np.float32) if question.vector is None else index.table_vectors @ question.vector
+    )
     schema_cosines = maxima(index.schema_of, cosines, len(schema_starts))
 
     scores = cosines + weights @ words + (0.7 * schema_cosines + weights @ schema_words)[index.schema_of]
@@ -51,12 +53,16 @@ def shortlist(
     poll = count_votes(votes, question, weights, index)
     for tables, share in zip(poll.tables, poll.shares, strict=True):
         scores[list(tables)] += np.sqrt(share) / 2
-    tables = _with_neighbours(best(scores, max(_BEST, limit)), required, scores, index)
+    # A long question has side topics, so each word that matters also nominates a table.
+    nominees = (words + scores / 4).argmax(axis=1)[(weights > weights.max() / 2) & (words.max(axis=1) > 0.5)]
+    top = np.concatenate([best(scores, max(_BEST + len(weights) // 2, limit)), nominees])
+    tables = _with_neighbours(top, required, scores, index)
     schemas = index.schema_of[tables]
     return Shortlist(
         tables=tables,
         matches=matches,
         poll=poll,
+        importance=weights,
         rarity=rarity,
         schema_rarity=_rarity(schema_words),
         cosines=cosines[tables],

@@ -15,18 +15,14 @@ from schema_recall.joins.families import Family, find_families, heads_of_members
 from schema_recall.joins.inference import type_family
 from schema_recall.ranking.arrays import Floats, PackedVectors, Records
 from schema_recall.ranking.copies import find_copies
-from schema_recall.ranking.phrases import PHRASE_LENGTH, Note, column_text, name_text, phrases_of, table_text
+from schema_recall.ranking.phrases import PHRASE_LENGTH, Note, column_text, phrases_of, table_text
 from schema_recall.usage import Usage
 
 NO_WORD = -1
 TABLE = np.dtype(
     [
-        ("name_vector", "i4"),
-        ("width", "f4"),
-        ("refers", "f4"),  # to how many tables
-        ("referred", "f4"),  # by how many
+        ("degree", "f4"),  # how many tables it joins
         ("use", "f4"),  # the logarithm of its use, over that of the source's average table
-        ("unused", "f4"),
     ]
 )
 COLUMN = np.dtype(
@@ -37,7 +33,6 @@ COLUMN = np.dtype(
         ("use", "f4"),  # the share of its table's queries that use it
         ("is_primary", "?"),
         ("is_time", "?"),
-        ("is_number", "?"),
         ("is_label", "?"),  # what people call a row by
     ]
 )
@@ -71,7 +66,7 @@ class SourceIndex:
     words: tuple[str, ...]
     word_vectors: PackedVectors
     table_vectors: PackedVectors
-    name_vectors: PackedVectors  # of tables' and columns' names
+    column_vectors: PackedVectors
     facts: Records
     columns: Records
     phrases: Records
@@ -89,7 +84,11 @@ def texts_to_embed(catalog: Catalog, notes: Iterable[Note] = ()) -> list[str]:
     about = _by_table(notes, heads)
     texts = []
     for table in _standing_tables(catalog, heads):
-        texts += [table_text(catalog.name, table), name_text(table.name), *map(column_text, table.columns)]
+        texts += [
+            table_text(catalog.name, table),
+            table_text(catalog.name, table, about[table.full_name]),
+            *map(column_text, table.columns),
+        ]
         phrases = phrases_of(catalog.name, table, about[table.full_name])
         texts += [word for phrase in phrases for word in phrase.words if not word.isdigit()]
     return list(dict.fromkeys(texts))
@@ -113,7 +112,7 @@ def index_source(
     words: dict[str, int] = {}
     names: dict[str, int] = {}
     phrases = np.fromiter(_phrases(tables, graph, about, use, words), PHRASE)
-    facts = np.fromiter(_facts(tables, graph, use, names), TABLE)
+    facts = np.fromiter(_facts(tables, graph, use), TABLE)
     columns = np.fromiter(_columns(tables, use, names), COLUMN)
     return SourceIndex(
         catalog=catalog,
@@ -130,8 +129,11 @@ def index_source(
         ),
         words=tuple(words),
         word_vectors=PackedVectors.of(tuple(words), vectors),
-        table_vectors=PackedVectors.of([table_text(catalog.name, table) for table in tables], vectors),
-        name_vectors=PackedVectors.of(tuple(names), vectors),
+        table_vectors=PackedVectors.of(
+            [_embedded_text(catalog.name, table, about[table.full_name], vectors) for table in tables],
+            vectors,
+        ),
+        column_vectors=PackedVectors.of(tuple(names), vectors),
         facts=facts,
         columns=columns,
         phrases=phrases,
@@ -165,6 +167,12 @@ def _standing_tables(catalog: Catalog, heads: Mapping[TableName, TableName]) -> 
     return tuple(table for name, table in sorted(catalog.by_name.items()) if name not in heads)
 
 
+def _embedded_text(source: str, table: Table, notes: Sequence[Note], vectors: Mapping[str, Floats]) -> str:
+    """While a new note waits to be embedded, the table keeps the vector that it has without notes."""
+    noted = table_text(source, table, notes)
+    return noted if noted in vectors else table_text(source, table)
+
+
 def _by_table(notes: Iterable[Note], heads: Mapping[TableName, TableName]) -> dict[TableName, list[Note]]:
     about = defaultdict(list)
     for note in notes:
@@ -191,36 +199,23 @@ def _phrases(
             yield number, phrase.kind, phrase.column, phrase.value, len(ids), share, padded
 
 
-def _facts(
-    tables: Sequence[Table], graph: JoinGraph, use: _Use, names: dict[str, int]
-) -> Iterator[tuple[object, ...]]:
-    pairs = {(join.left.table, join.right.table) for join in graph.joins if not join.crosses_sources}
-    refers, referred = Counter(left for left, _ in pairs), Counter(right for _, right in pairs)
+def _facts(tables: Sequence[Table], graph: JoinGraph, use: _Use) -> Iterator[tuple[object, ...]]:
     average = use.tables.total() / max(1, len(tables))
     for number, table in enumerate(tables):
-        times = use.tables[number]
-        yield (
-            names.setdefault(name_text(table.name), len(names)),
-            len(table.columns),
-            refers[table.full_name],
-            referred[table.full_name],
-            np.clip(math.log((times + 1) / (average + 1)), -3, 3),
-            0 if times else average / (average + 1),  # a short log proves little
-        )
+        relative_use = math.log((use.tables[number] + 1) / (average + 1))
+        yield len(graph.neighbours(table.full_name)), min(max(relative_use, -3), 3)
 
 
 def _columns(tables: Sequence[Table], use: _Use, names: dict[str, int]) -> Iterator[tuple[object, ...]]:
     for number, table in enumerate(tables):
         for position, column in enumerate(table.columns):
-            family = type_family(column.type)
             yield (
                 number,
                 position,
                 names.setdefault(column_text(column), len(names)),
                 use.share(number, column.name),
                 column.name in table.primary_key,
-                family == "time",
-                family == "number",
+                type_family(column.type) == "time",
                 not _LABELS.isdisjoint(name_words(column.name)[-1:]),
             )
 

@@ -13,9 +13,9 @@ from matching.words import stem
 from schema_recall.ranking.arrays import Floats, Integers, best
 from schema_recall.ranking.question import Question
 
-_UNRELATED = 0.45  # the cosine of two words up to which they have nothing in common
+_UNRELATED = 0.28  # of the way from a word's mean cosine to 1; each embedder has its own mean
 _MAX_SIMILAR = 24
-_ABBREVIATION = 0.7
+_ABBREVIATION = _DERIVED = 0.7
 _COMPOUND = 0.8
 
 
@@ -40,8 +40,8 @@ class Vocabulary:
         self._cache: LRUCache[tuple[str, bool], dict[int, float]] = LRUCache(maxsize=2_000)
         self._lock = Lock()
 
-    def match(self, question: Question, use_vectors: bool) -> Matches:
-        vectors = question.word_vectors if use_vectors else None
+    def match(self, question: Question) -> Matches:
+        vectors = question.word_vectors
         found = [
             self._match_word(word.text, None if vectors is None else vectors[position])
             for position, word in enumerate(question.words)
@@ -63,8 +63,10 @@ class Vocabulary:
         with self._lock:
             if key in self._cache:
                 return self._cache[key]
-        matches = {} if vector is None or word.isdigit() else self._similar(vector)
-        for number in self._unusual.get(word[0], ()):
+        matches = {} if vector is None or word.isdigit() or not word else self._similar(vector)
+        # Related and alike in spelling: German and Germany.
+        matches |= {n: max(_DERIVED, s) for n, s in matches.items() if self.words[n][:5] == word[:5]}
+        for number in self._unusual.get(word[:1], ()):
             if abbreviates(self.words[number], word):
                 matches[number] = max(_ABBREVIATION, matches.get(number, 0))
         matches |= dict.fromkeys(self._by_stem.get(stem(word), ()), 1.0)
@@ -73,7 +75,10 @@ class Vocabulary:
         return matches
 
     def _similar(self, vector: Floats) -> dict[int, float]:
-        strengths = (self.vectors @ vector - _UNRELATED) / (1 - _UNRELATED)
+        cosines = self.vectors @ vector
+        mean = cosines.sum() / (np.count_nonzero(cosines) + 1)
+        floor = mean + _UNRELATED * (1 - mean)
+        strengths = (cosines - floor) / (1 - floor)
         related = np.flatnonzero(strengths > 0)
         top = related[best(strengths[related], _MAX_SIMILAR)]
         return dict(zip(top.tolist(), strengths[top].tolist(), strict=True))
