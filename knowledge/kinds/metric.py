@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Mapping
-from itertools import product
 
 from governance.errors import GroundbookError, InvalidError
 from governance.kinds import Inspection, Kind, SchemaTarget, Surroundings
@@ -44,9 +43,10 @@ class MetricKind(Kind[Metric]):
         tables = dict.fromkeys([content.table, *(part.table for part in parts.values())])
 
         def rewritten(text: str | None) -> str | None:
-            for table, rewrite in product(tables, (rewriter.column, rewriter.expression)):
-                if (new := rewrite(text, table)) != text:
-                    return new
+            for table in tables:
+                for new in (rewriter.column(text, table), rewriter.expression(text, table)):
+                    if new != text:
+                        return new
             return text
 
         texts = {field: rewritten(getattr(content, field)) for field in ("expression", "time_column")}

@@ -46,7 +46,7 @@ def proposal_number(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
 def _show(request: ConsoleRequest, draft: Content) -> HttpResponse:
     if not isinstance(draft, Metric):
         raise InvalidError("Only a metric has a number to show.")
-    grain = next((grain for grain in _LABEL_FORMATS if grain == request.GET.get("grain")), "month")
+    grain: Grain = next((each for each in _LABEL_FORMATS if each == request.GET.get("grain")), "month")
     comparison = preview_metric(request.actor, PreviewRequest(metric=draft, grain=grain))
     live = comparison.live
     figures = ({f"Live, version {live.version}": live} if live else {}) | {"Proposed": comparison.proposed}
