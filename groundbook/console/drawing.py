@@ -38,10 +38,14 @@ def draw(table: TableRef, joins: Sequence[Join]) -> Drawing:
     inward = [join for join in joins if (join.left.source, join.left.table) != table]
     lefts, rights = inward[:MOST_PER_SIDE], outward[:MOST_PER_SIDE]
     height = _ROW * max(len(lefts), len(rights), 1)
-    x, middle, far = (WIDTH - BOX_WIDTH) // 2, height // 2, WIDTH - BOX_WIDTH - 1
-    half = BOX_HEIGHT // 2
+    middle, half, room = height // 2, BOX_HEIGHT // 2, WIDTH - BOX_WIDTH
+    if lefts and rights:
+        near, x, far = 1, room // 2, room - 1
+    else:  # two columns, set in from the edges
+        near, far = room // 8, room - room // 8
+        x = far if lefts else near
     neighbours = [
-        Neighbour(join, join.left, 1, y - half, _curve(1 + BOX_WIDTH, y, x, middle))
+        Neighbour(join, join.left, near, y - half, _curve(near + BOX_WIDTH, y, x, middle))
         for join, y in zip(lefts, _spread(len(lefts), middle), strict=True)
     ] + [
         Neighbour(join, join.right, far, y - half, _curve(x + BOX_WIDTH, middle, far, y))

@@ -36,7 +36,9 @@ _CLEANER = nh3.Cleaner(
 def plain_text(markdown: str) -> str:
     """Its words without their marks, for an excerpt."""
     inline = (child for block in _MARKDOWN.parse(markdown) for child in (*(block.children or ()), None))
-    return "".join(" " if not each or each.type.endswith("break") else each.content for each in inline).strip()
+    return "".join(
+        " " if not each or each.type.endswith("break") else each.content for each in inline
+    ).strip()
 
 
 def from_markdown(text: str) -> SafeString:

@@ -56,7 +56,7 @@ class Invitations(PasswordResetTokenGenerator):
 
     key_salt = "groundbook.console.invitation"
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         memberships = list(user.memberships.order_by("id").values_list("id", "removed_at"))
         return f"{super()._make_hash_value(user, timestamp)}{memberships}"
 

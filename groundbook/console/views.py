@@ -116,7 +116,7 @@ def render(
 
 
 def shell_context(request: HttpRequest) -> dict[str, Any]:
-    context = site.each_context(request) | {
+    context: dict[str, Any] = site.each_context(request) | {
         "templates": {"navigation": "console/shell/navigation.html"},
         "single_sign_on": getattr(settings, "OIDC_ENABLED", False),
     }

@@ -49,7 +49,7 @@ def from_proposal(actor: Actor, proposal_id: UUID) -> Start:
     return Start(content.kind, content, live.revision.number if live else None, proposal, meanwhile=meanwhile)
 
 
-def content_at(actor: Actor, key: str, number: int | None) -> Content | None:
+def content_at(actor: Actor, key: str, number: int) -> Content | None:
     found = Revision.objects.filter(workspace=actor.workspace, entry__key=key, number=number, erased=False)
     revision = found.select_related("entry", "source").first()
     return revision.content if revision else None

@@ -94,7 +94,7 @@ def _carry_over(request: ConsoleRequest, start: Start, form: ContentForm) -> tup
     assert start.content is not None
     typed = form.cleaned_data
     old = (
-        starts.content_at(request.actor, start.content.key, typed["revision"] or typed["base"])
+        starts.content_at(request.actor, start.content.key, typed["revision"] or typed["base"] or 0)
         or start.content
     )
     merged = typed | starts.carried_over(form.content, old, start.content) | start.numbers

@@ -42,10 +42,7 @@ def source(request: ConsoleRequest, source: str) -> HttpResponse:
         context |= {
             "rows": paginate(request, browser.tables(search)),
             "has_log": bool(browser.usage.queries),
-            "undocumented": [
-                (each, _describe_url(browser, each.subject))
-                for each in undocumented[:_LISTED]
-            ],
+            "undocumented": [(each, _describe_url(browser, each.subject)) for each in undocumented[:_LISTED]],
             "undocumented_count": len(undocumented),
             "guesses": browser.shown(guesses[:_LISTED]),
             "guess_count": len(guesses),
