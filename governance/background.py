@@ -86,10 +86,10 @@ def run(workspace: Workspace, name: str, subject: str) -> None:
             _attempt(this, claimed)
 
 
-def run_pending(workspace: Workspace) -> None:
-    """Do all due work in this process, for when no worker runs yet."""
-    for name, subject in iter(lambda: next(iter(_due(workspace)), None), None):
-        this = Run(Actor.system(workspace), name, subject)
+def run_pending(workspace: Workspace, *, waiting: bool = False) -> None:
+    """Do the due work in this process. Jobs that wait on another system are done only if asked for."""
+    while due := [job for job in _due(workspace) if waiting or _queues.get(job[0]) != "waiting"]:
+        this = Run(Actor.system(workspace), *due[0])
         with _sole_runner(this, wait=True):
             if claimed := _claim(this):
                 _attempt(this, claimed)

@@ -107,7 +107,7 @@ class Company:
         return self.approve(self.propose(content), by)
 
     def run_jobs(self):
-        background.run_pending(self.workspace)
+        background.run_pending(self.workspace, waiting=True)
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ class Installation:
                 self.process.communicate()
 
     def run_all(self, *commands):
-        """The last line that these commands print. They share one process, since each start takes seconds."""
+        """What these commands print. They share one process, since each start takes seconds."""
         script = (
             f"from groundbook.cli import main\nfor words in {commands!r}: main(words, standalone_mode=False)"
         )
@@ -61,17 +61,17 @@ class Installation:
             [sys.executable, "-c", script], env=self.environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-        return done.stdout.splitlines()[-1]
+        return done.stdout
 
     def new_workspace(self):
         """A new workspace's name, and a client for its admin."""
         name = f"company-{secrets.token_hex(3)}"
-        token = self.run_all(
+        printed = self.run_all(
             ["workspace", "add", name],
             ["member", "add", name, f"{name}-admin", "--role", "admin"],
             ["token", "add", name, f"{name}-admin"],
         )
-        return name, self.client(token)
+        return name, self.client(printed.split()[-1])
 
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}

@@ -10,3 +10,4 @@ for variable in ("DATABASE_URL", "REDIS_URL"):
 from groundbook.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
+WHITENOISE_AUTOREFRESH = True  # or each new test client would scan every static file

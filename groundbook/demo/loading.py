@@ -101,7 +101,7 @@ def _connect(demo: Demo, urls: dict[str, str]) -> None:
     with acting(demo.owner) as owner:
         for name, url in urls.items():
             connect_source(owner, name, url, SyncOptions(sample_values=True))
-    run_pending(owner.workspace)
+    run_pending(owner.workspace, waiting=True)
     with acting(owner):
         for source in sources(owner).filter(name__in=urls):
             if not catalog_of(source).tables:

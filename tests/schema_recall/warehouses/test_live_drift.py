@@ -17,11 +17,11 @@ def office(live):
     """A workspace's name, and clients for its admin and for a reviewer."""
     workspace, admin = live.new_workspace()
     owner = f"{workspace}-owner"
-    token = live.run_all(
+    printed = live.run_all(
         ["member", "add", workspace, owner, "--role", "reviewer", "--email", f"{owner}@example.com"],
         ["token", "add", workspace, owner],
     )
-    return workspace, admin, live.client(token)
+    return workspace, admin, live.client(printed.split()[-1])
 
 
 def ok(response):
