@@ -60,7 +60,7 @@ def import_files(
     batch = _propose(actor, plan, f"Import of {options.name or bundle.name}", options, progress)
     _remember(actor, plan, batch)
     if report.changes_anything:
-        audit.record(actor, "files.imported", formats=report.formats, **report.counts)
+        audit.record(actor, "files.imported", formats=report.formats, counts=report.counts)
     return report.model_copy(update={"batch": batch.id if batch else None})
 
 

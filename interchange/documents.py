@@ -147,9 +147,9 @@ def load_json(text: str, where: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        line = f", line {error.lineno}" if "\n" in text else ""
+        place = f", line {error.lineno}" if "\n" in text else ""
         raise InvalidError(
-            f"{where}{line}: this is not valid JSON: {error.msg} (column {error.colno})."
+            f"{where}{place}: this is not valid JSON: {error.msg} (column {error.colno})."
         ) from error
     except (ValueError, RecursionError) as error:
         raise InvalidError(f"{where}: this JSON cannot be read: {error}") from error

@@ -16,7 +16,7 @@ from interchange.files import DBT_ARTIFACTS, SUFFIXES, Bundle, File
 from interchange.markdown.reader import is_exported_catalog, read_markdown
 from interchange.ossie.reader import is_ossie, read_ossie
 from interchange.reading import Reading, Skip, Target
-from interchange.sheets.grids import Grid, read_delimited, read_workbook
+from interchange.sheets.grids import MAX_COLUMNS, Grid, read_delimited, read_workbook
 from interchange.sheets.reader import has_header, read_grids, records_grid
 
 _DOCUMENTS = frozenset({".yaml", ".yml", ".json", ".jsonl", ".ndjson"})
@@ -184,7 +184,7 @@ def _records(document: Any) -> list[dict[str, Any]]:
         lists = [value for value in document.values() if isinstance(value, list) and _are_objects(value)]
         if "tables" not in document and len(lists) == 1:
             return lists[0]
-        if not _are_objects(list(document.values())):
+        if len(document) > MAX_COLUMNS or not _are_objects(list(document.values())):
             return [document] if {"kind", "question", "tables"} & document.keys() else []
         rows = dict.fromkeys(row for column in document.values() for row in column)
         return [{name: column.get(row) for name, column in document.items()} for row in rows]

@@ -114,8 +114,8 @@ def _completed(
         content, update = draft.content, {}
         if content.owner:
             names = (name.removeprefix("@") for name in (content.owner, *draft.other_owners))
-            owner = next(filter(None, map(roster.find, names)), None)
-            update["owner"] = owner.name if owner else None
+            owner = next((found.name for name in names if (found := roster.find(name))), None)
+            update["owner"] = owner
             strangers.update([] if owner else [content.owner])
         if not content.source and (getattr(content, "table", None) or getattr(content, "sql", None)):
             update["source"] = evident

@@ -24,7 +24,7 @@ def export(actor: Actor, file_format: ExportFormat, source: str = "") -> Export:
     """Every approved entry that is not retired, or those about one source."""
     around = Lookup(actor)
     sources = [source_named(actor, source)] if source else around.sources()
-    found = entries(actor, source=source).exclude(state=EntryState.RETIRED)
+    found = entries(actor, source=source).exclude(ends_at__lte=around.at)
     approved = sorted((_approved(each, around) for each in found), key=lambda each: each.content.key)
     name = actor.workspace.name
     if file_format in ("csv", "xlsx"):

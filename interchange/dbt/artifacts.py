@@ -31,7 +31,7 @@ class _DependsOn(Shape):
 
 class _Test(Shape):
     name: str
-    kwargs: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field({}, alias="kwargs")
 
 
 class _Node(shapes.Resource):
@@ -160,7 +160,9 @@ def _read_manifest(project: Project, manifest: _Manifest, built: dict[str, _Buil
             project.add_constraints(nodes[key], node.constraints)
         elif node.test_metadata and node.test_metadata.name in TESTS and parents:
             where = f"{file}, {key}"
-            test = shaped(shapes.TestArguments, {**node.test_metadata.kwargs, "config": node.config}, where)
+            test = shaped(
+                shapes.TestArguments, {**node.test_metadata.arguments, "config": node.config}, where
+            )
             tested = nodes.get(node.attached_node) or project.referred(test.model, where, parents)
             project.add_test(tested or parents[-1], node.test_metadata.name, test, parents)
     for model in manifest.semantic_models.values():

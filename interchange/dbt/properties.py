@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
+from governance.errors import TooLargeError
 from interchange.dbt import shapes
 from interchange.dbt.jinja import Call, doc_blocks, expand, references
 from interchange.dbt.project import TESTS, Node, Project, Semantics
 from interchange.documents import Shape, shaped
-from interchange.files import File
+from interchange.files import MAX_BYTES, MEGABYTE, File
 from interchange.reading import InexpressibleError, Skip
 from schema_recall.catalog import TableName
 
@@ -136,6 +137,7 @@ class _Reader:
     def __init__(self, project: Project, docs: dict[str, str]) -> None:
         self.project = project
         self._docs = docs
+        self._room = MAX_BYTES
 
     def nodes(self, properties: _Properties, file: str) -> Iterator[tuple[Node, _Model]]:
         for model in (*properties.models, *properties.seeds, *properties.snapshots):
@@ -250,6 +252,11 @@ class _Reader:
         name = str(call.arguments[-1])
         if name not in self._docs:
             raise InexpressibleError(f"the doc block {name} is not among the files")
+        self._room -= len(self._docs[name])
+        if self._room < 0:
+            raise TooLargeError(
+                f"The doc blocks come to more than {MAX_BYTES // MEGABYTE} MB where they are used."
+            )
         return self._docs[name]
 
 

@@ -16,7 +16,7 @@ def supplied_catalog(project: Project, name: str, dialect: str) -> Catalog:
     """What catalog.json found in the warehouse; without it, what the project mentions."""
     if built := {node.built.full_name: node.built for node in project.nodes if node.built}:
         return tidy(Catalog(name, dialect, tuple(built.values())))
-    mentioned = defaultdict(list)
+    mentioned: dict[Node, list[str]] = defaultdict(list)
     for node, text in _semantic_expressions(project):
         mentioned[node] += columns_in(text, dialect)
     for node in project.nodes:

@@ -78,7 +78,7 @@ def _citation(entry: Approved) -> str:
         content.source and f"about {_inline(content.source)}",
         content.owner and f"owned by {_inline(content.owner)}",
         f"{'imported' if entry.basis == 'imported' else 'approved'} by {_inline(entry.approved_by)}",
-        content.expires_at and f"until {content.expires_at:%Y-%m-%d}",
+        f"until {content.expires_at:%Y-%m-%d}" if content.expires_at else "",
     ]
     return f"From {', '.join(filter(None, facts))}."
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
+from typing import cast
 
 from dateutil import parser
 from openpyxl.utils.datetime import from_excel
@@ -33,8 +34,7 @@ def _proven_order(text: str) -> DateOrder | None:
 @lru_cache(maxsize=1000)  # a column of dates repeats itself
 def parse_date(text: str, order: DateOrder | None) -> datetime:
     if _SERIAL.fullmatch(text):
-        serial: datetime = from_excel(float(text))  # type: ignore[no-untyped-call]
-        return serial
+        return cast(datetime, from_excel(float(text)))
     if match := _DAY_AND_MONTH.match(text):
         proven = _proven_order(text)
         if order and proven and order != proven:

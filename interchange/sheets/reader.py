@@ -7,13 +7,13 @@ from datetime import date, datetime
 from itertools import islice, zip_longest
 from typing import Any
 
-from governance.errors import InvalidError
+from governance.errors import InvalidError, TooLargeError
 from interchange.catalogs import add_ddl
 from interchange.reading import DateOrder, Reading, Skip, Target
 from interchange.sheets.cells import parse_cell, type_of
 from interchange.sheets.dates import evident_order
 from interchange.sheets.entries import RowReader
-from interchange.sheets.grids import MAX_COLUMNS, Grid
+from interchange.sheets.grids import MAX_COLUMNS, MAX_ROWS, Grid
 from interchange.sheets.headers import HEADER_ROWS, field_of, header_score
 
 
@@ -36,7 +36,11 @@ def _header_row(grid: Grid) -> int | None:
 
 def records_grid(records: Sequence[dict[str, Any]], where: str) -> Grid:
     """JSON or YAML objects as a table. Row 0 is the header, so that row 1 is the first object."""
-    headers = list(islice(dict.fromkeys(str(name) for record in records for name in record), MAX_COLUMNS))
+    headers = list(dict.fromkeys(str(name) for record in records for name in record))
+    if len(headers) > MAX_COLUMNS or len(records) > MAX_ROWS:
+        raise TooLargeError(
+            f"{where}: a list can have {MAX_ROWS:,} objects, with {MAX_COLUMNS} names among them."
+        )
     rows = {0: headers}
     for number, record in enumerate(records, 1):
         if any(cells := [_as_cell(record.get(header)) for header in headers]):

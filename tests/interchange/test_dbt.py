@@ -5,9 +5,10 @@ import pytest
 
 from governance import actions
 from governance.access import acting
-from governance.errors import InvalidError
+from governance.errors import InvalidError, TooLargeError
 from governance.queries import source_named
 from interchange.actions import promote_description
+from interchange.dbt import properties
 from schema_recall.catalog import ForeignKey, TableName
 from schema_recall.queries import annotations_of, catalog_of
 from tests.interchange.helpers import FILES, bring, drafted, live, open_proposals, outcomes, read
@@ -296,6 +297,38 @@ def test_other_tools_files_in_a_project_are_not_parsed():
     assert [table.name for table in read(files).sources[0].catalog.tables] == ["a"]
 
 
+def test_doc_blocks_cannot_multiply_without_bound(monkeypatch):
+    monkeypatch.setattr(properties, "MAX_BYTES", 1000)
+    model = {"name": "a", "description": "{{ doc('long') }}" * 11}
+
+    with pytest.raises(TooLargeError, match="doc blocks"):
+        read(
+            {
+                "a.yml": json.dumps({"models": [model]}),
+                "a.md": "{% docs long %}" + "x" * 100 + "{% enddocs %}",
+            }
+        )
+
+
 def test_a_malformed_property_is_named():
     with pytest.raises(InvalidError, match=r"schema.yml: models.0.columns.0.name: Field required"):
         read({"schema.yml": "models: [{name: orders, columns: [{description: Nameless}]}]"})
+
+
+def test_an_agent_gets_the_mart_before_its_staging_table_with_the_description_labelled(company):
+    columns = [{"name": "id"}, {"name": "amount", "description": "Before tax."}]
+    models = [{"name": name, "columns": columns} for name in ("invoices_a", "invoices_b")]
+
+    for mart, staging in (("invoices_a", "invoices_b"), ("invoices_b", "invoices_a")):
+        files = {
+            "p/schema.yml": json.dumps({"models": models}),
+            f"p/{mart}.sql": f"{{{{ ref('{staging}') }}}}",
+        }
+        bring(company.admin, files)
+        context = company.api(company.agent).call(
+            "POST", "context", {"question": "What is the amount of invoices?"}
+        )
+
+        assert context["tables"][0]["name"] == mart
+        assert "Before tax" in context["text"]
+        assert "dbt" in context["text"]
