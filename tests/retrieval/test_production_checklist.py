@@ -17,11 +17,6 @@ from tests.fixtures import Company
 from tests.retrieval.shop import ACTIVE, GROSS, Shop, codes, keys, tables, term
 
 
-@pytest.fixture
-def shop(company):
-    return Shop(company)
-
-
 @pytest.fixture(params=["as indexed", "after a rebuild"])
 def settle(request):
     def settle(shop):
