@@ -159,4 +159,5 @@ def _shared_keys_among(tables: Integers, index: SchemaIndex) -> Floats:
     distinct, columns = np.unique(keys["key"], return_inverse=True)
     holds = np.zeros((len(tables), len(distinct)), np.float32)
     holds[owners, columns] = np.sqrt(keys["rarity"])
-    return np.minimum(holds @ holds.T, 1)
+    shared: Floats = np.minimum(holds @ holds.T, 1)
+    return shared

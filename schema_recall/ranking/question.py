@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from threading import Lock
 
 import numpy as np
@@ -89,18 +88,14 @@ def read_question(text: str, embedder: Embedder | None) -> Question:
 
 
 def _implied_by_literals(words: tuple[Word, ...], embedder: Embedder) -> tuple[Word, ...]:
-    vectors = _embed_words([word.text for word in words], embedder)
-    cosines = vectors[[word.is_literal for word in words]] @ _example_vectors(embedder).T
+    literals = [word.text for word in words if word.is_literal]
+    if not literals:
+        return ()
+    sums = np.stack([_embed_words(examples.split(), embedder).sum(axis=0) for examples in _EXAMPLES.values()])
+    cosines = np.inner(_embed_words(literals, embedder), sums) / np.linalg.norm(sums, axis=1)
     kinds = dict.fromkeys(list(_EXAMPLES)[row.argmax()] for row in cosines if row.max() >= _NEAR_EXAMPLES)
     said = {stem(word.text) for word in words}
     return tuple(Word(kind, is_implied=True) for kind in kinds if stem(kind) not in said)
-
-
-@cache
-def _example_vectors(embedder: Embedder) -> Vectors:
-    sums = np.stack([embedder.embed(examples.split()).sum(axis=0) for examples in _EXAMPLES.values()])
-    sums /= np.linalg.norm(sums, axis=1, keepdims=True)
-    return sums
 
 
 def _words(text: str) -> tuple[Word, ...]:

@@ -49,7 +49,7 @@ class SchemaIndex:
     shared_keys: Grouped
 
     def source(self, table: int) -> SourceIndex:
-        return self.sources[self.source_of[table]]
+        return self.sources[int(self.source_of[table])]
 
     def ref(self, table: int) -> TableRef:
         return TableRef(self.source(table).catalog.name, self.tables[table].full_name)

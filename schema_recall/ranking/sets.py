@@ -39,7 +39,8 @@ class Sets:
     @cached_property
     def chances(self) -> Floats:
         odds: Floats = np.exp(self.scores - self.scores.max())
-        return odds / odds.sum()
+        odds /= odds.sum()
+        return odds
 
     @cached_property
     def needed(self) -> Floats:
@@ -96,7 +97,7 @@ def choose(sets: Sets, limit: int, required: int = 0) -> Integers:
     needed = sets.needed.copy()
     needed[:required] = np.arange(required + 1, 1, -1)
     top = best(needed, limit + _SPARE)
-    top = top[: max(1, np.count_nonzero(needed[top] >= _MIN_CHANCE))]
+    top = top[: max(1, int(np.count_nonzero(needed[top] >= _MIN_CHANCE)))]
     members = sets.members[:, top].astype(np.float32)
     whole = sets.chances * (members.sum(axis=1) == sets.members.sum(axis=1))
     # Among equals the less likely goes, and a required table goes last.

@@ -51,8 +51,8 @@ def shortlist(
     scores = cosines + weights @ words + (0.7 * schema_cosines + weights @ schema_words)[index.schema_of]
     scores += 0.03 * index.facts["use"]
     poll = count_votes(votes, question, weights, index)
-    for tables, share in zip(poll.tables, poll.shares, strict=True):
-        scores[list(tables)] += np.sqrt(share) / 2
+    for voted, share in zip(poll.tables, poll.shares, strict=True):
+        scores[list(voted)] += np.sqrt(share) / 2
     # A long question has side topics, so each word that matters also nominates a table.
     nominees = (words + scores / 4).argmax(axis=1)[(weights > weights.max() / 2) & (words.max(axis=1) > 0.5)]
     top = np.concatenate([best(scores, max(_BEST + len(weights) // 2, limit)), nominees])

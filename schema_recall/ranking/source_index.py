@@ -187,7 +187,7 @@ def _phrases(
     use: _Use,
     words: dict[str, int],
 ) -> Iterator[tuple[object, ...]]:
-    keys = defaultdict(set)
+    keys: defaultdict[TableName, set[str]] = defaultdict(set)
     for join in graph.joins:
         if join.left.source == graph.source:
             keys[join.left.table].update(join.left.columns)
