@@ -1,7 +1,7 @@
 """Tables that look like a history, a backup or a staging copy of another."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from matching.spelling import name_words
 from matching.words import stem, terms
@@ -12,6 +12,7 @@ _MARKS = frozenset(
     terms("archive backup bak bkp copy deprecated dev history legacy old raw sandbox scratch snapshot")
     + terms("staging stg temp test tmp")
 )
+_STAGES = frozenset(terms("base int intermediate raw staging stg"))
 _MIN_SHARED_COLUMNS = 0.6
 _MAX_ORIGINALS = 20
 
@@ -35,3 +36,26 @@ def find_copies(tables: Sequence[Table]) -> dict[TableName, tuple[str, ...]]:
             column_overlap(table, other) >= _MIN_SHARED_COLUMNS for other in originals[plain][:_MAX_ORIGINALS]
         )
     }
+
+
+def find_upstream(
+    tables: Sequence[Table], built_from: Mapping[TableName, Sequence[TableName]]
+) -> dict[TableName, tuple[str, ...]]:
+    """Raw and staging tables that a table built from them repeats, with the stems that only they have."""
+    by_name = {table.full_name: table for table in tables}
+    upstream = {}
+    for child, parents in built_from.items():
+        for parent in parents:
+            if child not in by_name or parent not in by_name:
+                continue
+            own = tuple(word for word in terms(str(parent)) if word not in terms(str(child)))
+            # A mart stays a mart though a report is built from it.
+            is_early = not built_from.get(parent) or not _STAGES.isdisjoint(own)
+            if is_early and _repeats(by_name[child], by_name[parent]):
+                upstream[parent] = own
+    return upstream
+
+
+def _repeats(child: Table, parent: Table) -> bool:
+    kept = sum(child.column(column.name) is not None for column in parent.columns)
+    return kept >= _MIN_SHARED_COLUMNS * len(parent.columns)

@@ -52,7 +52,7 @@ def with_standing(
     numbers: Sequence[int] = tables.tolist()
     for position, table in enumerate(numbers):
         marks = index.source(table).copies.get(index.tables[table].full_name)
-        if marks and asked.isdisjoint(marks) and not _succeeds(table, index):
+        if marks is not None and asked.isdisjoint(marks) and not _succeeds(table, index):
             each[position] += _COPY
     for old, table in enumerate(numbers):
         if (successor := index.successors.get(table)) is not None:

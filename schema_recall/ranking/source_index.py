@@ -14,7 +14,7 @@ from schema_recall.joins import JoinGraph
 from schema_recall.joins.families import Family, find_families, heads_of_members
 from schema_recall.joins.inference import type_family
 from schema_recall.ranking.arrays import Floats, PackedVectors, Records
-from schema_recall.ranking.copies import find_copies
+from schema_recall.ranking.copies import find_copies, find_upstream
 from schema_recall.ranking.phrases import PHRASE_LENGTH, Note, column_text, phrases_of, table_text
 from schema_recall.usage import Usage
 
@@ -100,8 +100,9 @@ def index_source(
     vectors: Mapping[str, Floats],
     usage: Usage = _NO_USAGE,
     notes: Iterable[Note] = (),
+    built_from: Mapping[TableName, Sequence[TableName]] | None = None,
 ) -> SourceIndex:
-    """`vectors` has those of `texts_to_embed`, or some of them, or none."""
+    """`vectors` has those of `texts_to_embed`, or some of them, or none. `built_from` is lineage."""
     families = find_families(catalog)
     heads = heads_of_members(families)
     tables = _standing_tables(catalog, heads)
@@ -120,7 +121,7 @@ def index_source(
         tables=tables,
         numbers=numbers,
         families=families,
-        copies=find_copies(tables),
+        copies=find_upstream(tables, built_from or {}) | find_copies(tables),
         deprecations=tuple(
             note
             for table in tables

@@ -19,9 +19,11 @@ class Ranker:
     def __init__(self, embedder):
         self.embedder = embedder
 
-    def index(self, catalog, notes=(), usage=None, joins=()):
+    def index(self, catalog, notes=(), usage=None, joins=(), built_from=None):
         vectors = {text: _vector(text) for text in texts_to_embed(catalog, notes)} if self.embedder else {}
-        return index_source(catalog, build_graph(catalog, joins), vectors, usage or Usage(), notes)
+        return index_source(
+            catalog, build_graph(catalog, joins), vectors, usage or Usage(), notes, built_from
+        )
 
     def rank(self, question, *sources, limit=5, **options):
         return rank_tables(read_question(question, self.embedder), combine(sources), limit, **options)

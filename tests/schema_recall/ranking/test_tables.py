@@ -104,6 +104,20 @@ def test_a_copy_steps_back_unless_it_is_asked_for(ranker):
     assert ranker.names("The history of warehouse capacity", source)[0] == "warehouses_hist"
 
 
+def test_lineage_puts_a_mart_above_its_sources_but_not_a_report_above_its_mart(ranker):
+    tables = shop_with(
+        "refund: amount reason \n fct_refunds: amount reason a b c d \n board_pack: amount reason a b c d"
+    )
+    lineage = {
+        table_name("fct_refunds"): [table_name("refund")],
+        table_name("board_pack"): [table_name("fct_refunds")],
+    }
+    question = "Refund amount by reason"
+
+    assert ranker.names(question, ranker.index(tables))[0] == "refund"
+    assert ranker.names(question, ranker.index(tables, built_from=lineage))[0] == "fct_refunds"
+
+
 def test_a_deprecated_table_gives_way_to_the_end_of_its_chain(ranker):
     notes = [
         Note(table_name("warehouses"), deprecated=True, replacement=ref("depots")),
