@@ -3,7 +3,8 @@
     python -m benchmarks.console_pages
 
 Each size has a workspace in one installation, and a pending batch of a twentieth as many entries. The sizes
-take turns on each page, so that whatever else the machine is doing slows them alike.
+take turns on each page, so that whatever else the machine is doing slows them alike. That includes the
+worker, which is still embedding the entries: no page waits for it.
 """
 
 import statistics
@@ -12,10 +13,10 @@ from pathlib import Path
 
 import httpx
 
-from tests.installation import Installation, eventually
+from tests.installation import Installation
 
 SIZES = (100, 10_000)
-ROUNDS = 5
+ROUNDS = 3
 PASSWORD = "seven green ledgers"
 DDL = "CREATE TABLE orders (id int PRIMARY KEY, amount numeric, status text);"
 
@@ -37,7 +38,6 @@ def prepare(installation: Installation, size: int) -> tuple[httpx.Client, dict[s
     api.post("imports", json={"entries": terms("a", size, admin), "approve": True}).raise_for_status()
     batch = api.post("imports", json={"entries": terms("b", size // 20, admin)}).json()
     proposal = api.post("proposals", json=terms("a", 1, admin)[0] | {"body": "Changed."}).json()
-    eventually(lambda: api.get("status").json()["pending_jobs"] == 0, seconds=900)
 
     browser = httpx.Client(base_url=f"{installation.url}/console/", timeout=120, trust_env=False)
     token = browser.get("sign-in/").cookies["csrftoken"]
