@@ -75,8 +75,9 @@ def index_sources(
             known = (*approved, *data.joins, *(join for joins in seen.values() for join in joins))
             texts = ranking.texts_to_embed(data.catalog, about)
             stored = vectors.text_vectors(actor, model, texts)
+            lineage = {annotation.table: annotation.built_from for annotation in data.annotations}
             index = ranking.index_source(
-                data.catalog, build_graph(data.catalog, known), stored, data.usage, about
+                data.catalog, build_graph(data.catalog, known), stored, data.usage, about, lineage
             )
             found = _in_use[key] = IndexedSource(data, index, len(stored) / len(texts), stamp, seen)
         indexed[name] = found

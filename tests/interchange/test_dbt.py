@@ -315,10 +315,20 @@ def test_a_malformed_property_is_named():
         read({"schema.yml": "models: [{name: orders, columns: [{description: Nameless}]}]"})
 
 
-def test_an_agent_is_told_that_a_description_is_dbts(shop):
-    bring(shop.editor, FILES / "shop")
+def test_an_agent_gets_the_mart_before_its_staging_table_with_the_description_labelled(company):
+    columns = [{"name": "id"}, {"name": "amount", "description": "Before tax."}]
+    models = [{"name": name, "columns": columns} for name in ("invoices_a", "invoices_b")]
 
-    context = shop.api(shop.agent).call("POST", "context", {"question": "Which country are customers in?"})
+    for mart, staging in (("invoices_a", "invoices_b"), ("invoices_b", "invoices_a")):
+        files = {
+            "p/schema.yml": json.dumps({"models": models}),
+            f"p/{mart}.sql": f"{{{{ ref('{staging}') }}}}",
+        }
+        bring(company.admin, files)
+        context = company.api(company.agent).call(
+            "POST", "context", {"question": "What is the amount of invoices?"}
+        )
 
-    assert "Two letters" in context["text"]
-    assert "dbt" in context["text"]
+        assert context["tables"][0]["name"] == mart
+        assert "Before tax" in context["text"]
+        assert "dbt" in context["text"]
