@@ -1,7 +1,7 @@
 """One source's joins, as a graph."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -68,15 +68,6 @@ class JoinGraph:
                 return only
             case several:
                 return Ambiguous(tuple(several))
-
-    def bridges(self, tables: Sequence[TableName]) -> list[TableName]:
-        """The further tables that it takes to join these, as far as they can be joined."""
-        linked = dict.fromkeys(tables[:1])
-        for table in tables[1:]:
-            for path in shortest_paths(linked, table, self._steps_from)[:1]:
-                linked.update(dict.fromkeys(step.end.table for step in path.steps))
-            linked[table] = None
-        return [table for table in linked if table not in tables]
 
     @cached_property
     def _steps(self) -> dict[TableName, list[Step]]:

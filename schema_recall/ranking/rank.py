@@ -53,6 +53,7 @@ def rank_tables(
     likeliest = choose(sets, limit, len(wanted))
     positions = with_bridges(likeliest, needed, evidence, limit)
     needed[[position for position in positions if position not in likeliest]] = LIKELY
+    positions = positions[np.argsort(-needed[positions], kind="stable")]
     chosen = chosen_tables(sets, positions, listed.tables, index)
     columns = rank_columns(
         evidence, chosen, chance(weigh(column_features(question, index, evidence, chosen), weights.columns))

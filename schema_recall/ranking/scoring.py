@@ -21,12 +21,14 @@ def score(evidence: Evidence, weights: Weights) -> Scores:
     worth = np.array(
         [[weights.covers.get(cover, {}).get(name, 0) for name in evidence.words] for cover in evidence.covers]
     )
+    covers = np.hstack(list(evidence.covers.values()), dtype=np.float32)
+    covered = covers.any(axis=0)  # about half are not, and the search is the faster without them
     return Scores(
         each=weigh(evidence.tables, weights.each),
         mean=weigh(evidence.tables, weights.mean),
         pairs=weigh(evidence.pairs, weights.pairs),
-        covers=np.hstack(list(evidence.covers.values()), dtype=np.float32),
-        worth=(worth @ np.array(list(evidence.words.values()))).ravel().astype(np.float32),
+        covers=covers.compress(covered, axis=1),
+        worth=(worth @ np.array(list(evidence.words.values()))).ravel()[covered].astype(np.float32),
         sizes=weigh(size_features(len(evidence.importance)), weights.sizes),
     )
 

@@ -89,10 +89,6 @@ def test_equal_paths_are_ambiguous_until_one_is_approved():
     assert written(step.join for step in settled.steps) == {"flights.origin = airports.id"}
 
 
-def test_bridges_link_what_can_be_linked():
-    assert build_graph(SHOP).bridges([CUSTOMERS, AIRPORTS, PRODUCTS]) == [ORDERS, LINES]
-
-
 def test_a_join_to_another_source_is_listed_but_never_walked():
     across = join("customers.email = airports.email", Evidence.APPROVED, sources=("shop", "crm"))
     graph = build_graph(SHOP, [across])

@@ -29,6 +29,7 @@ def test_bridges_and_their_joins_come_though_no_word_names_them(ranker):
         "orders": True,
         "order_lines": True,
     }
+    assert sorted(ranking.tables, key=lambda ranked: -ranked.score) == list(ranking.tables)
     assert written(ranking.joins) == {
         "orders.customer_id = customers.id",
         "order_lines.order_id = orders.id",
