@@ -23,7 +23,7 @@ lint: .venv/.lint
 
 # After a deliberate change to the API.
 openapi: .venv/.product
-	$(BIN)/python manage.py export_openapi_schema --api groundbook.api.app.api --indent 1 --sorted --output docs/openapi.json
+	$(BIN)/python manage.py export_openapi_schema --api groundbook.api.app.api --indent 1 --output docs/openapi.json
 
 # After a change to the dependencies. Needs uv.
 pins:

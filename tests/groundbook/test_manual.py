@@ -1,0 +1,55 @@
+"""The manual keeps up with the product."""
+
+import json
+import re
+from pathlib import Path
+
+import click
+import pytest
+from ninja.responses import NinjaJSONEncoder
+
+from groundbook.api.app import api
+from groundbook.cli import main
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def commands(command, words):
+    if not isinstance(command, click.Group):
+        yield " ".join(words)
+        return
+    context = click.Context(command)
+    for name in command.list_commands(context):
+        yield from commands(command.get_command(context, name), [*words, name])
+
+
+def test_every_setting_is_documented_and_every_documented_one_exists():
+    sources = "".join(path.read_text() for path in (ROOT / "groundbook").rglob("*.py"))
+    read = set(re.findall(r'(?:\benv\.\w+\(|environ\.get\(|envvar=)\s*"([A-Z_]+)"', sources))
+    documented = set(re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE))
+    assert len(read) > 20
+    assert read == documented
+
+
+def test_every_command_is_documented():
+    page = (ROOT / "docs/commands.md").read_text()
+    assert [name for name in commands(main, []) if f"| `{name}" not in page] == []
+
+
+def test_the_committed_openapi_document_is_the_served_one():
+    served = json.loads(json.dumps(api.get_openapi_schema(), cls=NinjaJSONEncoder))
+    assert served == json.loads((ROOT / "docs/openapi.json").read_text()), (
+        "if it is meant, run `make openapi`"
+    )
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
