@@ -1,12 +1,13 @@
 """How much slower the console's pages are with 10,000 entries than with 100.
 
-    python -m benchmarks.console_pages
+    python -m benchmarks.console_pages [--entries 10000]
 
 Each size has a workspace in one installation, and a pending batch of a twentieth as many entries. The sizes
 take turns on each page, so that whatever else the machine is doing slows them alike. That includes the
 worker, which is still embedding the entries: no page waits for it.
 """
 
+import argparse
 import statistics
 import tempfile
 from pathlib import Path
@@ -15,7 +16,7 @@ import httpx
 
 from tests.installation import Installation
 
-SIZES = (100, 10_000)
+FEW = 100
 ROUNDS = 3
 PASSWORD = "seven green ledgers"
 DDL = "CREATE TABLE orders (id int PRIMARY KEY, amount numeric, status text);"
@@ -57,8 +58,11 @@ def prepare(installation: Installation, size: int) -> tuple[httpx.Client, dict[s
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--entries", type=int, default=10_000)
+    sizes = (FEW, parser.parse_args().entries)
     with tempfile.TemporaryDirectory() as home, Installation(Path(home)).serving() as installation:
-        prepared = [prepare(installation, size) for size in SIZES]
+        prepared = [prepare(installation, size) for size in sizes]
         for name in prepared[0][1]:
             rounds = [
                 [browser.get(pages[name]).raise_for_status().elapsed for browser, pages in prepared]
