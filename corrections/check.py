@@ -27,7 +27,7 @@ from knowledge.queries import metric_definitions
 from schema_recall.catalog import Catalog
 from schema_recall.join import Join
 from schema_recall.joins import build_graph
-from schema_recall.queries import load_source, source_versions
+from schema_recall.queries import load_source, source_version, source_versions
 from schema_recall.source_data import SourceVersion
 from schema_recall.sql import Position, Resolution, find_table, nearest_names, resolve
 from schema_recall.sql.lookup import did_you_mean
@@ -144,10 +144,10 @@ def _withheld_rules(
 
 
 def _source(actor: Actor, name: str) -> SourceVersion:
-    sources = {source.name: source for source in source_versions(actor)}
-    if name not in sources:
-        raise NotFoundError(f"There is no source named {name!r}.{did_you_mean(nearest_names(name, sources))}")
-    return sources[name]
+    if source := source_version(actor, name):
+        return source
+    nearest = nearest_names(name, [other.name for other in source_versions(actor)])
+    raise NotFoundError(f"There is no source named {name!r}.{did_you_mean(nearest)}")
 
 
 def _keys(source: SourceVersion, notes: SchemaNotes) -> Keys:

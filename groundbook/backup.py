@@ -1,8 +1,10 @@
 """A backup is a tar file of `database.dump` (pg_dump's custom format) and `secret-key`."""
 
 import os
+import shutil
 import subprocess
 import tarfile
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,7 +49,8 @@ def restore_backup(source: Path) -> None:
         try:
             with tarfile.open(source) as archive:
                 for member in (DUMP, KEY):
-                    archive.extract(member, folder, filter="data")
+                    with (folder / member).open("wb") as copy:
+                        shutil.copyfileobj(archive.extractfile(member) or BytesIO(), copy)
         except (tarfile.TarError, KeyError, EOFError):
             raise InvalidError(f"{source} is not a whole Groundbook backup.") from None
         key = (folder / KEY).read_text().strip()

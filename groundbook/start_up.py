@@ -1,5 +1,6 @@
 """What a web process does before it answers."""
 
+import gc
 import logging
 
 from django.conf import settings
@@ -19,6 +20,7 @@ def start_up() -> None:
     connection.close()
     resolve("/healthz")  # imports every view
     load_models()
+    gc.freeze()  # or each full collection would walk all that was imported, in the middle of a request
 
 
 def load_models() -> None:

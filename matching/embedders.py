@@ -51,7 +51,9 @@ class OnnxEmbedder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # requests and jobs already run side by side
+        # Few threads that sleep when idle, since requests and jobs already run side by side.
+        options.intra_op_num_threads = 2
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(
             model_file(model, "onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
         )

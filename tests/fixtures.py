@@ -4,15 +4,18 @@ import json
 import shutil
 from itertools import count
 
+import numpy as np
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 
 from governance import actions, background
 from governance.access import Actor, acting
-from governance.models import Role
+from governance.models import Member, Role, Workspace
 from groundbook.database import disconnect
 from groundbook.embedded import Home, Services
 from groundbook.embedded.servers import Postgres
+from matching.embedders import OnnxEmbedder
 
 
 @pytest.fixture(scope="session")
@@ -77,11 +80,17 @@ class Company:
     """A workspace with one member of each role, named after the role and the workspace."""
 
     def __init__(self, name):
-        self.workspace = actions.add_workspace(name)
+        # Written in bulk, since nearly every test starts here.
+        self.workspace = Workspace.objects.create(name=name)
         self.system = Actor.system(self.workspace)
-        self.admin, self.reviewer, self.editor, self.viewer = (
-            self.hire(f"{name}-{role}", role) for role in ("admin", "reviewer", "editor", "viewer")
+        users = User.objects.bulk_create(
+            User(username=f"{name}-{role}", email=f"{name}-{role}@example.com", password="!") for role in Role
         )
+        members = Member.objects.bulk_create(
+            Member(workspace=self.workspace, user=user, role=role)
+            for user, role in zip(users, Role.values, strict=True)
+        )
+        self.viewer, self.editor, self.reviewer, self.admin = map(Actor.of, members)
         self.agent = Actor(self.workspace, self.editor.member, agent="assistant")
 
     def hire(self, name, role):
@@ -110,8 +119,25 @@ class Company:
         background.run_pending(self.workspace, waiting=True)
 
 
+_vectors = {}
+
+
 @pytest.fixture
-def company(db):
+def embedding_once(monkeypatch):
+    """Many tests index the same tables, so the real embedder is asked only once for each text."""
+    embed = OnnxEmbedder.embed
+
+    def embed_new(self, texts):
+        known = _vectors.setdefault(self.name, {})
+        new = [text for text in texts if text not in known]
+        known.update(zip(new, embed(self, new), strict=True))
+        return np.array([known[text] for text in texts]) if texts else embed(self, texts)
+
+    monkeypatch.setattr(OnnxEmbedder, "embed", embed_new)
+
+
+@pytest.fixture
+def company(db, embedding_once):
     return Company("shop")
 
 

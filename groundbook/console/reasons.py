@@ -21,12 +21,11 @@ _ENTRY_SIGNALS = {
     "track_record": ("has worked before", 0.1),
 }
 _TABLE_SIGNALS = {
-    "name_words": ("the question has its name", 0.05),
+    "name": ("the question has its name", 0.5),
     "votes": ("chosen entries use it", 0.05),
     "words": ("shares words with the question", 0.15),
     "vector": ("close in meaning", 0.3),
     "use": ("often queried", 0.3),
-    "words_around": ("joined to a table that matches", 0.3),
 }
 
 

@@ -4,6 +4,7 @@ from schema_recall.queries.catalogs import (
     catalog_origin,
     load_source,
     own_catalog,
+    source_version,
     source_versions,
     views_of,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "own_catalog",
     "sensitive_columns",
     "source_overview",
+    "source_version",
     "source_versions",
     "sources",
     "views_of",

@@ -57,6 +57,10 @@ def source_versions(actor: Actor, at: datetime | None = None) -> list[SourceVers
     return _versions(Source.objects.filter(workspace=actor.workspace), at)
 
 
+def source_version(actor: Actor, name: str) -> SourceVersion | None:
+    return next(iter(_versions(Source.objects.filter(workspace=actor.workspace, name=name), None)), None)
+
+
 def catalog_of(source: Source, at: datetime | None = None) -> Catalog:
     """Empty if there is none. As with any relation, one `Source` object reads its state only once."""
     if at is not None:

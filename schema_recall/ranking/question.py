@@ -82,6 +82,7 @@ def read_question(text: str, embedder: Embedder | None) -> Question:
     compounds = _compounds(text, words)
     if embedder is None:
         return Question(text, words, compounds)
+    _embed_words([word.text for word in words], embedder)  # one call into the model; later steps reuse it
     words += _implied_by_literals(words, embedder)
     word_vectors = _embed_words([word.text for word in words], embedder)
     return Question(text, words, compounds, embedder.embed([text])[0], word_vectors)

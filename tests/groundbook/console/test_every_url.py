@@ -30,7 +30,7 @@ ADMINS = """
 """
 EDITORS = """
     new-entry edit-entry revise check-draft suggest renew revert transfer retire sync judge-join report-wrong
-    import new-test-question run-evaluation remove-test-question draft-number proposal-number source-sync-now
+    import new-test-question run-evaluation remove-test-question draft-number proposal-number
 """
 LEAST_ROLE = dict.fromkeys(ADMINS.split(), Role.ADMIN) | dict.fromkeys(EDITORS.split(), Role.EDITOR)
 QUERIES = {
