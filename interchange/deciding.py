@@ -127,9 +127,8 @@ def _base(draft: Draft, standing: Standing, current: Fields | None) -> Fields | 
             return exported
     if earlier is None:
         return None
-    said = all_fields(draft.content.model_construct(kind=draft.content.kind, key="", title="")) | dict(
-        earlier.said
-    )
+    blank = type(draft.content).model_construct(kind=draft.content.kind, key="", title="")
+    said = all_fields(blank) | dict(earlier.said)
     if earlier.state != "withdrawn":
         return said
     if not (earlier.proposed and earlier.replaced):

@@ -31,7 +31,7 @@ class _DependsOn(Shape):
 
 class _Test(Shape):
     name: str
-    arguments: dict[str, Any] = Field({}, alias="kwargs")
+    arguments: dict[str, Any] = Field({}, validation_alias="kwargs")
 
 
 class _Node(shapes.Resource):
