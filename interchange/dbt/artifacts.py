@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
 from interchange.dbt import shapes
 from interchange.dbt.project import TESTS, Node, Project
@@ -31,7 +31,7 @@ class _DependsOn(Shape):
 
 class _Test(Shape):
     name: str
-    arguments: dict[str, Any] = Field({}, validation_alias="kwargs")
+    arguments: dict[str, Any] = Field({}, validation_alias=AliasPath("kwargs"))
 
 
 class _Node(shapes.Resource):
