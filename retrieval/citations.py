@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 
 from governance.access import Actor
 from governance.models import Basis
+from governance.prepared import prepared
 from governance.queries import servable, withheld
 from retrieval.entries.cards import Card
 from retrieval.schemas import ContextEntry, Notice, NoticeCode
@@ -33,6 +34,7 @@ class Citation:
         return self.basis == Basis.IMPORTED
 
 
+@prepared()
 def cite(actor: Actor, at: datetime, cards: Collection[Card]) -> dict[UUID, Citation]:
     """By revision, for those that may be served."""
     if not cards:

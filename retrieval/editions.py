@@ -7,6 +7,7 @@ from django.db import connection
 
 from governance.access import Actor
 from governance.embedding import embedding_model
+from governance.prepared import prepared
 from retrieval.models import IndexStamp
 
 # Written by hand because every request runs it. Row-level security leaves only the caller's sources.
@@ -28,7 +29,7 @@ class Edition(NamedTuple):
 
 
 def current_edition(actor: Actor) -> Edition:
-    with connection.cursor() as cursor:
+    with prepared(), connection.cursor() as cursor:
         cursor.execute(_EDITION, {"workspace": actor.workspace.id})
         return Edition(embedding_model(actor.workspace), *cursor.fetchone())
 

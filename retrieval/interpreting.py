@@ -1,8 +1,10 @@
 """A question as words and vectors, or as words alone if the embedder fails or is slow."""
 
 import logging
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from time import monotonic
 from typing import TypeVar
 from uuid import UUID
 
@@ -12,31 +14,37 @@ from governance.embedding import embedder
 from governance.models import Workspace
 from matching.embedders import Vectors
 from retrieval.entries.cards import Card
-from schema_recall.ranking import Question, read_question
+from schema_recall.ranking import Question, read_words
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # A call into the model cannot be interrupted, but one in another thread can be abandoned.
-_embedding_threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="embed")
+_threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="embed")
 
 
 def interpret(workspace: Workspace, text: str) -> Question:
-    return _in_time(lambda: read_question(text, embedder(workspace))) or read_question(text, None)
+    """Two calls side by side are quicker than one batch, which pads each word to the question's length."""
+    started = monotonic()
+    whole = _threads.submit(lambda: embedder(workspace).embed([text]))
+    words = _threads.submit(lambda: read_words(text, embedder(workspace)))
+    vectors, question = _in_time(whole, started), _in_time(words, started)
+    if vectors is None or question is None:
+        return read_words(text, None)
+    return replace(question, vector=vectors[0])
 
 
 def embed_cards(workspace: Workspace, cards: Sequence[Card]) -> dict[UUID, Vectors]:
     """By revision; empty if the embedder does not answer."""
-    made = _in_time(lambda: embedder(workspace).embed([card.gist for card in cards])) if cards else None
-    return (
-        {} if made is None else {card.revision_id: vector for card, vector in zip(cards, made, strict=True)}
-    )
+    if not cards:
+        return {}
+    made = _in_time(_threads.submit(lambda: embedder(workspace).embed([c.gist for c in cards])), monotonic())
+    return {} if made is None else {c.revision_id: vector for c, vector in zip(cards, made, strict=True)}
 
 
-def _in_time(work: Callable[[], T]) -> T | None:
-    embedding = _embedding_threads.submit(work)
+def _in_time(embedding: Future[T], started: float) -> T | None:
     try:
-        return embedding.result(settings.EMBEDDING_TIMEOUT)
+        return embedding.result(started + settings.EMBEDDING_TIMEOUT - monotonic())
     except Exception:
         logger.exception("The embedder failed or ran out of time, so words alone are used")
         embedding.cancel()

@@ -11,6 +11,7 @@ from governance.access import Actor
 from governance.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
 from governance.models import Role, Token
 from governance.names import require_plain_name
+from governance.prepared import prepared
 from governance.queries import member_named, tokens
 from governance.secrets import keyed_hashes
 
@@ -71,14 +72,7 @@ def authenticate(text: str) -> Actor:
     """The actor behind a token. It runs before a workspace is known, so outside `acting`."""
     now = timezone.now()
     parts = _FORMAT.fullmatch(text)
-    token = (
-        next(
-            iter(Token.objects.select_related("workspace", "member__user").filter(lookup=parts["lookup"])),
-            None,
-        )
-        if parts
-        else None
-    )
+    token = _token_with(parts["lookup"]) if parts else None
     digests = (digest.hex() for digest in keyed_hashes("token", text))
     is_genuine = token and any(secrets.compare_digest(token.digest, digest) for digest in digests)
     if not (token and is_genuine and token.is_valid(now)):
@@ -86,3 +80,9 @@ def authenticate(text: str) -> Actor:
     if token.last_used_at is None or now - token.last_used_at > _LAST_USE_PRECISION:
         Token.objects.filter(id=token.id).update(last_used_at=now)
     return Actor(token.workspace, token.member, token.agent, token.workflow, token.read_only, token.shared)
+
+
+@prepared()
+def _token_with(lookup: str) -> Token | None:
+    found = Token.objects.select_related("workspace", "member__user").filter(lookup=lookup)
+    return next(iter(found), None)

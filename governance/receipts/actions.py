@@ -9,6 +9,7 @@ from django.dispatch import receiver
 from governance.access import Actor
 from governance.errors import TooLargeError
 from governance.models import Entry, Source
+from governance.prepared import prepared
 from governance.receipts.models import CheckedSql, Receipt, ServedVersion
 from governance.receipts.queries import open_receipt
 from governance.signals import erasing
@@ -18,6 +19,7 @@ _DELETE_AT_ONCE = 5_000
 _TELLING_TITLE = 8  # characters; a title such as "id" is in all sorts of questions
 
 
+@prepared()
 def write_receipt(
     actor: Actor,
     *,

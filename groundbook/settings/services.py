@@ -8,7 +8,8 @@ from groundbook.settings.environment import EMBEDDED, HOME, env
 DATABASES = {"default": dj_database_url.parse(env.str("DATABASE_URL", "") or Postgres(HOME).url())}
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = True
-DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 1  # only in `governance.prepared`
+DATABASES["default"]["OPTIONS"]["pool"] = {
     "min_size": 1,
     "max_size": env.int("GROUNDBOOK_DATABASE_CONNECTIONS", 20),
     "timeout": 10,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from governance.access import Actor
+from governance.prepared import prepared
 from matching.embedders import Vectors
 from memory.models import KEYED, Memory, Scope, Type
 from memory.queries.fragments import CUT_OFF, in_scope, match
@@ -41,6 +42,7 @@ class Served(NamedTuple):
     text: str
 
 
+@prepared()
 def memories_for_context(
     actor: Actor,
     question: str,

@@ -3,7 +3,7 @@
 from schema_recall.joins import TableRef
 from schema_recall.joins.families import Family
 from schema_recall.ranking.phrases import Note
-from schema_recall.ranking.question import Question, read_question
+from schema_recall.ranking.question import Question, read_question, read_words
 from schema_recall.ranking.rank import rank_tables
 from schema_recall.ranking.results import RankedColumn, RankedTable, Ranking
 from schema_recall.ranking.schema_index import SchemaIndex, combine
@@ -25,5 +25,6 @@ __all__ = [
     "index_source",
     "rank_tables",
     "read_question",
+    "read_words",
     "texts_to_embed",
 ]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
@@ -78,14 +78,18 @@ class Question:
 
 
 def read_question(text: str, embedder: Embedder | None) -> Question:
+    return replace(read_words(text, embedder), vector=embedder.embed([text])[0] if embedder else None)
+
+
+def read_words(text: str, embedder: Embedder | None) -> Question:
+    """All but the vector of the whole."""
     words = _words(text)
     compounds = _compounds(text, words)
     if embedder is None:
         return Question(text, words, compounds)
     _embed_words([word.text for word in words], embedder)  # one call into the model; later steps reuse it
     words += _implied_by_literals(words, embedder)
-    word_vectors = _embed_words([word.text for word in words], embedder)
-    return Question(text, words, compounds, embedder.embed([text])[0], word_vectors)
+    return Question(text, words, compounds, None, _embed_words([word.text for word in words], embedder))
 
 
 def _implied_by_literals(words: tuple[Word, ...], embedder: Embedder) -> tuple[Word, ...]:

@@ -9,6 +9,7 @@ from governance import actions, queries
 from governance.access import Actor, acting
 from governance.errors import ConflictError, NotFoundError
 from governance.models import AuditEvent, Decision, Revision, Team
+from governance.prepared import prepared
 from tests.governance.knowledge import do, formula, metric, restrict, served, term
 
 # What is read before a workspace is known.
@@ -156,3 +157,19 @@ def test_a_team_with_access_cannot_be_deleted_since_that_would_open_the_source(s
     restrict(shop, "shop", shop.reviewer)
     with pytest.raises(ConflictError, match="access to a source"):
         do(shop.admin, actions.delete_team, "insiders")
+
+
+def test_a_prepared_query_follows_the_caller(company, rival):
+    company.publish(term("churn"))
+    rival.publish(term("upsell"))
+
+    def keys(actor):
+        with acting(actor), prepared():
+            return rows("SELECT key FROM governance_entry WHERE key <> %s", "")
+
+    # After five runs, PostgreSQL may keep one plan for all callers.
+    assert [keys(company.admin) for _ in range(10)] == [[("churn",)]] * 10
+    assert rows("SELECT generic_plans > 0 FROM pg_prepared_statements WHERE statement ~ 'key <>'") == [
+        (True,)
+    ]
+    assert keys(rival.admin) == [("upsell",)]

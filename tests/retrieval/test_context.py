@@ -214,7 +214,7 @@ def test_the_number_of_queries_is_fixed(shop):
         shop.ask(question)
         with CaptureQueriesContext(connection) as captured:
             context = shop.ask(question)
-        return len(keys(context)), sum("SAVEPOINT" not in query["sql"] for query in captured)
+        return len(keys(context)), sum("SAVEPOINT" not in str(query["sql"]) for query in captured)
 
     shop.publish(ACTIVE)
     few = queries("active customers")
