@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, ProtectedError
 from django.utils import timezone
 
 from governance import audit
-from governance.access import Actor, lock_knowledge
+from governance.access import Actor, lock_knowledge, seeing_all
 from governance.actions import add_source
 from governance.errors import ConflictError
 from governance.models import Role, Source
@@ -97,7 +97,8 @@ def remove_source(actor: Actor, name: str) -> None:
     source = source_named(actor, name)
     audit.record(actor, "source.removed", source=source)
     try:
-        source.delete()
+        with seeing_all(actor):  # memories about it go too, and no admin sees other people's
+            source.delete()
     except ProtectedError as error:
         raise ConflictError(
             f"Entries or proposals are about {name}, so it is kept for their history."

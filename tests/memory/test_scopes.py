@@ -2,7 +2,7 @@ from dataclasses import replace
 from uuid import uuid4
 
 import pytest
-from django.db import ProgrammingError
+from django.db import ProgrammingError, connection
 
 from governance import actions as governance
 from governance.access import acting
@@ -112,3 +112,14 @@ def test_switched_off_memory_is_neither_kept_nor_served_but_can_be_deleted(mind,
     assert api.send("POST", "memories", {"type": "note", "scope": "user", "text": "x"}).status_code == 403
     assert api.send("GET", "memories").status_code == 403
     assert api.send("DELETE", f"memories/{kept.id}").status_code == 204
+
+
+def test_removing_a_source_takes_everyones_memories_about_it(mind, company):
+    load(company)
+    mind.remember("Amounts are in cents.", table="orders")
+    mind.remember("Weeks start on Monday.")
+
+    company.api(company.admin).call("DELETE", "sources/shop")
+
+    assert rows_seen_by(company.system) == ["Weeks start on Monday."]
+    connection.check_constraints()
