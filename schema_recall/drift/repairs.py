@@ -1,6 +1,7 @@
 """Drafts the repair of each entry that a rename broke. A person still has to approve it."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
@@ -13,10 +14,10 @@ from governance.kinds import SchemaTarget, kind_named
 from governance.models import Proposal, Publication, Source
 from governance.queries import unended
 from governance.surroundings import Lookup
-from schema_recall.catalog import TableName
 from schema_recall.drift.renames import Renames
 from schema_recall.models import Repair
 from schema_recall.sql import ColumnName
+from schema_recall.sql.renaming import table_of
 
 
 @transaction.atomic
@@ -59,7 +60,8 @@ def _repaired(
     publication: Publication, source: Source, history: Renames, around: Lookup
 ) -> tuple[Content, str] | None:
     references = publication.revision.references.filter(source=source, missing=True).select_related("source")
-    renames = {each.schema_target: _followed(each.schema_target, history) for each in references}
+    targets = [each.schema_target for each in references]
+    renames = {target: _followed(target, history, publication.approved_at) for target in targets}
     if any(old == new for old, new in renames.items()):
         return None
     kind = kind_named(publication.entry.kind)
@@ -67,10 +69,8 @@ def _repaired(
     return None if kind.inspect(content, around).errors else (content, _reason(renames))
 
 
-def _followed(target: SchemaTarget, history: Renames) -> SchemaTarget:
-    table, column = history.follow(
-        ColumnName(TableName(target.database, target.schema, target.table), target.column)
-    )
+def _followed(target: SchemaTarget, history: Renames, since: datetime) -> SchemaTarget:
+    table, column = history.follow(ColumnName(table_of(target), target.column), since)
     return SchemaTarget(target.source, *table, column)
 
 

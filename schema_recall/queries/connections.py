@@ -83,4 +83,4 @@ def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
     answers: list[tuple[Any, Any]] = asking_sensitive.send(Source, actor=actor, source=source)
     marked = frozenset(column for _, columns in answers for column in columns)
     # A renamed column stays protected while the entry that marks it awaits its repair.
-    return marked.union(map(Renames(source).follow, marked)) if marked else marked
+    return marked.union(*map(Renames(source).successors, marked)) if marked else marked

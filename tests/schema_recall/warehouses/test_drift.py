@@ -9,6 +9,7 @@ from groundbook.cli import main
 from knowledge.content import DictionaryEntry, Metric
 from playbooks.content import Playbook
 from schema_recall.drift.repairs import draft_repairs
+from schema_recall.queries import sensitive_columns
 from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.schema_recall.warehouses.shop import SHOP, load, pushed
 
@@ -97,6 +98,29 @@ def test_a_draft_follows_further_renames_and_is_withdrawn_if_the_old_name_return
 
     assert (content.table, content.expression) == ("sales", "SUM(gross_amount)")
     assert (drafts(company), troubled(company)) == ({}, {})
+
+
+def test_a_draft_ignores_renames_from_before_its_entry_was_approved(company):
+    reused = RENAMED.replace("status text", "status text, amount integer")
+    for ddl in (SHOP, RENAMED, reused):
+        load(company, ddl)
+    company.publish(Metric(key="cents", title="Cents", table="orders", expression="SUM(amount)"))
+
+    load(company, reused.replace("amount integer", "cents integer"))
+
+    assert drafts(company)["cents"].head.content.expression == "SUM(cents)"
+
+
+def test_a_sensitive_column_stays_protected_through_a_rename_of_a_reused_name(company):
+    reused = RENAMED.replace("status text", "status text, amount integer")
+    for ddl in (SHOP, RENAMED, reused):
+        source = load(company, ddl).source
+    company.publish(DictionaryEntry(key="pay", title="Pay", table="orders", column="amount", sensitive=True))
+
+    load(company, reused.replace("amount integer", "cents integer"))
+
+    with acting(company.system) as system:
+        assert "cents" in {name.column for name in sensitive_columns(system, source)}
 
 
 def test_a_rejected_draft_does_not_come_back(company, shop):
