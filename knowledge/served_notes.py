@@ -1,4 +1,4 @@
-"""The dictionary's notes on the schema, as they are served. Every question reads them."""
+"""The dictionary's notes on the schema, as they are served."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -8,7 +8,7 @@ from uuid import UUID
 
 from cachetools import LRUCache
 from django.contrib.postgres.aggregates import ArrayAgg, StringAgg
-from django.db.models import TextField
+from django.db.models import Max, Subquery, TextField
 from django.db.models.functions import MD5, Cast
 
 from governance.access import Actor
@@ -17,36 +17,45 @@ from governance.queries import servable
 from knowledge.content import DictionaryEntry
 from knowledge.notes import Note, SchemaNotes, note_for
 from schema_recall.catalog import Catalog, Column, Table, TableName
+from schema_recall.models import Snapshot
+
+_FINGERPRINT = "{digest} {reshaped_at}"
 
 _by_fingerprint: LRUCache[str, SchemaNotes] = LRUCache(maxsize=32)
 # A revision never changes, so one approval means reading one note, not all of them again.
-_by_revision: LRUCache[UUID, Note | None] = LRUCache(maxsize=100_000)
+# A new snapshot can respell its references, so the key also holds the time of the newest.
+_by_revision: LRUCache[tuple[UUID, datetime | None], Note | None] = LRUCache(maxsize=100_000)
 _lock = Lock()
 
 
 def schema_notes(actor: Actor, at: datetime | None = None) -> SchemaNotes:
-    """One query, unless what the actor is served has changed."""
+    """One query, unless what the actor is served, or a source's structure, has changed."""
     served = servable(actor, at).filter(entry__kind="dictionary", revision__payload__table__gt="")
-    digest = MD5(StringAgg(Cast("revision_id", TextField()), "", order_by="revision_id"))
-    if not (fingerprint := served.aggregate(digest=digest)["digest"]):
+    snapshots = Snapshot.objects.filter(workspace=actor.workspace).order_by("-created_at")
+    state = {
+        "digest": MD5(StringAgg(Cast("revision_id", TextField()), "", order_by="revision_id")),
+        "reshaped_at": Max(Subquery(snapshots.values("created_at")[:1])),
+    }
+    found = served.aggregate(**state)
+    if not found["digest"]:
         return SchemaNotes()
     with _lock:
-        if known := _by_fingerprint.get(fingerprint):
+        if known := _by_fingerprint.get(_FINGERPRINT.format_map(found)):
             return known
     # Fingerprint and ids come from one statement, since an approval may have landed after the first.
-    found = served.aggregate(digest=digest, ids=ArrayAgg("revision_id", order_by="entry__key", default=[]))
-    notes = SchemaNotes(found["digest"] or "", _notes_of(found["ids"]))
+    found = served.aggregate(**state, ids=ArrayAgg("revision_id", order_by="entry__key", default=[]))
+    notes = SchemaNotes(_FINGERPRINT.format_map(found), _notes_of(found["ids"], found["reshaped_at"]))
     with _lock:
         _by_fingerprint[notes.fingerprint] = notes
     return notes
 
 
-def _notes_of(ids: Collection[UUID]) -> tuple[Note, ...]:
+def _notes_of(ids: Collection[UUID], reshaped_at: datetime | None) -> tuple[Note, ...]:
     with _lock:
-        notes = {id_: _by_revision[id_] for id_ in ids if id_ in _by_revision}
+        notes = {id_: _by_revision[id_, reshaped_at] for id_ in ids if (id_, reshaped_at) in _by_revision}
     notes |= _read(set(ids) - set(notes))
     with _lock:
-        _by_revision.update(notes)
+        _by_revision.update({(id_, reshaped_at): note for id_, note in notes.items()})
     return tuple(filter(None, map(notes.get, ids)))
 
 

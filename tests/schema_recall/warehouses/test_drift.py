@@ -155,6 +155,17 @@ def test_names_that_gain_a_schema_break_nothing_and_are_still_watched(company, s
     assert troubled(company) == {"refunds": "broken", "net": "broken"}
 
 
+def test_a_rule_is_still_enforced_once_its_table_gains_a_schema(company, shop):
+    rule = {"table": "orders", "required_filter": "status = 'paid'", "severity": "error"}
+    company.publish(DictionaryEntry(key="paid", title="Paid only", source="shop", **rule))
+    agent, query = company.api(company.agent), {"source": "shop", "sql": "SELECT count(*) FROM orders"}
+
+    for ddl in (SHOP, f"SET search_path = public; {SHOP}"):
+        load(company, ddl)
+        findings = agent.call("POST", "sql/check", query)["findings"]
+        assert [each["rule"] for each in findings] == ["required-filter"]
+
+
 def test_a_source_that_entries_are_about_is_not_removed(company, shop):
     assert company.api(company.admin).send("DELETE", "sources/shop").status_code == 409
 
