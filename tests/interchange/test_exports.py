@@ -227,6 +227,19 @@ def test_other_tools_find_standard_sql_and_review_data_in_an_ossie_export(stocke
     assert made.notes[0].startswith("weekly is only in the custom extension")
 
 
+def test_a_refused_join_is_no_relationship_in_an_ossie_export(stocked, rival):
+    columns = {"join_columns": ("id",), "to_table": "customers", "to_columns": ("id",)}
+    refused = DictionaryEntry(key="ids", title="Not the same ids", refused=True, **columns, **ORDERS)
+    stocked.publish(refused)
+    add_finance(rival)
+
+    (model,) = yaml.safe_load(exported(stocked.admin, "ossie").files["shop.ossie.yaml"])["semantic_model"]
+    bring(rival.admin, as_upload(stocked.admin, "ossie"), approve=True)
+
+    assert [each["name"] for each in model["relationships"]] == ["buyer"]
+    assert live(rival)["ids"] == refused
+
+
 def test_edits_that_another_tool_made_to_an_ossie_export_are_read(stocked):
     document = yaml.safe_load(exported(stocked.admin, "ossie").files["shop.ossie.yaml"])
     sales = next(metric for metric in document["semantic_model"][0]["metrics"] if metric["name"] == "sales")
