@@ -25,6 +25,7 @@ from interchange.reading import (
 from schema_recall.annotations import Annotation
 from schema_recall.catalog import Catalog, Table, TableName
 from schema_recall.sql import spell_table
+from schema_recall.sql.markdown import code_span
 from schema_recall.tidy import known_dialect, tidy
 
 
@@ -155,7 +156,7 @@ class _ModelReader:
         name = column_of(field, dialect)
         if name is None:
             sql = over_table(write(field.expression.tree(dialect), dialect), placed.table, self._catalog)
-            self._add(field, where, key, table=table, body=f"{field.body}\n\nComputed as `{sql}`.")
+            self._add(field, where, key, table=table, body=f"{field.body}\n\nComputed as {code_span(sql)}.")
             return {}
         column = placed.table.column(name)
         if column is None:

@@ -52,6 +52,14 @@ def test_an_expression_in_the_sources_own_dialect_is_preferred():
     assert drafted(read(files, dialect="postgres"))["sales"]["expression"] == "SUM(amount)"
 
 
+def test_a_computed_field_with_backticks_stays_one_piece_of_code():
+    text = RETAIL.read_text().replace("expression: amount + amount", 'expression: amount + "net fee"')
+
+    body = drafted(read({"retail.yaml": text}, dialect="mysql"))["sale.doubled"]["body"]
+
+    assert body == "Computed as `` amount + `net fee` ``."
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
