@@ -19,7 +19,7 @@ from corrections.queries import hits_of
 from governance import actions, queries
 from governance.access import Actor
 from governance.authority import steward_basis
-from governance.errors import ForbiddenError, InvalidError
+from governance.errors import ForbiddenError, InvalidError, NotFoundError
 from governance.kinds import all_kinds
 from governance.models import Alert, Entry, Proposal, Publication, Reference, Role
 from governance.queries import EntryState
@@ -83,7 +83,9 @@ def entry(request: ConsoleRequest, key: str) -> HttpResponse:
     proposals = queries.proposals(actor).filter(entry=identity)
     version = queries.entries(actor).filter(entry=identity).first()
     if version is None:
-        return redirect("console:proposal", proposals.values_list("id", flat=True)[0])
+        if proposal := proposals.first():
+            return redirect("console:proposal", proposal.id)
+        raise NotFoundError(f"No entry with the key {key!r} is served.")  # its proposals are hidden
     references = list(version.revision.references.select_related("source").order_by("table", "column"))
     context = {
         "title": version.revision.title,

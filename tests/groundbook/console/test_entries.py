@@ -116,3 +116,13 @@ def test_the_checklist_ticks_itself_off(company):
     assert done() == [True] * 6 + [False]
     company.api(company.agent).call("GET", "status")
     assert "Get started" not in text_of(client.get(url("home")))
+
+
+def test_an_unapproved_entry_that_was_revised_into_a_hidden_source_is_absent(shop):
+    proposal = shop.propose(term("churn"))
+    with acting(shop.admin) as admin:
+        actions.revise(admin, proposal.id, term("churn", source="shop"))
+        actions.save_team(admin, "finance", [])
+        actions.restrict_source(admin, "shop", ["finance"])
+
+    assert signed_in(shop.viewer).get(url("entry", "churn")).status_code == 404
