@@ -22,6 +22,8 @@ def audit(file: Path, workspace: str | None, first: datetime, last: datetime) ->
     """Export a period for an auditor, to an .xlsx or .json FILE."""
     if file.suffix not in (".xlsx", ".json"):
         raise click.BadParameter("its name must end in .xlsx or .json", param_hint="FILE")
+    if not file.parent.is_dir():
+        raise click.BadParameter(f"the folder {file.parent} does not exist", param_hint="FILE")
     with opened(workspace) as operator, acting(operator):
         zone = ZoneInfo(operator.workspace.time_zone)
         report = export_period(

@@ -36,7 +36,7 @@ def propose_entry(actor: Actor, given: EntryDraft) -> Proposed:
     why = draft.root
     proposal = actions.propose(actor, draft.content, reason=why.reason, evidence=why.evidence, base=why.base)
     problems = [
-        f"{each.severity} in {each.field}: {each.message}"
+        f"{each.severity}{each.field and f' in {each.field}'}: {each.message}"
         for each in inspect_content(actor, draft.content).problems
     ]
     if more := problems[_MOST_PROBLEMS:]:

@@ -1,11 +1,13 @@
 from io import BytesIO
 
 import pytest
+from click.testing import CliRunner
 from openpyxl import load_workbook
 
 from governance import actions
 from governance.audit_export import as_workbook, export_period
 from governance.errors import ForbiddenError
+from groundbook.cli import main
 from tests.governance.knowledge import days, do, term
 
 
@@ -32,3 +34,11 @@ def test_a_period_has_what_was_in_force_and_each_change(company):
 def test_it_is_for_admins(company):
     with pytest.raises(ForbiddenError):
         do(company.reviewer, export_period, days(-1), days(0))
+
+
+def test_the_command_names_a_missing_folder(company, tmp_path):
+    period = ["--from", "2026-01-01", "--to", "2026-03-31"]
+
+    result = CliRunner().invoke(main, ["audit", str(tmp_path / "reports/q1.json"), *period])
+
+    assert f"the folder {tmp_path / 'reports'} does not exist" in result.output

@@ -36,11 +36,14 @@ _WORDING = {
     "source.changed": "took a new snapshot of a source",
     "source.log-added": "added a query log",
     "source.log-cleared": "cleared a query log",
-    "source.loss-suspected": "saw tables vanish",
+    "source.tables-vanished": "saw tables vanish",
     "source.loss-confirmed": "confirmed that tables are gone",
     "workspace.created": "created the workspace",
     "workspace.configured": "changed the workspace's settings",
     "policy.saved": "changed a review rule",
+    "workflow.cadence-set": "set a workflow's cadence",
+    "files.imported": "imported files",
+    "index.rebuilt": "rebuilt the search index",
 }
 _UNSHOWN_FACTS = ("basis", "action", "token")
 

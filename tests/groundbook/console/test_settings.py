@@ -6,7 +6,7 @@ from django.test import Client
 from django.utils import timezone
 from openpyxl import load_workbook
 
-from governance import actions, queries
+from governance import actions, audit, queries
 from governance.access import acting
 from governance.models import Role, Webhook
 from governance.roster import Roster
@@ -148,3 +148,18 @@ def test_the_audit_log_and_its_export(shop):
     assert [(event.actor_name, wording) for event, wording, *_ in events] == [("shop-reviewer", "approved")]
     book = load_workbook(BytesIO(client.get(url("audit-export"), {"first": today, "last": today}).content))
     assert book["Changes"]["B2"].value == "revenue"
+
+
+def test_the_audit_log_words_events_whose_verbs_make_no_sentence(company):
+    with acting(company.admin) as admin:
+        for verb in ("source.tables-vanished", "workflow.cadence-set", "files.imported", "index.rebuilt"):
+            audit.record(admin, verb)
+
+    events = signed_in(company.admin).get(url("audit-log")).context["events"]
+
+    assert {wording for _, wording, *_ in events} == {
+        "saw tables vanish",
+        "set a workflow's cadence",
+        "imported files",
+        "rebuilt the search index",
+    }

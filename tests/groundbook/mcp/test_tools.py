@@ -123,3 +123,9 @@ def test_a_reply_that_is_too_large_says_how_to_ask_for_less(company, monkeypatch
 )
 def test_bad_arguments_get_an_error_that_names_the_cause(company, name, arguments, cause):
     assert cause in refusal(company.agent, name, **arguments)
+
+
+def test_a_problem_with_the_whole_entry_names_no_field(company):
+    proposed = call(company.agent, "propose_entry", kind="metric", key="k", title="t", formula="2 * {gone}")
+
+    assert proposed["problems"] == ["error: It refers to 'gone', and no approved entry has that key."]
