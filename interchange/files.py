@@ -68,17 +68,16 @@ class Bundle:
 
     name: str
     files: tuple[File, ...]
-    is_folder: bool
 
 
 def read_path(path: Path) -> Bundle:
     path = path.resolve()
     if path.is_dir():
         found = [item for item in path.rglob("*") if _is_wanted(PurePosixPath(item.relative_to(path)))]
-        return Bundle(_printable(path.name), _read_all(path, found), is_folder=True)
+        return Bundle(_printable(path.name), _read_all(path, found))
     if path.name.lower() == DBT_ARTIFACTS[0]:
         beside = [path, *(path.with_name(name) for name in DBT_ARTIFACTS[1:])]
-        return Bundle(_printable(path.parent.name), _read_all(path.parent, beside), is_folder=False)
+        return Bundle(_printable(path.parent.name), _read_all(path.parent, beside))
     with path.open("rb") as stream:
         return read_uploads([(path.name, stream)])
 
@@ -99,7 +98,7 @@ def read_uploads(uploads: Iterable[tuple[str, IO[bytes]]]) -> Bundle:
         return _as_folder(f"{PurePosixPath(names[0]).stem}-{zlib.crc32(str(names).encode()):08x}", files)
     if files[0].suffix == ".zip":
         return _as_folder(files[0].path.stem, list(_unzip(files[0])))
-    return Bundle(files[0].path.stem, tuple(files), is_folder=False)
+    return Bundle(files[0].path.stem, tuple(files))
 
 
 def _read_all(folder: Path, paths: list[Path]) -> tuple[File, ...]:
@@ -128,7 +127,7 @@ def _as_folder(name: str, files: list[File]) -> Bundle:
     tops = {file.path.parts[0] if len(file.path.parts) > 1 else "" for file in files}
     if len(tops) == 1 and (top := tops.pop()):
         name, files = top, [replace(file, path=file.path.relative_to(top)) for file in files]
-    return Bundle(name, tuple(files), is_folder=True)
+    return Bundle(name, tuple(files))
 
 
 def _is_wanted(path: PurePosixPath) -> bool:

@@ -54,12 +54,6 @@ def describe_table(
     )
 
 
-def joins_around(actor: Actor, source: str, table: str) -> list[ContextJoin]:
-    library = library_for(actor, timezone.now())
-    name = _table(library, source, table).full_name
-    return _served(library.sources[source].index.graph.joins_of(name), library)
-
-
 def join_path(actor: Actor, source: str, start: str, end: str) -> JoinPaths:
     """The shortest way to join two tables of one source."""
     library = library_for(actor, timezone.now())

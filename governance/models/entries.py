@@ -168,9 +168,6 @@ class Publication(WorkspaceModel):
     def covers(self, at: datetime) -> bool:
         return self.starts_at <= at and (self.ends_at is None or at < self.ends_at)
 
-    def is_expired(self, at: datetime) -> bool:
-        return self.expires_at is not None and self.expires_at <= at
-
     def is_overdue(self, at: datetime) -> bool:
         return self.review_by is not None and self.review_by <= at
 

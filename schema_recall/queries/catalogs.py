@@ -61,10 +61,8 @@ def source_version(actor: Actor, name: str) -> SourceVersion | None:
     return next(iter(_versions(Source.objects.filter(workspace=actor.workspace, name=name), None)), None)
 
 
-def catalog_of(source: Source, at: datetime | None = None) -> Catalog:
+def catalog_of(source: Source) -> Catalog:
     """Empty if there is none. As with any relation, one `Source` object reads its state only once."""
-    if at is not None:
-        return _catalogs.get(_versions(Source.objects.filter(id=source.id), at)[0], _load_catalog)
     state = state_of(source)
     version = SourceVersion(source.id, source.name, source.dialect, state.snapshot_id, state.generation)
     return _catalogs.get(version, _load_catalog)

@@ -2,7 +2,6 @@
 
 from schema_recall.sql.lookup import find_table, nearest_names, spell_table
 from schema_recall.sql.quoting import quote_name, quote_table
-from schema_recall.sql.renaming import rename, rename_expression
 from schema_recall.sql.resolution import ColumnName, EquiJoin, Position, Resolution, SqlProblem
 from schema_recall.sql.resolver import resolve, resolve_expression
 
@@ -16,8 +15,6 @@ __all__ = [
     "nearest_names",
     "quote_name",
     "quote_table",
-    "rename",
-    "rename_expression",
     "resolve",
     "resolve_expression",
     "spell_table",

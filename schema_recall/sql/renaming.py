@@ -11,26 +11,8 @@ from governance.kinds import SchemaTarget
 from schema_recall.catalog import Catalog, Table, TableName
 from schema_recall.sql.quoting import quote_name, quote_table
 from schema_recall.sql.resolution import Binding, Block, ColumnName, Position, Relation, Resolution
-from schema_recall.sql.resolver import resolve, resolve_expression
 
 Edit = tuple[Position | None, str]
-
-
-def rename(sql: str, catalog: Catalog, renames: Mapping[SchemaTarget, SchemaTarget]) -> str:
-    """The catalog may be the one from before the renames, or the one from after."""
-    change = Change(catalog, renames)
-    return change.apply(resolve(sql, change.before))
-
-
-def rename_expression(
-    expression: str, table: TableName, catalog: Catalog, renames: Mapping[SchemaTarget, SchemaTarget]
-) -> str:
-    """`table` is the name from before the renames."""
-    change = Change(catalog, renames)
-    found = change.before.by_name.get(table)
-    if found is None:
-        return expression
-    return change.apply(resolve_expression(expression, found, change.before, reach=True))
 
 
 def table_of(target: SchemaTarget) -> TableName:
@@ -39,7 +21,7 @@ def table_of(target: SchemaTarget) -> TableName:
 
 @dataclass(frozen=True)
 class Change:
-    """The renames that concern one source."""
+    """The renames that concern one source. The catalog may be from before them, or from after."""
 
     catalog: Catalog
     renames: Mapping[SchemaTarget, SchemaTarget]

@@ -3,12 +3,18 @@ import pytest
 from governance.kinds import SchemaTarget
 from schema_recall.catalog import Catalog
 from schema_recall.ddl import parse_ddl
-from schema_recall.sql import rename, resolve
+from schema_recall.sql import resolve
+from schema_recall.sql.renaming import Change
 from tests.schema_recall.sql.shop import DDL, shop
 
 
 def target(table, column=""):
     return SchemaTarget("shop", "", "", table, column)
+
+
+def rename(sql, catalog, renames):
+    change = Change(catalog, renames)
+    return change.apply(resolve(sql, change.before))
 
 
 RENAMES = {
