@@ -1,7 +1,8 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 from governance.kinds import register
-from governance.signals import erasing
 
 
 class CorrectionsConfig(AppConfig):
@@ -9,7 +10,6 @@ class CorrectionsConfig(AppConfig):
 
     def ready(self) -> None:
         from corrections.kind import CorrectionKind
-        from corrections.models import erase_reports
 
         register(CorrectionKind())
-        erasing.connect(erase_reports)
+        import_module("corrections.receivers")

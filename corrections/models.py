@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import models
 from django.utils import timezone
 
@@ -31,8 +29,3 @@ class Hits(WorkspaceModel):
     class Meta:
         verbose_name_plural = "hits"
         constraints = [models.UniqueConstraint(fields=["workspace", "entry"], name="one_count_per_entry")]
-
-
-def erase_reports(*, entry: Entry, **_: Any) -> None:
-    Report.objects.filter(revision__entry=entry).delete()
-    Hits.objects.filter(entry=entry).delete()
