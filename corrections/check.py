@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from corrections.actions import count_hits
 from corrections.analysis.findings import Finding
-from corrections.analysis.keys import TRUSTED, Keys
+from corrections.analysis.keys import Keys
 from corrections.analysis.pipeline import Knowledge, analyse
 from corrections.analysis.rules import rule_of
 from corrections.content import Correction
@@ -25,7 +25,7 @@ from knowledge.content import DictionaryEntry, Metric
 from knowledge.notes import SchemaNotes
 from knowledge.queries import metric_definitions
 from schema_recall.catalog import Catalog
-from schema_recall.join import Join
+from schema_recall.join import STATED, Join
 from schema_recall.joins import build_graph
 from schema_recall.queries import load_source, source_version, source_versions
 from schema_recall.source_data import SourceVersion
@@ -157,7 +157,7 @@ def _keys(source: SourceVersion, notes: SchemaNotes) -> Keys:
 @lru_cache(maxsize=32)
 def _keys_with(source: SourceVersion, approved: tuple[Join, ...]) -> Keys:
     data = load_source(source)
-    known = [*approved, *(join for join in data.joins if join.evidence in TRUSTED)]
+    known = [*approved, *(join for join in data.joins if join.evidence in STATED)]
     return Keys.of(data.catalog, build_graph(data.catalog, known, infer=False).joins)
 
 

@@ -15,7 +15,7 @@ from governance import alerts, signals
 from governance.access import Actor
 from governance.background import enqueue
 from governance.models import Alert, Entry, Outage, Publication, Reference
-from governance.models.entries import covering
+from governance.models.entries import covering, not_ended
 
 FOREVER = datetime.max.replace(tzinfo=UTC)
 Period = tuple[datetime, datetime]
@@ -30,7 +30,7 @@ def refresh_outages(actor: Actor, keys: Iterable[str], now: datetime) -> None:
     entries = Entry.objects.filter(workspace=actor.workspace, key__in=affected)
     entry_ids = list(entries.values_list("id", flat=True))
 
-    former = Outage.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), publication__entry__in=entry_ids)
+    former = Outage.objects.filter(not_ended(now), publication__entry__in=entry_ids)
     former.filter(starts_at__gte=now).delete()
     former.update(ends_at=now)
     Outage.objects.bulk_create(outages)
@@ -53,7 +53,7 @@ def broken_now(actor: Actor, now: datetime) -> dict[UUID, str]:
 
 
 def _current_and_coming(actor: Actor, now: datetime) -> QuerySet[Publication]:
-    return Publication.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), workspace=actor.workspace)
+    return Publication.objects.filter(not_ended(now), workspace=actor.workspace)
 
 
 def _with_dependents(actor: Actor, keys: set[str], now: datetime) -> set[str]:

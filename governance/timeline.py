@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q
-
 from governance.content import Content
 from governance.models import Entry, Publication
+from governance.models.entries import not_ended
 
 
 class Timeline:
@@ -17,7 +16,7 @@ class Timeline:
     def __init__(self, entries: Iterable[Entry], now: datetime) -> None:
         self.now = now
         self._by_entry: dict[UUID, list[Publication]] = defaultdict(list)
-        unended = Publication.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), entry__in=entries)
+        unended = Publication.objects.filter(not_ended(now), entry__in=entries)
         related = ("entry__owner_member__user", "entry__owner_team", "revision__entry", "revision__source")
         for publication in unended.select_related(*related).order_by("starts_at"):
             self._by_entry[publication.entry_id].append(publication)

@@ -26,6 +26,9 @@ class Evidence(StrEnum):
     INFERRED = "inferred"
 
 
+STATED = (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)  # someone said so; the rest was seen or guessed
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class JoinSide:
     source: str

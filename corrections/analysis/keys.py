@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from schema_recall.catalog import Catalog, TableName
-from schema_recall.join import Cardinality, Evidence, Join
+from schema_recall.join import STATED, Cardinality, Join
 from schema_recall.sql import ColumnName
-
-TRUSTED = (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Keys:
         }
         references, between = defaultdict(set), defaultdict(list)
         for join in joins:
-            if join.evidence not in TRUSTED or join.crosses_sources:
+            if join.evidence not in STATED or join.crosses_sources:
                 continue
             between[frozenset((join.left.table, join.right.table))].append(join)
             left, right = (

@@ -113,9 +113,14 @@ class Basis(models.TextChoices):
     OVERRIDDEN = "overridden"
 
 
+def not_ended(at: datetime) -> Q:
+    """Rows whose period holds the moment, or is yet to begin."""
+    return Q(ends_at=None) | Q(ends_at__gt=at)
+
+
 def covering(at: datetime) -> Q:
     """Rows whose period, from `starts_at` to an optional `ends_at`, holds the moment."""
-    return Q(starts_at__lte=at) & (Q(ends_at=None) | Q(ends_at__gt=at))
+    return Q(starts_at__lte=at) & not_ended(at)
 
 
 class Publication(WorkspaceModel):

@@ -9,7 +9,7 @@ from django.utils import timezone
 from governance.access import Actor
 from governance.errors import NotFoundError
 from governance.models import Entry, Outage, Publication, Revision
-from governance.models.entries import covering
+from governance.models.entries import covering, not_ended
 
 
 class EntryState(models.TextChoices):
@@ -28,7 +28,7 @@ def current(actor: Actor, at: datetime | None = None) -> QuerySet[Publication]:
 
 def unended(actor: Actor, at: datetime) -> QuerySet[Publication]:
     """Current and scheduled versions."""
-    return _publications(actor).filter(Q(ends_at=None) | Q(ends_at__gt=at))
+    return _publications(actor).filter(not_ended(at))
 
 
 def servable(actor: Actor, at: datetime | None = None) -> QuerySet[Publication]:
@@ -54,7 +54,7 @@ def entries(
     """
     now = timezone.now()
     siblings = Publication.objects.filter(entry=OuterRef("entry"))
-    running = Q(ends_at=None) | Q(ends_at__gt=now)
+    running = not_ended(now)
     chosen = running & ~Exists(siblings.filter(running, starts_at__lt=OuterRef("starts_at"))) | (
         ~running & ~Exists(siblings.filter(running | Q(starts_at__gt=OuterRef("starts_at"))))
     )

@@ -9,14 +9,11 @@ from governance.errors import InvalidError
 from knowledge.compiler.fragments import parse_fragment, shortened
 from knowledge.compiler.warehouse import Warehouse, column_of
 from schema_recall.catalog import TableName
-from schema_recall.join import Cardinality, Evidence, Join, JoinSide
+from schema_recall.join import STATED, Cardinality, Evidence, Join, JoinSide
 from schema_recall.joins import Ambiguous, Path, Step, Unreachable
 from schema_recall.joins.paths import shortest_paths
 from schema_recall.sql import quote_name, spell_table
 from schema_recall.sql.resolution import conjuncts
-
-# Approving the join to a billing address does not say that it is meant rather than the shipping address.
-_EQUALLY_SURE = (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,10 @@ class Router:
     def _steps_from(self, table: TableName) -> list[Step]:
         chosen = {step.end.table: step for step in reversed(self.chosen) if step.start.table == table}
         known = (step for step in _known_steps(table, self.warehouse) if step.is_to_one)
+        # Stated joins rank alike: approving the one to a billing address does not rule out shipping.
         return [
             replace(step, join=replace(step.join, evidence=Evidence.DECLARED))
-            if step.join.evidence in _EQUALLY_SURE
+            if step.join.evidence in STATED
             else step
             for step in (*chosen.values(), *(step for step in known if step.end.table not in chosen))
         ]

@@ -14,12 +14,11 @@ from functools import lru_cache
 from matching.spelling import name_words
 from matching.words import stem
 from schema_recall.catalog import Catalog, Column, Table, TableName
-from schema_recall.join import Cardinality, Evidence, Join, JoinSide
+from schema_recall.join import STATED, Cardinality, Evidence, Join, JoinSide
 from schema_recall.joins.families import find_families, heads_of_members
 
 Stems = tuple[str, ...]
 
-STATED = (Evidence.APPROVED, Evidence.DECLARED, Evidence.DBT)  # someone said so: no guess is wanted beside it
 
 _IDENTIFIERS = frozenset({"id", "key", "sk", "fk", "pk", "uuid", "guid", "code", "编号"})
 _KEY_WORDS = _IDENTIFIERS | {"number", "ref"}

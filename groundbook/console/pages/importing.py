@@ -9,8 +9,10 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 
 from governance.errors import InvalidError, NotFoundError
-from governance.models import Role, Source
+from governance.models import Role
+from groundbook.console.forms import choices_of, offer
 from groundbook.console.navigation import NavItem
+from groundbook.console.overviews import source_names
 from groundbook.console.views import ConsoleRequest, page, render
 from interchange import queries
 from interchange.actions import import_files
@@ -46,9 +48,7 @@ class OptionsForm(forms.Form):
 
     def __init__(self, request: ConsoleRequest, *data: Any) -> None:
         super().__init__(*data)
-        names = Source.objects.filter(workspace=request.actor.workspace).order_by("name")
-        choices = [("", "As the files say"), *((source.name, source.name) for source in names)]
-        cast(forms.ChoiceField, self.fields["source"]).choices = choices
+        offer(self, "source", choices_of(source_names(request.actor), "As the files say"))
 
     def options(self) -> Options:
         if not self.is_valid():
