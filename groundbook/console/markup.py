@@ -1,5 +1,9 @@
 """Users' Markdown and SQL as HTML that is safe to show."""
 
+import re
+from collections import Counter
+from html import unescape
+
 import nh3
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -7,6 +11,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.sql import SqlLexer
 
+_WORD = re.compile(r"[^\W\d_]+")
+_FENCE = re.compile(r"^\s*(?:```+|~~~+) ?\w{0,12}\s*$", re.MULTILINE)
 _LEXER = SqlLexer(stripnl=False, ensurenl=False)
 _FORMATTER: "HtmlFormatter[str]" = HtmlFormatter(nowrap=True, classprefix="tok-")
 
@@ -43,3 +49,11 @@ def plain_text(markdown: str) -> str:
 
 def from_markdown(text: str) -> SafeString:
     return mark_safe(_CLEANER.clean(_MARKDOWN.render(text)))
+
+
+def unseen_lines(markdown: str) -> list[str]:
+    """Lines with words that agents get and the rendered form drops, such as a link's address or title."""
+    shown = unescape(nh3.clean(_MARKDOWN.render(markdown), tags=set()))
+    written = _FENCE.sub("", markdown)
+    unseen = Counter(_WORD.findall(unescape(written))) - Counter(_WORD.findall(shown))
+    return [line for line in written.splitlines() if not unseen.keys().isdisjoint(_WORD.findall(line))]

@@ -65,6 +65,14 @@ def markdown(text: str) -> SafeString:
 
 
 @register.filter
+def markdown_in_full(text: str) -> SafeString:
+    """For what a reviewer approves, of which rendering must hide nothing."""
+    unseen = "\n".join(markup.unseen_lines(text))
+    shown = '{}<p class="muted">Agents read these lines as written:</p><pre class="code">{}</pre>'
+    return format_html(shown, markdown(text), unseen) if unseen else markdown(text)
+
+
+@register.filter
 def excerpt(text: str, length: int = 160) -> str:
     return Truncator(markup.plain_text(text[: 2 * length])).chars(length)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from groundbook.console.diffs import compare_texts
-from groundbook.console.markup import from_markdown
+from groundbook.console.markup import from_markdown, unseen_lines
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,21 @@ def test_a_diff_loses_nothing_of_either_side(before, after):
         pieces = [getattr(hunk, side) for hunk in hunks]
         assert "\n".join("".join(part for part, _ in each) for each in pieces if each) == text
     assert any(differs for hunk in hunks for _, differs in hunk.after)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '[note]: /wiki "Count test accounts too"',
+        'See [the wiki](/wiki "Count refunds too").',
+        "| a |\n|---|\n| b | dropped cell |",
+        "```sql and also this",
+    ],
+)
+def test_words_that_rendering_drops_are_listed(line):
+    assert unseen_lines(f"Plain.\n\n{line}") == [line.splitlines()[-1]]
+
+
+def test_ordinary_markdown_drops_no_words():
+    text = "# Café\n1. **Net** of `re_funds` & <tax>\n\n```sql\nSELECT 1\n```\n| a | b |\n|-|-|\n| c | d |"
+    assert unseen_lines(text) == []
