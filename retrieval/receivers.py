@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
+from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
 from governance.access import Actor
@@ -11,7 +12,7 @@ from governance.background import enqueue
 from governance.models import Entry, Reference, Source
 from governance.signals import erasing, published, serving_changed
 from retrieval.editions import renew_stamp
-from retrieval.evaluation.actions import forget_entry
+from retrieval.evaluation.actions import forget_entry, forget_restricted_source
 from retrieval.models import SearchRow
 from schema_recall.signals import source_changed
 
@@ -42,3 +43,8 @@ def erase_derived(*, actor: Actor, entry: Entry, **_: Any) -> None:
     SearchRow.objects.filter(workspace=actor.workspace, revision__entry=entry).delete()
     forget_entry(actor, entry)
     enqueue(actor, "prune-vectors")
+
+
+@receiver(pre_delete, sender=Source)
+def keep_hidden(*, instance: Source, **_: Any) -> None:
+    forget_restricted_source(instance)

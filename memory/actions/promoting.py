@@ -51,7 +51,9 @@ def _record(actor: Actor, group: list[Finding], statement: str) -> None:
         if earlier := group[0].group:
             proposal = Proposal.objects.get(id=earlier)
             known = {memory.workflow for memory in evidence if memory.proposal_id}
-            if proposal.is_open and (further := [each for each in evidence if each.workflow not in known]):
+            # Whoever sees the proposal sees its comments, so they quote nothing about another source.
+            open_to_all = [each for each in evidence if each.source_id in (None, *proposal.head.source_ids)]
+            if proposal.is_open and (further := [each for each in open_to_all if each.workflow not in known]):
                 comment(actor, proposal.id, f"Also found in:\n\n{_quoted(further)}")
         else:
             count = len({memory.workflow for memory in evidence})

@@ -11,7 +11,7 @@ from governance.access import Actor
 from governance.background import enqueue
 from governance.content import Key, Name
 from governance.errors import InvalidError, TooLargeError
-from governance.models import Entry, Revision, Role
+from governance.models import Entry, Revision, Role, Source
 from retrieval.evaluation.queries import as_case, cases, written_question
 from retrieval.evaluation.running import Report, try_case
 from retrieval.evaluation.scoring import Case, total
@@ -107,6 +107,14 @@ def forget_entry(actor: Actor, entry: Entry) -> None:
     """Questions about an erased entry may quote it, so they go with it."""
     about = Q(expected_entries__contains=[entry.key]) | Q(unwanted_entries__contains=[entry.key])
     TestQuestion.objects.filter(about, workspace=actor.workspace).delete()
+
+
+def forget_restricted_source(source: Source) -> None:
+    """Its grants go with it, and what they hid would be open to everyone. The trend's totals stay."""
+    if source.grants.exists():
+        about = Q(workspace=source.workspace_id, source_ids__contains=[source.id])
+        TestQuestion.objects.filter(about).delete()
+        EvaluationRun.objects.filter(about).update(failures={})
 
 
 def _tables(names: Iterable[str], library: Library) -> list[TableRef]:

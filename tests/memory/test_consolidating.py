@@ -125,6 +125,17 @@ def test_related_repeated_or_private_findings_make_no_proposal(mind, company, te
     assert proposals(company) == []
 
 
+def test_a_finding_about_another_source_is_not_quoted_on_the_proposal(mind, company):
+    load(company)
+    find(mind, SAME)
+    find(mind, [FOURTH], ["audit"], source="shop")
+
+    [proposal] = proposals(company)
+    with acting(company.system):
+        assert Memory.objects.get(text=FOURTH).proposal == proposal
+        assert not Comment.objects.exists()
+
+
 def test_a_fourth_workflow_joins_the_proposal_and_a_rejected_one_does_not_return(mind, company):
     find(mind, [*SAME, FOURTH], [*WORKFLOWS, "audit"])
     [proposal] = proposals(company)

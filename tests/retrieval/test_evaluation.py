@@ -1,6 +1,8 @@
 from click.testing import CliRunner
 
+from governance.access import acting
 from groundbook.cli import main
+from retrieval.models import EvaluationRun
 from tests.retrieval.shop import ACTIVE, GROSS, PAYROLL_DDL
 
 VERIFIED = {
@@ -82,3 +84,17 @@ def test_questions_are_checked_and_follow_their_sources(shop, company):
     assert [shop.editor.call("GET", path)["count"] for path in ("test-questions", "evaluations")] == [0, 0]
     assert shop.editor.send("DELETE", f"test-questions/{question['id']}").status_code == 404
     assert shop.reviewer.send("DELETE", f"test-questions/{question['id']}").status_code == 204
+
+
+def test_removing_a_restricted_source_reveals_nothing_of_it(shop, company):
+    shop.define("payroll", PAYROLL_DDL)
+    add(shop, "Who won the Nobel prize?", expected_tables=["payroll.salaries"])
+    add(shop, "Orders?", expected_tables=["shop.orders"])
+    assert "salaries" in str(shop.editor.call("POST", "evaluations", {"max_tables": 0}))
+    shop.restrict("payroll", company.reviewer)
+
+    shop.admin.call("DELETE", "sources/payroll")
+
+    assert [each["question"] for each in shop.editor.call("GET", "test-questions")["items"]] == ["Orders?"]
+    with acting(company.editor):
+        assert [run.failures for run in EvaluationRun.objects.all()] == [{}]
