@@ -14,9 +14,9 @@ from django.utils import timezone
 from governance import audit
 from governance.access import Actor, acting, lock_knowledge
 from governance.errors import ConflictError, InvalidError
-from governance.models import Member, Role, Team, TeamSeat, Workspace
+from governance.models import Entry, Member, Role, Team, TeamSeat, Workspace
 from governance.names import require_plain_name
-from governance.queries import member_named, members, team_named
+from governance.queries import member_named, members, team_named, unended
 
 
 @transaction.atomic
@@ -92,8 +92,12 @@ def save_team(actor: Actor, name: str, usernames: Sequence[str]) -> Team:
 @transaction.atomic
 def delete_team(actor: Actor, name: str) -> None:
     actor.require(Role.ADMIN)
+    team = team_named(actor, name)
+    # A retired entry cannot be transferred, and must not hold the team for ever.
+    in_use = unended(actor, timezone.now()).values("entry")
+    Entry.objects.filter(owner_team=team).exclude(id__in=in_use).update(owner_team=None)
     try:
-        team_named(actor, name).delete()
+        team.delete()
     except ProtectedError:
         raise ConflictError(f"{name} still owns entries, reviews a kind or has access to a source.") from None
     audit.record(actor, "team.deleted", team=name)

@@ -5,9 +5,9 @@ import time_machine
 
 from governance import actions
 from governance.errors import ConflictError, InvalidError, UnauthenticatedError
-from governance.models import Role, Token
+from governance.models import Role, Team, Token
 from governance.secrets import decrypt, encrypt
-from tests.governance.knowledge import days, do
+from tests.governance.knowledge import days, do, term
 
 
 def refused(text):
@@ -82,3 +82,15 @@ def test_tokens_and_credentials_outlive_a_change_of_key_while_the_former_is_list
     settings.SECRET_KEY_FALLBACKS = [former]
     assert not refused(text)
     assert decrypt(sealed) == "password"
+
+
+def test_a_team_is_held_by_its_live_entries_but_not_by_retired_ones(company):
+    do(company.admin, actions.save_team, "finance", ["shop-reviewer"])
+    company.publish(term(owner="finance"))
+    with pytest.raises(ConflictError, match="still owns entries"):
+        do(company.admin, actions.delete_team, "finance")
+
+    do(company.reviewer, actions.retire, "churn")
+    do(company.admin, actions.delete_team, "finance")
+
+    assert not do(company.admin, lambda _: Team.objects.exists())
