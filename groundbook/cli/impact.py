@@ -8,8 +8,8 @@ import httpx
 from pydantic import TypeAdapter
 
 from governance.access import acting
-from governance.errors import GroundbookError, InvalidError
-from groundbook.cli.shell import opened
+from governance.errors import InvalidError
+from groundbook.cli.shell import opened, plain_errors
 from groundbook.cli.source import FILE, in_workspace, text_of
 from schema_recall.catalog_format import parse_catalog
 from schema_recall.drift.impact import AffectedEntry, Impact, impact_of_catalog, impact_of_ddl
@@ -40,19 +40,20 @@ def impact(
     and with 2 if that cannot be told.
     """
     try:
-        text = "\n;".join(map(text_of, files))
-        catalog = parse_catalog(text, source) if files[0].suffix.lower() == ".json" else None
-        if server:
-            question = {"catalog": json.loads(text)} if catalog else {"ddl": text, "whole": whole}
-            found = _ask(server, token, source, question)
-        else:
-            with opened(workspace) as operator, acting(operator):
-                if catalog:
-                    found = impact_of_catalog(operator, source, catalog)
-                else:
-                    found = impact_of_ddl(operator, source, text, whole=whole)
-    except GroundbookError as error:
-        click.echo(f"Error: {error}", err=True)
+        with plain_errors():
+            text = "\n;".join(map(text_of, files))
+            catalog = parse_catalog(text, source) if files[0].suffix.lower() == ".json" else None
+            if server:
+                question = {"catalog": json.loads(text)} if catalog else {"ddl": text, "whole": whole}
+                found = _ask(server, token, source, question)
+            else:
+                with opened(workspace) as operator, acting(operator):
+                    if catalog:
+                        found = impact_of_catalog(operator, source, catalog)
+                    else:
+                        found = impact_of_ddl(operator, source, text, whole=whole)
+    except click.ClickException as error:
+        error.show()
         raise SystemExit(CANNOT_TELL) from error
     click.echo(json.dumps({"ok": found.ok, **asdict(found)}, indent=2) if as_json else _described(found))
     if not found.ok:

@@ -41,17 +41,24 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with plain_errors():
             return super().invoke(ctx)
-        except (GroundbookError, ServiceError, ModelError, ImproperlyConfigured, PermissionError) as error:
-            raise click.ClickException(str(error)) from error
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise click.ClickException("; ".join(faults)) from error
-        except OperationalError as error:
-            raise click.ClickException(
-                f"PostgreSQL is unavailable ({error}). Try `groundbook doctor`."
-            ) from error
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """What a user can mend becomes a message, not a traceback."""
+    try:
+        yield
+    except (GroundbookError, ServiceError, ModelError, ImproperlyConfigured, PermissionError) as error:
+        raise click.ClickException(str(error)) from error
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise click.ClickException("; ".join(faults)) from error
+    except OperationalError as error:
+        raise click.ClickException(
+            f"PostgreSQL is unavailable ({error}). Try `groundbook doctor`."
+        ) from error
 
 
 @click.group(cls=Commands)

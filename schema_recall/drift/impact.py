@@ -9,6 +9,7 @@ from django.utils import timezone
 from governance.access import Actor, seeing_all
 from governance.models import Source
 from governance.queries import source_named, unended
+from schema_recall.actions.switching import keeping
 from schema_recall.catalog import Catalog
 from schema_recall.ddl import migrate, read_ddl
 from schema_recall.drift.effects import Hit, built_on, foresee
@@ -47,7 +48,8 @@ def impact_of_ddl(actor: Actor, name: str, ddl: str, *, whole: bool = False) -> 
     source = source_named(actor, name)
     current = own_catalog(source)
     reading = read_ddl(ddl, source.dialect, name) if whole else migrate(current, ddl)
-    return _impact(actor, source, current, reading.catalog, [str(each) for each in reading.skipped])
+    proposed = keeping(reading.catalog, current, reading.unread) if whole else reading.catalog
+    return _impact(actor, source, current, proposed, [str(each) for each in reading.skipped])
 
 
 def _impact(actor: Actor, source: Source, old: Catalog, new: Catalog, skipped: list[str]) -> Impact:

@@ -1,5 +1,6 @@
 import pytest
 from click.testing import CliRunner
+from django.db import OperationalError, connection
 
 from governance import actions as governance
 from governance import queries
@@ -195,6 +196,22 @@ def test_impact_takes_a_whole_schema_or_a_catalog(company, shop):
     assert impact(company, ddl="ALTER TABLE orders DROP customer_id")["ok"]
     assert len(impact(company, ddl=SHOP.split(";")[0], whole=True)["broken"]) == 4
     assert len(impact(company, catalog=pushed())["broken"]) == 4
+
+
+def test_impact_does_not_take_an_unreadable_view_for_dropped(company):
+    load(company, f"{SHOP} CREATE VIEW net AS SELECT amount FROM orders")
+    found = impact(company, ddl=f"{SHOP} CREATE VIEW net AS SELECT amount FROM ?? (", whole=True)
+    assert (found["changes"], len(found["skipped"])) == ([], 1)
+
+
+def test_the_impact_command_cannot_tell_without_its_database(shop, tmp_path):
+    def unreachable(*_):
+        raise OperationalError("connection refused")
+
+    (tmp_path / "up.sql").write_text("DROP TABLE orders")
+    with connection.execute_wrapper(unreachable):
+        result = CliRunner().invoke(main, ["impact", "shop", str(tmp_path / "up.sql")])
+    assert (result.exit_code, "PostgreSQL is unavailable" in result.output) == (2, True)
 
 
 def test_impact_counts_entries_that_the_asker_may_not_see_without_naming_them(company, shop):
