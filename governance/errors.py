@@ -33,3 +33,14 @@ class TooLargeError(GroundbookError):
 
 class TooFastError(GroundbookError):
     status = 429
+
+
+class UnavailableError(GroundbookError):
+    status = 503
+
+
+class TimedOutError(UnavailableError):
+    pass
+
+
+NO_DATABASE = "The database is unavailable. Try again shortly."

@@ -11,6 +11,7 @@ from django.utils import timezone
 from psycopg.errors import QueryCanceled
 
 from governance.access import Actor, acting
+from governance.errors import TimedOutError
 from governance.receipts.actions import write_receipt
 from memory.actions import mark_used
 from memory.queries import memories_for_context
@@ -39,7 +40,7 @@ def _build(actor: Actor, request: ContextRequest) -> Context:
             findings = find(actor, request, question, library, at)
             # Memory has no history, so it has no place in a view of another time.
             memories = [] if request.as_of else _recall(actor, request, question, findings, now)
-    except TimeoutError:
+    except TimedOutError:
         library, findings, memories = None, timed_out(), []
 
     result = answer(findings, request, memories)
@@ -70,7 +71,7 @@ def _build(actor: Actor, request: ContextRequest) -> Context:
 
 @contextmanager
 def _time_limit() -> Iterator[None]:
-    """Turns a query that waits too long into a TimeoutError, and leaves the transaction usable."""
+    """Turns a query that waits too long into a TimedOutError, and leaves the transaction usable."""
     try:
         with transaction.atomic(), connection.cursor() as cursor:
             milliseconds = str(round(1000 * settings.CONTEXT_TIMEOUT))
@@ -78,7 +79,7 @@ def _time_limit() -> Iterator[None]:
             yield
     except OperationalError as error:
         if isinstance(error.__cause__, QueryCanceled):
-            raise TimeoutError from error
+            raise TimedOutError from error
         raise
 
 

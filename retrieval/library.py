@@ -18,7 +18,7 @@ from django.conf import settings
 from django.db.models import Min, Q, QuerySet
 
 from governance.access import Actor
-from governance.errors import NotFoundError
+from governance.errors import NotFoundError, TimedOutError
 from governance.models import Outage, Publication
 from governance.queries import servable, withheld
 from knowledge.notes import SchemaNotes
@@ -138,7 +138,7 @@ def _sole_loader(key: object) -> Iterator[None]:
     with _libraries_lock:
         lock = _loading.setdefault(key, Lock())
     if not lock.acquire(timeout=settings.CONTEXT_TIMEOUT):
-        raise TimeoutError
+        raise TimedOutError("The workspace's index is still being loaded. Try again shortly.")
     try:
         yield
     finally:
@@ -155,8 +155,9 @@ def _load(
 ) -> Library:
     """Whatever the earlier library still has right is taken over, so a single approval costs little."""
     wanted = Q(revision__source=None) | Q(revision__source__name__in=only) if only else Q()
-    shelf = _shelf(actor, edition, servable(actor, at).filter(wanted), earlier)
-    held = _cards(actor, withheld(actor, at).filter(wanted), earlier.withheld.cards if earlier else ())
+    shelf = _shelf(actor, edition, servable(actor, at).filter(wanted), versions, earlier)
+    known = _still_right(earlier.withheld, earlier.versions, versions) if earlier else ()
+    held = _cards(actor, withheld(actor, at).filter(wanted), known)
     loaded = {source.data.version: source.data for source in earlier.sources.values()} if earlier else {}
     data = [loaded.get(version) or load_source(version) for version in versions]
     return Library(
@@ -176,9 +177,22 @@ def _cards(actor: Actor, publications: QuerySet[Publication], known: Iterable[Ca
     return kept + load_cards(actor, ids - {card.revision_id for card in kept})
 
 
-def _shelf(actor: Actor, edition: Edition, served: QuerySet[Publication], earlier: Library | None) -> Shelf:
+def _still_right(shelf: Shelf, then: Iterable[SourceVersion], now: Iterable[SourceVersion]) -> list[Card]:
+    """A new snapshot may respell the tables that an entry names, as when they gain a schema."""
+    snapshots = {version.snapshot_id for version in now}
+    changed = {version.name for version in then if version.snapshot_id not in snapshots}
+    return [card for card in shelf.cards if changed.isdisjoint(ref.source for ref in card.tables)]
+
+
+def _shelf(
+    actor: Actor,
+    edition: Edition,
+    served: QuerySet[Publication],
+    versions: Sequence[SourceVersion],
+    earlier: Library | None,
+) -> Shelf:
     before = earlier.shelf if earlier and earlier.edition.model == edition.model else Shelf((), {})
-    cards = _cards(actor, served, before.cards)
+    cards = _cards(actor, served, _still_right(before, earlier.versions if earlier else (), versions))
     if cards == before.cards and before.embedded.all():
         return before
     known = before.vectors_by_revision()

@@ -16,7 +16,7 @@ from ninja.security import HttpBearer
 from pydantic_core import from_json, to_json
 
 from governance.access import Actor
-from governance.errors import GroundbookError
+from governance.errors import NO_DATABASE, GroundbookError
 from groundbook.api import routes
 from groundbook.api.problems import CONTENT_TYPE, ProblemDetails, describe_faults, problem
 
@@ -95,4 +95,4 @@ def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
 @api.exception_handler(InterfaceError)
 @api.exception_handler(OperationalError)
 def unavailable(request: HttpRequest, error: Exception) -> HttpResponse:
-    return problem(503, "The database is unavailable. Try again shortly.")
+    return problem(503, NO_DATABASE)

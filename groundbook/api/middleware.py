@@ -4,12 +4,13 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse
 
 from governance.access import Actor, acting
-from governance.errors import GroundbookError, InvalidError
+from governance.errors import NO_DATABASE, GroundbookError, InvalidError
 from groundbook.api.problems import CONTENT_TYPE, problem
 from groundbook.gate import admit
 
 PREFIX = "/api/v1/"
 _PUBLIC = {f"{PREFIX}docs", f"{PREFIX}openapi.json"}
+_WAITS_FOR_A_WAREHOUSE = f"{PREFIX}metrics/preview"  # so it opens and ends its own transaction
 _DETAILS = {404: "There is no such route.", 405: "This route does not take that method."}
 
 
@@ -33,16 +34,19 @@ class ApiMiddleware:
         except GroundbookError as refusal:
             return problem(refusal.status, str(refusal))
         except (OperationalError, InterfaceError):
-            return problem(503, "The database is unavailable. Try again shortly.")
+            return problem(503, NO_DATABASE)
 
     def _respond(self, request: ApiRequest) -> HttpResponse:
         request.actor = admit(request.headers.get("Authorization", ""))
         if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             raise InvalidError("An address cannot contain a NUL character.")
-        with acting(request.actor):
+        if request.path == _WAITS_FOR_A_WAREHOUSE:
             response = self.get_response(request)
-            if response.status_code >= 400:
-                transaction.set_rollback(True)
+        else:
+            with acting(request.actor):
+                response = self.get_response(request)
+                if response.status_code >= 400:
+                    transaction.set_rollback(True)
         if response.status_code < 400 or response.get("Content-Type") == CONTENT_TYPE:
             return response
         described = problem(response.status_code, _DETAILS.get(response.status_code, response.reason_phrase))

@@ -25,6 +25,7 @@ from unfold.sites import UnfoldAdminSite
 
 from governance.access import Actor, acting
 from governance.errors import (
+    NO_DATABASE,
     ForbiddenError,
     GroundbookError,
     InvalidError,
@@ -194,5 +195,5 @@ def _refused(request: HttpRequest, status: int, message: str) -> HttpResponse:
 def _unavailable(request: HttpRequest) -> HttpResponse:
     """Rendered without the request, since reading its session needs the database."""
     template = "console/parts/refusal.html" if is_fragment(request) else "console/refused.html"
-    context = {"title": _HEADINGS[503], "message": "The database is unavailable. Try again shortly."}
+    context = {"title": _HEADINGS[503], "message": NO_DATABASE}
     return HttpResponse(render_to_string(template, context), status=503)

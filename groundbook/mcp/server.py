@@ -12,7 +12,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from governance.access import Actor
-from governance.errors import GroundbookError
+from governance.errors import NO_DATABASE, GroundbookError, UnavailableError
 from groundbook.mcp.tool import refusal
 from groundbook.mcp.tools import INSTRUCTIONS, TOOLS
 
@@ -20,10 +20,6 @@ T = TypeVar("T")
 Request = ServerRequestContext[Any]
 
 THREADS = 6  # each holds a database connection, from the pool that Django's own threads draw on too
-
-
-class UnavailableError(GroundbookError):
-    status = 503
 
 
 class Threads:
@@ -37,7 +33,7 @@ class Threads:
             try:
                 return work(*arguments)
             except (OperationalError, InterfaceError) as error:
-                raise UnavailableError("The database is unavailable. Try again shortly.") from error
+                raise UnavailableError(NO_DATABASE) from error
             finally:
                 close_old_connections()
 

@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from governance.access import acting
 from governance.queries import audit_log
@@ -44,6 +45,18 @@ def test_one_definitions_failure_leaves_the_other(connected):
     live, proposed = show(connected, on_orders("gross", "SUM(no_such_function(amount))")).json().values()
     assert live["total"] == 1314
     assert "no such function" in proposed["error"]
+
+
+def test_no_transaction_waits_for_the_warehouse(connected, monkeypatch):
+    depths, run_query = set(), preview.run_query
+
+    def watched(*arguments, **limits):
+        depths.add(len(connection.atomic_blocks))
+        return run_query(*arguments, **limits)
+
+    monkeypatch.setattr(preview, "run_query", watched)
+    show(connected, EDIT)
+    assert depths == {len(connection.atomic_blocks)}  # only the test's own
 
 
 def test_rows_are_limited(connected, monkeypatch):

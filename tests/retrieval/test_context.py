@@ -1,5 +1,5 @@
 from datetime import timedelta
-from threading import Event
+from threading import Event, Lock
 
 import pytest
 import time_machine
@@ -11,6 +11,7 @@ from django.utils import timezone
 from groundbook.cli import main
 from matching.embedders import OnnxEmbedder
 from matching.tokens import count_tokens
+from retrieval import library
 from tests.retrieval.shop import ACTIVE, DDL, GROSS, NET, PAYROLL_DDL, REFUNDED, codes, keys, tables, term
 
 TEST_ACCOUNTS = term(
@@ -245,6 +246,24 @@ def test_the_command_prints_the_brief(shop):
     result = CliRunner().invoke(main, ["ask", "How many active customers?", "--token-budget", "200"])
 
     assert result.stdout.strip() == shop.ask("How many active customers?", token_budget=200)["text"]
+
+
+def test_rules_follow_their_table_when_it_gains_a_schema(shop):
+    shop.publish(TEST_ACCOUNTS)
+    for ddl in (DDL, f"SET search_path = public; {DDL}"):
+        shop.define("shop", ddl)
+        assert shop.agent.call("GET", "sources/shop/table?table=customers")["entries"] == ["no_test_accounts"]
+        assert keys(shop.ask("Customers by country")) == ["no_test_accounts"]
+
+
+def test_a_long_wait_for_the_index_is_refused_plainly(shop, settings, monkeypatch):
+    settings.CONTEXT_TIMEOUT = 0.01
+    with (loading := Lock()):
+        monkeypatch.setattr(library, "Lock", lambda: loading)
+        described, context = shop.agent.send("GET", "sources/shop/table?table=orders"), shop.ask("Orders?")
+
+    assert (described.status_code, "still being loaded" in described.json()["detail"]) == (503, True)
+    assert codes(context) == ["timed-out"]
 
 
 def test_a_table_is_described_a_page_at_a_time_and_paths_are_found(shop):
