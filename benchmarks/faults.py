@@ -123,7 +123,8 @@ def hang_warehouses(admin: httpx.Client, load: Load) -> bool:
         done = load.tally - before
 
         def syncing() -> int:
-            return sum(source["syncing"] for source in admin.get("sources").json()["items"])
+            connections = [source["connection"] for source in admin.get("sources").json()["items"]]
+            return sum(each["syncing"] for each in connections if each)
 
         eventually(lambda: admin.get("status").json()["pending_jobs"] == syncing())
         print(f"{'10 silent warehouses':<22} {dict(done)}; other jobs done while {syncing()} syncs wait")

@@ -52,10 +52,6 @@ class Reading:
     unread: frozenset[TableName]  # views that exist, but whose columns are not known
 
 
-def parse_ddl(text: str, dialect: str, name: str) -> Catalog:
-    return read_ddl(text, dialect, name).catalog
-
-
 def read_ddl(text: str, dialect: str, name: str) -> Reading:
     """A whole schema. A table that cannot be read is an error, since leaving it out would drop it."""
     reading = _run(Catalog(name, known_dialect(dialect), ()), text, migrating=False)

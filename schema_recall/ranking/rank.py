@@ -33,21 +33,20 @@ def rank_tables(
     """At most `limit` tables. Those in `required` come first, if the index has them."""
     if not index.has_vectors:
         question = replace(question, vector=None, word_vectors=None)
-    use_vectors = question.vector is not None
     if not index.tables:
-        return Ranking(used_vectors=use_vectors)
-    weights = fitted_weights(use_vectors)
+        return Ranking()
+    weights = fitted_weights(use_vectors=question.vector is not None)
     wanted = _live_numbers(required, index)
     listed = shortlist(question, index, votes, wanted, limit)
     if not (wanted or len(listed.matches.words) or listed.poll.tables):
-        return Ranking(used_vectors=use_vectors)
+        return Ranking()
     evidence = gather_evidence(question, index, listed)
     sets = search(with_standing(score(evidence, weights), question, index, listed.tables, len(wanted)))
     confidence = float(
         chance(weigh(confidence_features(question, evidence, sets.needed), weights.confidence))
     )
     if limit < 1:
-        return Ranking(confidence=confidence, used_vectors=use_vectors)
+        return Ranking(confidence=confidence)
 
     needed = np.where(np.arange(len(listed.tables)) < len(wanted), 1, sets.needed.clip(max=1))
     likeliest = choose(sets, limit, len(wanted))
@@ -72,7 +71,7 @@ def rank_tables(
         )
         for rank, (position, ref) in enumerate(zip(chosen.positions, chosen.refs, strict=True))
     )
-    return Ranking(tables, tuple(chosen.joins), confidence, use_vectors)
+    return Ranking(tables, tuple(chosen.joins), confidence)
 
 
 def chosen_tables(sets: Sets, positions: Integers, listed: Integers, index: SchemaIndex) -> Chosen:

@@ -37,7 +37,6 @@ class Ranking:
     tables: tuple[RankedTable, ...] = ()  # best first
     joins: tuple[Join, ...] = ()
     confidence: float = 0.0  # that the question is about these sources at all
-    used_vectors: bool = False
 
     @property
     def is_confident(self) -> bool:

@@ -11,9 +11,9 @@ from corrections.content import Correction
 from knowledge.compiler.measures import expand, measures_in
 from knowledge.content import DictionaryEntry, Metric
 from knowledge.notes import note_for
-from schema_recall.ddl import parse_ddl
 from schema_recall.joins import build_graph
 from schema_recall.sql import resolve
+from tests.catalogs import parse_ddl
 from tests.schema_recall.sql.shop import DDL, shop
 
 KEYS = Keys.of(shop(), build_graph(shop(), [], infer=False).joins)

@@ -6,8 +6,8 @@ from functools import cache
 from knowledge.compiler import MetricRequest, Warehouse, build_query
 from knowledge.content import Metric
 from knowledge.periods import Calendar
-from schema_recall.ddl import parse_ddl
 from schema_recall.joins import build_graph
+from tests.catalogs import parse_ddl
 
 TODAY = date(2024, 3, 15)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from knowledge.periods import Calendar
-from schema_recall.ddl import parse_ddl
+from tests.catalogs import parse_ddl
 from tests.knowledge.engine import comparable
 from tests.knowledge.shop import metric, on_orders
 

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 from governance.errors import InvalidError
 from knowledge.compiler import MetricRequest
 from knowledge.periods import Calendar
-from schema_recall.ddl import parse_ddl
 from schema_recall.sql import resolve
+from tests.catalogs import parse_ddl
 from tests.knowledge import shop
 from tests.knowledge.shop import compiled, metric, on_orders
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from schema_recall.catalog import Catalog
-from schema_recall.ddl import parse_ddl
+from tests.catalogs import parse_ddl
 
 DDL = """
 CREATE TABLE customers (

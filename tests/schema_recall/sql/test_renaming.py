@@ -2,9 +2,9 @@ import pytest
 
 from governance.kinds import SchemaTarget
 from schema_recall.catalog import Catalog
-from schema_recall.ddl import parse_ddl
 from schema_recall.sql import resolve
 from schema_recall.sql.renaming import Change
+from tests.catalogs import parse_ddl
 from tests.schema_recall.sql.shop import DDL, shop
 
 

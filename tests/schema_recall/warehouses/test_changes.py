@@ -1,7 +1,7 @@
 import pytest
 
 from schema_recall.changes import compare, suspect_losses
-from schema_recall.ddl import parse_ddl
+from tests.catalogs import parse_ddl
 
 
 def catalog(tables, dialect="postgres"):

@@ -13,9 +13,9 @@ from schema_recall.catalog import ForeignKey
 from schema_recall.changes import compare
 from schema_recall.connectors import Address, Reach, SchemaFilter, WarehouseError, run_query, scan
 from schema_recall.connectors.session import on_warehouse
-from schema_recall.ddl import parse_ddl
 from schema_recall.sampling import sample_values
 from schema_recall.tidy import tidy
+from tests.catalogs import parse_ddl
 from tests.installation import eventually
 
 # Names that need quoting, a key of two columns in another order than the table's, and a view.

@@ -2,7 +2,8 @@ import pytest
 
 from governance.errors import InvalidError
 from schema_recall.catalog import ForeignKey, TableName
-from schema_recall.ddl import migrate, parse_ddl, read_ddl
+from schema_recall.ddl import migrate, read_ddl
+from tests.catalogs import parse_ddl
 from tests.schema_recall.warehouses.shop import SHOP
 
 

@@ -1,0 +1,5 @@
+from schema_recall.ddl import read_ddl
+
+
+def parse_ddl(text, dialect, name):
+    return read_ddl(text, dialect, name).catalog
