@@ -3,6 +3,9 @@ BIN := .venv/bin
 # `make demo ARGS="--port 8080"`, `make test ARGS=tests/governance`
 ARGS ?=
 
+# The server and its tests start many processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo serve test lint openapi pins
 
 demo: .venv/.product
