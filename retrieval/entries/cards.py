@@ -7,10 +7,13 @@ from uuid import UUID
 
 from governance.content import Content
 from matching.embedders import Vectors
+from matching.periods import without_periods
 from matching.words import is_unspaced, split_name, stem, terms
 from schema_recall.joins import TableRef
 
 Phrase = tuple[str, ...]
+
+_IN_A_PERIOD = 0.2
 
 
 def phrase(text: str) -> Phrase:
@@ -73,6 +76,12 @@ class Query:
     @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(terms(self.text))
+
+    @cached_property
+    def emphasis(self) -> dict[str, float]:
+        """What each term counts for. "Revenue last month" is not about all that mentions a month."""
+        subject = set(terms(without_periods(self.text))) or self.terms
+        return {term: 1 if term in subject else _IN_A_PERIOD for term in sorted(self.terms)}
 
     @cached_property
     def _phrase(self) -> Phrase:

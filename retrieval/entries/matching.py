@@ -58,7 +58,7 @@ def match_entries(query: Query, shelf: Shelf) -> list[Match]:
     priors = (0.5 * name_shares + 0.5 * meanings + agreement)[rows].tolist()
     fits = [each / shelf.weight(row) + prior for row, each, prior in zip(rows, overlaps, priors, strict=True)]
     said = _names_said(query, cards)
-    question_weight = shelf.rarity(query.terms) or 1
+    question_weight = sum(each * shelf.rarity((term,)) for term, each in query.emphasis.items()) or 1
 
     def match(row: int, terms: dict[str, float], overlap: float, lead: float) -> Match:
         card = shelf.cards[row]
@@ -87,7 +87,7 @@ def _shared_terms(query: Query, card: Card, shelf: Shelf) -> dict[str, float]:
     """What each counts for. In a long text, a word outside the names says little about its subject."""
     in_body = min(1, _TERSE / len(card.term_counts)) if card.term_counts else 0
     return {
-        term: shelf.rarity((term,)) * (1 if term in card.name_terms else in_body)
+        term: query.emphasis[term] * shelf.rarity((term,)) * (1 if term in card.name_terms else in_body)
         for term in sorted(card.term_counts.keys() & query.terms)
     }
 
@@ -112,9 +112,9 @@ def _names_said(query: Query, cards: list[Card]) -> set[Phrase]:
 def _word_scores(query: Query, shelf: Shelf) -> tuple[Vectors, Vectors]:
     """For every card: BM25 relative to the best, and about how much of a name of its the question has."""
     bm25, name_shares = np.zeros((2, len(shelf.cards)), np.float32)
-    for term in sorted(query.terms):
+    for term, emphasis in query.emphasis.items():
         if posting := shelf.posting(term):
-            bm25[posting.rows] += posting.bm25
+            bm25[posting.rows] += emphasis * posting.bm25
             name_shares[posting.rows] += posting.share_of_name
     return bm25 / (bm25.max() or 1), np.minimum(name_shares, 1)
 

@@ -13,6 +13,7 @@ Reason = Literal["pinned", "matched", "built-on", "correction", "rule"]
 
 # Log-odds, on top of the fitted signals.
 _NAMED = 0.5
+_NAMED_METRIC = 2.0  # a term's name may be any common word; a metric's is asked for
 _PARAPHRASE = 4.0  # for each unit of cosine above _NEAR
 _NEAR = 0.35
 # Log-odds, set by judgement: enough to order near-equals, too little to beat a better match.
@@ -93,7 +94,8 @@ def weigh(match: Match, standing: Standing, table_needs: Mapping[TableRef, float
 
 def _additions(match: Match) -> dict[str, float]:
     """The weights were fitted on terms that quote their questions. People also paraphrase."""
-    return {"named": _NAMED * match.named, "paraphrase": _PARAPHRASE * max((match.cosine or 0) - _NEAR, 0)}
+    for_name = _NAMED_METRIC if match.card.content.kind == "metric" else _NAMED
+    return {"named": for_name * match.named, "paraphrase": _PARAPHRASE * max((match.cosine or 0) - _NEAR, 0)}
 
 
 def _evidence(match: Match) -> float:

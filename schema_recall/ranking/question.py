@@ -9,6 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from matching.embedders import Embedder, Vectors
+from matching.periods import RELATIVE_PERIOD, without_periods
 from matching.spelling import spelled_out
 from matching.words import STOP_WORDS, split_name, stem
 
@@ -36,8 +37,7 @@ _LITERAL = re.compile(r"""["“][^"”]{1,80}["”]|(?<!\w)['‘][^'’]{1,80}['
 _IMPLIED = {
     "year": re.compile(r"\b(?:1[89]|20)\d\d\b"),
     "date": re.compile(
-        r"\b(?:(?:1[89]|20)\d\d|when|yesterday|today|latest|earliest|recent"
-        r"|(?:last|this) (?:week|month|quarter|year)"
+        rf"{RELATIVE_PERIOD.pattern}|\b(?:(?:1[89]|20)\d\d|when|latest|earliest|recent"
         r"|january|february|march|april|june|july|august|september|october|november|december)\b",
         re.IGNORECASE,
     ),
@@ -105,7 +105,7 @@ def _implied_by_literals(words: tuple[Word, ...], embedder: Embedder) -> tuple[W
 
 def _words(text: str) -> tuple[Word, ...]:
     unquoted = set(spelled_out(_LITERAL.sub(" ", text)))
-    things = set(map(stem, spelled_out(_COMMAND.sub(" ", text)))) - _OPERATIONS
+    things = set(map(stem, spelled_out(_COMMAND.sub(" ", without_periods(text))))) - _OPERATIONS
     words: dict[str, Word] = {}
     for word in spelled_out(text):
         is_literal = word not in unquoted or word.isdigit()

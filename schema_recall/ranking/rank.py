@@ -49,7 +49,7 @@ def rank_tables(
         return Ranking(confidence=confidence)
 
     needed = np.where(np.arange(len(listed.tables)) < len(wanted), 1, sets.needed.clip(max=1))
-    likeliest = choose(sets, limit, len(wanted))
+    likeliest = choose(sets, limit, len(wanted), confidence)
     positions = with_bridges(likeliest, needed, evidence, limit)
     needed[[position for position in positions if position not in likeliest]] = LIKELY
     positions = positions[np.argsort(-needed[positions], kind="stable")]

@@ -89,15 +89,16 @@ def search(scores: Scores, keep: int = 200) -> Sets:
     )
 
 
-def choose(sets: Sets, limit: int, required: int = 0) -> Integers:
+def choose(sets: Sets, limit: int, required: int = 0, confidence: float = 1) -> Integers:
     """The first `required` tables, then others that have a real chance, likeliest first.
 
     Half of a set is no use, so tables are dropped one by one where the fewest whole sets go with them.
+    The chances suppose that some table is needed, so they count for less where that is in doubt.
     """
     needed = sets.needed.copy()
     needed[:required] = np.arange(required + 1, 1, -1)
     top = best(needed, limit + _SPARE)
-    top = top[: max(1, int(np.count_nonzero(needed[top] >= _MIN_CHANCE)))]
+    top = top[: max(1, required, int(np.count_nonzero(needed[top] * min(1, 2 * confidence) >= _MIN_CHANCE)))]
     members = sets.members[:, top].astype(np.float32)
     whole = sets.chances * (members.sum(axis=1) == sets.members.sum(axis=1))
     # Among equals the less likely goes, and a required table goes last.

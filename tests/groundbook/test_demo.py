@@ -17,6 +17,8 @@ from groundbook.demo.rows import Story, generate
 from groundbook.demo.tour import tour
 from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics
+from retrieval.context import build_context
+from retrieval.schemas import ContextRequest
 from schema_recall.connectors import run_query
 from schema_recall.queries import address_of
 from tests.installation import Installation
@@ -55,6 +57,7 @@ def test_its_metrics_hold_up_and_a_second_run_keeps_changes(db, tmp_path):
     with acting(demo.owner) as owner:
         assert_metrics_run_and_pass_the_check(owner)
         assert_figures_match_the_story(owner)
+        assert_a_period_does_not_distract(owner)
         [pending] = queries.proposals(owner).filter(state__in=Proposal.OPEN)
         actions.approve(owner, pending.id, pending.head.number)
         made = queries.proposals(owner).count()
@@ -68,6 +71,13 @@ def test_its_metrics_hold_up_and_a_second_run_keeps_changes(db, tmp_path):
     with acting(owner):
         assert queries.proposals(owner).count() == made
         assert queries.live_version(owner, "gross_revenue").revision.number == 2
+
+
+def assert_a_period_does_not_distract(owner):
+    revenue = build_context(owner, ContextRequest(question="What was our revenue by country last month?"))
+    spend = build_context(owner, ContextRequest(question="How much did German customers spend last year?"))
+    served = [entry.key for entry in revenue.entries if not entry.pinned]
+    assert (served[0], "active_users" in served, spend.status) == ("net_revenue", False, "ok")
 
 
 def assert_metrics_run_and_pass_the_check(owner):

@@ -190,6 +190,11 @@ def test_confidence_tells_its_own_questions_from_others(ranker):
     assert not ranker.rank("Why do volcanoes erupt?", *sources).is_confident
 
 
+def test_a_stray_question_is_not_answered_with_every_table(semantic_ranker):
+    sources = map(semantic_ranker.index, (SHOP, HELPDESK))
+    assert len(semantic_ranker.names("What is the weather in Paris?", *sources)) == 1
+
+
 def test_the_order_of_sources_does_not_matter(ranker):
     shop, helpdesk = ranker.index(SHOP), ranker.index(HELPDESK)
 
