@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
+from django.utils import timezone
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 MAX_BODY = 20_000
@@ -18,7 +19,8 @@ def _storable(text: str) -> str:
 def _in_utc(moment: datetime) -> datetime:
     if not 1900 <= moment.year < 9999:
         raise ValueError("the year must be between 1900 and 9998")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    # The console and imports make the workspace's zone current. Elsewhere it is UTC.
+    return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)
 
 
 Storable = AfterValidator(_storable)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from django.db import transaction
+from django.utils import timezone
 
 from governance import audit
 from governance.access import Actor, lock_knowledge
@@ -40,7 +41,8 @@ def import_files(
     if options.approve:
         actor.require_person(Role.ADMIN)
     progress("Reading", 0, 0)
-    readings, sources = _read(actor, bundle, options)
+    with timezone.override(actor.workspace.time_zone):
+        readings, sources = _read(actor, bundle, options)
     if not preview:
         lock_knowledge(actor)  # or the same file, sent twice at once, would be proposed twice
     plan = make_plan(actor, readings, options, progress)

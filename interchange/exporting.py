@@ -35,6 +35,7 @@ class Knowledge:
 class Export:
     files: dict[str, bytes]
     notes: tuple[str, ...] = ()
+    time_zone: str = "UTC"  # of the plain dates in these files
 
     def as_one_file(self, name: str) -> tuple[str, bytes]:
         """A folder becomes a ZIP archive, which can be imported as it is."""

@@ -1,10 +1,14 @@
 """Exports. They hold what the actor may see."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
+
+from django.utils import timezone
 
 from governance.access import Actor
 from governance.kinds import kind_named
-from governance.models import Publication
+from governance.models import Publication, Source
 from governance.queries import entries, source_named
 from governance.queries.entries import EntryState
 from governance.surroundings import Lookup
@@ -26,7 +30,14 @@ def export(actor: Actor, file_format: ExportFormat, source: str = "") -> Export:
     sources = [source_named(actor, source)] if source else around.sources()
     found = entries(actor, source=source).exclude(ends_at__lte=around.at)
     approved = sorted((_approved(each, around) for each in found), key=lambda each: each.content.key)
-    name = actor.workspace.name
+    zone = actor.workspace.time_zone
+    with timezone.override(zone):
+        return replace(_written(file_format, actor.workspace.name, approved, sources), time_zone=zone)
+
+
+def _written(
+    file_format: ExportFormat, name: str, approved: Sequence[Approved], sources: Iterable[Source]
+) -> Export:
     if file_format in ("csv", "xlsx"):
         rows = entry_rows([each.content for each in approved])
         data = write_csv(rows) if file_format == "csv" else write_workbook({"Entries": rows})

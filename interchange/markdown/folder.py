@@ -2,6 +2,8 @@
 
 from pathlib import Path, PurePosixPath
 
+from django.utils import timezone
+
 from governance.content import Content
 from governance.errors import ConflictError
 from interchange.exporting import Export
@@ -19,7 +21,8 @@ def write_folder(export: Export, folder: Path, *, force: bool) -> None:
     present = {path for path in earlier | export.files.keys() if (folder / path).is_file()}
     replaced = sorted(path for path in present if (folder / path).read_bytes() != export.files.get(path))
     if not force:
-        edited = [path for path in replaced if _holds_work(_file(folder, path), export)]
+        with timezone.override(export.time_zone):
+            edited = [path for path in replaced if _holds_work(_file(folder, path), export)]
         if edited:
             raise ConflictError(
                 f"These files in {folder} hold edits that are not approved: {', '.join(edited[:10])}. "

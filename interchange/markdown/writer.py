@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from django.utils import timezone
+
 from corrections.content import Correction
 from interchange.documents import dump_yaml
 from interchange.exporting import Approved, Export, Knowledge
@@ -78,7 +80,7 @@ def _citation(entry: Approved) -> str:
         content.source and f"about {_inline(content.source)}",
         content.owner and f"owned by {_inline(content.owner)}",
         f"{'imported' if entry.basis == 'imported' else 'approved'} by {_inline(entry.approved_by)}",
-        f"until {content.expires_at:%Y-%m-%d}" if content.expires_at else "",
+        f"until {timezone.localdate(content.expires_at)}" if content.expires_at else "",
     ]
     return f"From {', '.join(filter(None, facts))}."
 

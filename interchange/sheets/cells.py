@@ -3,9 +3,11 @@
 import json
 import re
 import unicodedata
-from datetime import date, datetime
+from datetime import date, datetime, time
 from functools import cache
 from typing import Any, get_args, get_origin
+
+from django.utils import timezone
 
 from interchange.reading import SCHEMAS, DateOrder
 from interchange.sheets.dates import parse_date
@@ -90,7 +92,12 @@ def format_cell(field: str, value: Any) -> str:
         return ("\n" if field in _LINE_LISTS else "; ").join(value)
     if isinstance(value, list):
         return json.dumps(value, ensure_ascii=False)
-    return str(value).removesuffix("T00:00:00Z") if type_of(field) is datetime else str(value)
+    return _format_moment(value) if value and type_of(field) is datetime else str(value)
+
+
+def _format_moment(text: str) -> str:
+    local = timezone.localtime(datetime.fromisoformat(text))
+    return local.date().isoformat() if local.time() == time.min else text
 
 
 def _is_plain_item(field: str, item: str) -> bool:

@@ -182,6 +182,16 @@ def test_exporting_again_removes_what_was_retired_and_spares_other_files_and_edi
     ]
 
 
+def test_a_plain_date_that_was_imported_does_not_block_the_next_export(stocked, folder):
+    stocked.admin.workspace.time_zone = "Asia/Tokyo"
+    change(folder / "metrics/orders.md", "based_on:", "expires_at: 2999-03-01\nbased_on:")
+    bring(stocked.admin, folder, approve=True)
+
+    write_folder(exported(stocked.admin, "markdown"), folder, force=False)
+
+    assert "2999-02-28T15:00:00Z" in (folder / "metrics/orders.md").read_text()
+
+
 def test_memory_holds_what_is_pinned_and_an_index_and_lessons_hold_corrections(stocked, folder):
     memory, lessons = (folder / "MEMORY.md").read_text(), (folder / "LESSONS.md").read_text()
 

@@ -5,6 +5,7 @@ from governance.access import acting
 from governance.errors import ForbiddenError, InvalidError, NotFoundError
 from governance.models import AuditEvent, Batch, Proposal, Source
 from interchange.models import ImportedEntry
+from interchange.queries import export
 from tests.interchange.helpers import SHOP_DDL, approve_all, bring, edit, live, open_proposals, outcomes
 
 
@@ -295,3 +296,21 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(company, django_asser
         bring(company.admin, many, approve=True)
     with django_assert_max_num_queries(30):
         bring(company.admin, many, approve=True)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"terms.csv": "Term,Definition,Expires\nPromo,A discount,2999-03-01"},
+        {"promo.md": "---\nexpires_at: 2999-03-01\n---\nA discount"},
+    ],
+)
+def test_a_plain_date_starts_in_the_workspaces_time_zone(company, files):
+    company.admin.workspace.time_zone = "Asia/Tokyo"
+    bring(company.admin, files, approve=True)
+
+    assert live(company)["promo"].expires_at.isoformat() == "2999-02-28T15:00:00+00:00"
+    with acting(company.admin):
+        exported = export(company.admin, "csv").files
+    assert b'"2999-03-01"' in b"".join(exported.values())
+    assert outcomes(bring(company.admin, exported, preview=True)) == {"promo": "unchanged"}
