@@ -174,7 +174,7 @@ def key_from(*names: str) -> str:
 
 
 def _slug(name: str) -> str:
-    folded = name.casefold()
+    folded = unicodedata.normalize("NFC", name).casefold()  # JSON escapes can hold a decomposed accent
     slug = re.sub(r"\W+", "_", folded.translate(_SPELLED_SYMBOLS)).strip("_")
     # A key cannot hold the vowel signs of scripts such as Thai, and words differ by them alone.
     is_lossy = not slug or any(unicodedata.category(letter).startswith("M") for letter in folded)

@@ -300,3 +300,7 @@ def test_exported_cells_stay_text_and_come_back_unchanged(suffix):
 @pytest.mark.parametrize("headers", [TEMPLATE_ROWS[0], *(rows[0] for rows in TEMPLATE_SHEETS.values())])
 def test_every_column_of_the_templates_is_read(headers):
     assert grids.header_score(headers) == len(headers)
+
+
+def test_a_key_is_the_same_when_json_escapes_a_decomposed_accent():
+    assert list(drafted(read({"terms.json": r'[{"term": "Cafe\u0301", "definition": "A shop"}]'}))) == ["café"]
