@@ -303,4 +303,6 @@ def test_every_column_of_the_templates_is_read(headers):
 
 
 def test_a_key_is_the_same_when_json_escapes_a_decomposed_accent():
-    assert list(drafted(read({"terms.json": r'[{"term": "Cafe\u0301", "definition": "A shop"}]'}))) == ["café"]
+    assert list(drafted(read({"terms.json": r'[{"term": "Cafe\u0301", "definition": "A shop"}]'}))) == [
+        "café"
+    ]

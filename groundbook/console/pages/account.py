@@ -7,6 +7,8 @@ from django.contrib import messages
 from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, UsernameField
 from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.contrib.auth.views import LoginView, LogoutView, PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -48,17 +50,29 @@ class Join(PasswordResetConfirmView):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         context = super().get_context_data(**context)
-        if context["form"]:
-            _reword(context["form"])
-        return shell_context(self.request) | context | {"title": "Choose a password"}
+        title = "This link no longer works"
+        if form := context["form"]:
+            _reword(form)
+            title = f"Join {form.user.memberships.get().workspace.name}"  # an invited account has only one
+        return shell_context(self.request) | context | {"title": title}
 
 
 class SetupForm(forms.Form):
     workspace = forms.CharField(max_length=100, help_text="Usually your company's name.")
-    username = UsernameField(label="Your user name", max_length=150)
+    username = UsernameField(
+        label="Your user name",
+        max_length=150,
+        help_text="What you sign in with. Approvals are cited under it.",
+        validators=[
+            UnicodeUsernameValidator(message="Use only letters, digits and . _ - + @, with no spaces.")
+        ],
+    )
     email = forms.EmailField(label="Your e-mail", required=False, help_text="For review requests and alerts.")
     password = forms.CharField(
-        strip=False, help_text=PASSWORD_HELP, widget=forms.PasswordInput({"autocomplete": "new-password"})
+        strip=False,
+        help_text=PASSWORD_HELP,
+        validators=[validate_password],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
 
 

@@ -4,7 +4,7 @@ from django.test import Client
 from governance import actions
 from governance.access import acting
 from governance.models import Member, Role
-from groundbook.console.setup import first_admin_link
+from groundbook.console.setup import first_admin_link, invite
 from tests.groundbook.console.visiting import signed_in, text_of, url
 
 PASSWORD = "seven green ledgers"
@@ -35,6 +35,20 @@ def test_a_weak_first_password_makes_nothing_and_keeps_the_form(db, client):
     assert "too short" in html
     assert 'value="Acme"' in html
     assert not Member.objects.exists()
+
+
+def test_each_fault_of_the_first_admin_is_shown_at_its_field(db, client):
+    response = client.post(first_admin_link(), FIRST_ADMIN | {"username": "Ana Lopez", "password": "short"})
+    assert set(response.context["form"].errors) == {"username", "password"}
+
+
+def test_a_joining_link_names_its_workspace_until_it_stops_working(company, client):
+    with acting(company.admin):
+        member = actions.add_member(company.admin, "newcomer", Role.VIEWER)
+        link = invite(company.admin, member)
+    assert "Join shop" in text_of(client.get(link, follow=True))
+    actions.set_password(member.user, PASSWORD)
+    assert "no longer works" in text_of(client.get(link, follow=True))
 
 
 def test_members_sign_in_and_change_their_password(company, client):
