@@ -22,9 +22,11 @@ _RUNS_IN_TREND = 60
 
 
 class QuestionForm(forms.Form):
-    question = forms.CharField()
+    question = forms.CharField(help_text="As someone would ask an agent.")
     expected_entries = NamesField(
-        label="Should retrieve these entries", help_text="Keys, with commas between them.", required=False
+        label="Should retrieve these entries",
+        help_text="Keys such as net_revenue, with commas between them.",
+        required=False,
     )
     expected_tables = NamesField(
         label="Should retrieve these tables",

@@ -55,9 +55,8 @@ def memory(request: ConsoleRequest) -> HttpResponse:
 def lineage(request: ConsoleRequest, memory_id: UUID) -> HttpResponse:
     summary = queries.memory_with_id(request.actor, memory_id)
     rows = paginate(request, summary.episodes.select_related("source").order_by("-occurred_at", "id"))
-    return render(
-        request, "console/agents/lineage.html", {"title": "Sources", "summary": summary, "rows": rows}
-    )
+    context = {"title": "Consolidated memory", "summary": summary, "rows": rows}
+    return render(request, "console/agents/lineage.html", context)
 
 
 @action()

@@ -68,7 +68,10 @@ def markdown(text: str) -> SafeString:
 def markdown_in_full(text: str) -> SafeString:
     """For what a reviewer approves, of which rendering must hide nothing."""
     unseen = "\n".join(markup.unseen_lines(text))
-    shown = '{}<p class="muted">Agents read these lines as written:</p><pre class="code">{}</pre>'
+    shown = (
+        '{}<div class="stack tight"><p class="fine">Formatting hides part of this, such as the address '
+        'of a link. Agents read:</p><pre class="code">{}</pre></div>'
+    )
     return format_html(shown, markdown(text), unseen) if unseen else markdown(text)
 
 
