@@ -61,7 +61,8 @@ class Address:
         except (ArgumentError, ValueError):
             # Not chained: the original error can repeat the password.
             raise InvalidError(
-                "That is not a database URL, such as postgresql://USER:PASSWORD@HOST/NAME."
+                "That is not a database URL, such as postgresql://USER:PASSWORD@HOST/NAME "
+                "or, for a file, sqlite:////data/shop.db."
             ) from None
         warehouse = WAREHOUSES.get(url.get_backend_name())
         if warehouse is None:

@@ -43,6 +43,7 @@ def test_an_address_shows_no_secret(url, shown):
     [
         ("hunter2", InvalidError, "not a database URL"),
         ("postgresql://u:hunter2@a.example.com:port/x", InvalidError, "not a database URL"),
+        ("/data/hunter2.db", InvalidError, "for a file, sqlite:"),
         ("oracle://a.example.com/x", InvalidError, "must begin with"),
         ("postgresql://u:x@hunter2@a.example.com/x", InvalidError, "%40"),
         ("postgresql:///x", InvalidError, "one host"),
