@@ -24,6 +24,9 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout"
 CELERY_TASK_DEFAULT_QUEUE = "default"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = (
+    True  # none is acknowledged late; unset, it warns
+)
 CELERY_BEAT_SCHEDULE = {"sweep": {"task": "governance.sweep", "schedule": 10, "options": {"expires": 10}}}
 
 _email = env.email_url("GROUNDBOOK_EMAIL_URL") if env.str("GROUNDBOOK_EMAIL_URL", "") else {}

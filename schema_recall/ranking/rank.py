@@ -21,6 +21,7 @@ from schema_recall.ranking.votes import Vote
 from schema_recall.ranking.weights import chance, fitted_weights, weigh
 
 _SIGNALS = ("vector", "words", "name", "schema_words", "use", "votes")
+_TIME_OF_A_METRIC = 0.1  # a metric is mostly wanted for some period, said or not
 
 
 def rank_tables(
@@ -54,9 +55,10 @@ def rank_tables(
     needed[[position for position in positions if position not in likeliest]] = LIKELY
     positions = positions[np.argsort(-needed[positions], kind="stable")]
     chosen = chosen_tables(sets, positions, listed.tables, index)
-    columns = rank_columns(
-        evidence, chosen, chance(weigh(column_features(question, index, evidence, chosen), weights.columns))
-    )
+    features = column_features(question, index, evidence, chosen)
+    is_required = np.repeat(positions < len(wanted), np.diff(chosen.starts))
+    least = _TIME_OF_A_METRIC * features["time"] * is_required
+    columns = rank_columns(evidence, chosen, np.maximum(chance(weigh(features, weights.columns)), least))
     bridges = bridges_among(evidence, chosen.positions, len(wanted))
     tables = tuple(
         RankedTable(

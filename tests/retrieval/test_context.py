@@ -248,6 +248,11 @@ def test_the_command_prints_the_brief(shop):
     assert result.stdout.strip() == shop.ask("How many active customers?", token_budget=200)["text"]
 
 
+def test_a_metrics_time_column_comes_with_its_type(shop):
+    shop.publish(GROSS)
+    assert "placed_at DATE" in shop.ask("Gross revenue by country")["text"]
+
+
 def test_rules_follow_their_table_when_it_gains_a_schema(shop):
     shop.publish(TEST_ACCOUNTS)
     for ddl in (DDL, f"SET search_path = public; {DDL}"):
