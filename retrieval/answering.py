@@ -1,13 +1,10 @@
 """From a question to a packed brief. It writes nothing, so evaluations and previews use it too."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from types import MappingProxyType
-from uuid import UUID
 
 from governance.access import Actor
-from retrieval.citations import Citation, withheld_notices
 from retrieval.entries.cards import Query
 from retrieval.entries.expansion import foundations, withheld_but_wanted
 from retrieval.entries.matching import Match, match_entries
@@ -56,12 +53,7 @@ class Answer:
 
 
 def find(
-    actor: Actor,
-    request: ContextRequest,
-    question: Question,
-    library: Library,
-    at: datetime,
-    drafts: Mapping[UUID, Citation] = MappingProxyType({}),
+    actor: Actor, request: ContextRequest, question: Question, library: Library, at: datetime
 ) -> Findings:
     query = Query(question.text, question.vector)
     matches = match_entries(query, library.shelf)
@@ -74,10 +66,11 @@ def find(
         _votes(matches),
         _tables_of_metrics(relevant, library),
     )
-    entries = offer_entries(actor, library, at, relevant, ranking, limit=request.max_entries, drafts=drafts)
+    entries = offer_entries(actor, library, at, relevant, ranking, request.max_entries)
 
     likely = [table.ref for table in ranking.tables if table.score >= _LIKELY_TABLE]
-    held = withheld_notices(actor, at, withheld_but_wanted(query, library.withheld, likely)[:_MOST_WITHHELD])
+    wanted = withheld_but_wanted(query, library.withheld, likely)[:_MOST_WITHHELD]
+    held = [library.warnings[card.revision_id] for card in sorted(wanted, key=lambda card: card.key)]
     is_confident = ranking.is_confident or any(map(is_convincing, relevant))
     tables = ranking.tables[: request.max_tables]
     offers = Offers(

@@ -1,16 +1,14 @@
-"""Who stands behind an entry. PostgreSQL is asked on every request, and has the last word on serving."""
+"""Who stands behind an entry that is served, and whom to ask about one that is not."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
-from governance.access import Actor
-from governance.models import Basis
-from governance.prepared import prepared
-from governance.queries import servable, withheld
+from governance.models import Basis, Publication
 from retrieval.entries.cards import Card
 from retrieval.schemas import ContextEntry, Notice, NoticeCode
 
@@ -34,14 +32,10 @@ class Citation:
         return self.basis == Basis.IMPORTED
 
 
-@prepared()
-def cite(actor: Actor, at: datetime, cards: Collection[Card]) -> dict[UUID, Citation]:
-    """By revision, for those that may be served."""
-    if not cards:
-        return {}
-    found = servable(actor, at).filter(revision__in=[card.revision_id for card in cards])
+def cite(served: QuerySet[Publication]) -> dict[UUID, Citation]:
+    """By revision."""
     columns = ("approved_by__user__username", "approved_at", "reviewed_at", "review_by", "basis")
-    return {revision: Citation(*rest) for revision, *rest in found.values_list("revision", _OWNER, *columns)}
+    return {revision: Citation(*rest) for revision, *rest in served.values_list("revision", _OWNER, *columns)}
 
 
 def served_entry(card: Card, citation: Citation, at: datetime, text: str) -> ContextEntry:
@@ -55,26 +49,22 @@ def served_entry(card: Card, citation: Citation, at: datetime, text: str) -> Con
         owner=citation.owner,
         approved_by=citation.approved_by,
         approved_at=citation.approved_at,
-        imported=citation.is_imported,
+        basis=citation.basis,
         overdue=citation.is_overdue(at),
         pinned=content.pinned,
         text=text,
     )
 
 
-def withheld_notices(actor: Actor, at: datetime, cards: Collection[Card]) -> list[Notice]:
-    """They name the key and the cause, and repeat nothing of the entry's text."""
-    if not cards:
-        return []
-    found = (
-        withheld(actor, at).filter(revision__in=[card.revision_id for card in cards]).order_by("entry__key")
-    )
-    return [
-        Notice(
+def withheld_notices(withheld: QuerySet[Publication]) -> dict[UUID, Notice]:
+    """By revision. They name the key and the cause, and repeat nothing of the entry's text."""
+    columns: tuple[Any, ...] = ("revision", "entry__key", _OWNER, "outage_reason")
+    return {
+        revision: Notice(
             code=NoticeCode.BROKEN if outage else NoticeCode.EXPIRED,
             message=f"{key} is withheld. {outage or 'It has expired.'} "
             f"Do not improvise it: ask {owner or 'a reviewer'}.",
             key=key,
         )
-        for key, owner, outage in found.values_list("entry__key", _OWNER, "outage_reason")
-    ]
+        for revision, key, owner, outage in withheld.values_list(*columns)
+    }

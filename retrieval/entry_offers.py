@@ -11,7 +11,7 @@ from governance.access import Actor
 from governance.kinds import kind_named
 from governance.surroundings import Lookup
 from playbooks.queries import track_records
-from retrieval.citations import Citation, cite, served_entry
+from retrieval.citations import Citation, served_entry
 from retrieval.entries.cards import Card
 from retrieval.entries.expansion import conflicts, foundations, with_corrections
 from retrieval.entries.matching import Match
@@ -47,16 +47,8 @@ class _Lead:
 
 
 def offer_entries(
-    actor: Actor,
-    library: Library,
-    at: datetime,
-    matches: Sequence[Match],
-    ranking: Ranking,
-    *,
-    limit: int,
-    drafts: Mapping[UUID, Citation],
+    actor: Actor, library: Library, at: datetime, matches: Sequence[Match], ranking: Ranking, limit: int
 ) -> EntryFindings:
-    """`drafts` stands in for the citations of revisions that are only being previewed."""
     if not limit:
         return EntryFindings()
     matches = matches[: limit + _RUNNERS_UP]
@@ -67,7 +59,7 @@ def offer_entries(
     units = {card: with_corrections(card, library.shelf) for card in heads}
     cards = {card for unit in units.values() for card in unit}
 
-    citations = {**cite(actor, at, cards), **drafts}
+    citations = library.citations
     records = track_records(actor, [card.entry_id for card in cards if card.content.kind == "playbook"])
     needs = {table.ref: table.score for table in ranking.tables}
 
@@ -77,9 +69,7 @@ def offer_entries(
         outcomes = (record.successes, record.failures) if record else (0, 0)
         return Standing(age, citation.is_overdue(at), citation.is_imported, *outcomes)
 
-    weighed = [
-        weigh(each, standing(each.card), needs) for each in matches if each.card.revision_id in citations
-    ]
+    weighed = [weigh(each, standing(each.card), needs) for each in matches]
     weighed.sort(key=lambda candidate: -candidate.score)
     candidates = {candidate.card.key: candidate for candidate in weighed}
     around = Lookup(actor, at, (card.content for card in cards))
@@ -91,13 +81,14 @@ def offer_entries(
 
     offers = []
     for lead in _in_order(library, pins, weighed[:limit], rules):
-        if lead.card.revision_id in citations:
-            unit = [card for card in units[lead.card] if card.revision_id in citations]
-            for card in unit:
-                reason: Reason = lead.reason if card is lead.card else "correction"
-                candidates.setdefault(card.key, Candidate(card, reason, {}))
-            notices = tuple(_conflict_notice(*each) for each in conflicts(lead.card, library.shelf))
-            offers.append(EntryOffer(tuple(map(entry, unit)), notices, lead.is_essential, lead.rule_on))
+        unit = units[lead.card]
+        for card in unit:
+            reason: Reason = lead.reason if card is lead.card else "correction"
+            candidates.setdefault(card.key, Candidate(card, reason, {}))
+        notices = [_conflict_notice(*each) for each in conflicts(lead.card, library.shelf)]
+        lapsed = (held for card in unit for held in library.withheld.corrections.get(card.key, ()))
+        notices += [library.warnings[held.revision_id] for held in lapsed]
+        offers.append(EntryOffer(tuple(map(entry, unit)), tuple(notices), lead.is_essential, lead.rule_on))
     return EntryFindings(offers, candidates, citations)
 
 

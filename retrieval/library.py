@@ -2,6 +2,7 @@
 
 On every request PostgreSQL says which sources the caller sees and whether anything changed. A library is
 loaded under the caller's own row-level security, and shared only among callers who see the same sources.
+An answer takes all that it says of entries from one library, so an approval meanwhile cannot leave a gap.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from django.conf import settings
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Min, Q
 
 from governance.access import Actor
 from governance.errors import NotFoundError, TimedOutError
@@ -24,12 +25,14 @@ from governance.queries import servable, withheld
 from knowledge.notes import SchemaNotes
 from retrieval import vectors
 from retrieval.cataloguing import load_cards
+from retrieval.citations import Citation, cite, withheld_notices
 from retrieval.editions import Edition, current_edition
 from retrieval.entries.cards import Card
 from retrieval.entries.expansion import foundations
 from retrieval.entries.shelf import Shelf
 from retrieval.indexed_sources import IndexedSource, index_sources, notes_of
 from retrieval.interpreting import embed_cards
+from retrieval.schemas import Notice
 from schema_recall.queries import load_source, source_versions
 from schema_recall.ranking import SchemaIndex, combine
 from schema_recall.source_data import SourceData, SourceVersion
@@ -48,7 +51,9 @@ class Library:
     since: datetime
     until: datetime  # when the next version starts, ends, expires or breaks
     shelf: Shelf
+    citations: Mapping[UUID, Citation]  # by revision
     withheld: Shelf
+    warnings: Mapping[UUID, Notice]  # by withheld revision
     notes: SchemaNotes
     sources: Mapping[str, IndexedSource]
     schema: SchemaIndex
@@ -102,15 +107,18 @@ def library_for(
     return library
 
 
-def with_change(actor: Actor, library: Library, key: str, card: Card | None) -> Library:
+def with_change(actor: Actor, library: Library, key: str, change: tuple[Card, Citation] | None) -> Library:
     """The library as it would be with this card in place of that entry, or without it and all built on it."""
     gone = {key}
-    if card is None:
+    if change is None:
         shelf = library.shelf
         gone |= {each.key for each in shelf.cards if key in (base.key for base in foundations(each, shelf))}
     cards = [other for other in library.shelf.cards if other.key not in gone]
     known = library.shelf.vectors_by_revision()
-    if card:
+    citations = dict(library.citations)
+    if change:
+        card, citation = change
+        citations[card.revision_id] = citation
         cards.append(card)
         known |= embed_cards(actor.workspace, [card])
     shelf = Shelf(cards, known)
@@ -118,7 +126,14 @@ def with_change(actor: Actor, library: Library, key: str, card: Card | None) -> 
     notes, sources, schema = _index_schema(actor, library.edition, data, shelf, library)
     held = Shelf((other for other in library.withheld.cards if other.key != key), {})
     return replace(
-        library, shelf=shelf, withheld=held, notes=notes, sources=sources, schema=schema, rendered={}
+        library,
+        shelf=shelf,
+        citations=citations,
+        withheld=held,
+        notes=notes,
+        sources=sources,
+        schema=schema,
+        rendered={},
     )
 
 
@@ -155,9 +170,11 @@ def _load(
 ) -> Library:
     """Whatever the earlier library still has right is taken over, so a single approval costs little."""
     wanted = Q(revision__source=None) | Q(revision__source__name__in=only) if only else Q()
-    shelf = _shelf(actor, edition, servable(actor, at).filter(wanted), versions, earlier)
+    citations = cite(servable(actor, at).filter(wanted))
+    warnings = withheld_notices(withheld(actor, at).filter(wanted))
+    shelf = _shelf(actor, edition, set(citations), versions, earlier)
     known = _still_right(earlier.withheld, earlier.versions, versions) if earlier else ()
-    held = _cards(actor, withheld(actor, at).filter(wanted), known)
+    held = _cards(actor, set(warnings), known)
     loaded = {source.data.version: source.data for source in earlier.sources.values()} if earlier else {}
     data = [loaded.get(version) or load_source(version) for version in versions]
     return Library(
@@ -166,13 +183,14 @@ def _load(
         at,
         _next_change(actor, at),
         shelf,
+        citations,
         Shelf(held, {}),
+        warnings,
         *_index_schema(actor, edition, data, shelf, earlier),
     )
 
 
-def _cards(actor: Actor, publications: QuerySet[Publication], known: Iterable[Card]) -> list[Card]:
-    ids = set(publications.values_list("revision", flat=True))
+def _cards(actor: Actor, ids: set[UUID], known: Iterable[Card]) -> list[Card]:
     kept = [card for card in known if card.revision_id in ids]
     return kept + load_cards(actor, ids - {card.revision_id for card in kept})
 
@@ -187,7 +205,7 @@ def _still_right(shelf: Shelf, then: Iterable[SourceVersion], now: Iterable[Sour
 def _shelf(
     actor: Actor,
     edition: Edition,
-    served: QuerySet[Publication],
+    served: set[UUID],
     versions: Sequence[SourceVersion],
     earlier: Library | None,
 ) -> Shelf:

@@ -1,9 +1,7 @@
 """What a proposal would do to answers, shown before anyone approves it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID
 
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -44,7 +42,6 @@ class _Comparison:
     now: datetime
     before: Library
     after: Library
-    drafts: Mapping[UUID, Citation]
 
 
 def before_and_after(actor: Actor, proposal: Proposal, question: str = "") -> Preview:
@@ -54,7 +51,7 @@ def before_and_after(actor: Actor, proposal: Proposal, question: str = "") -> Pr
     request, asked = ContextRequest(question=text, **dict(_PREVIEW_LIMITS)), interpret(actor.workspace, text)
     both = _compare(actor, proposal)
     before = answer(find(actor, request, asked, both.before, both.now), request)
-    after = answer(find(actor, request, asked, both.after, both.now, both.drafts), request)
+    after = answer(find(actor, request, asked, both.after, both.now), request)
     return Preview(question=text, before=before.packed.text, after=after.packed.text)
 
 
@@ -78,7 +75,7 @@ def effects_on_tests(actor: Actor, proposal: Proposal) -> Effects:
     changed = []
     for case in nearest:
         before = try_case(actor, case, both.before, both.now, Limits())
-        after = try_case(actor, case, both.after, both.now, Limits(), both.drafts)
+        after = try_case(actor, case, both.after, both.now, Limits())
         if after.passed != before.passed:
             changed.append(after)
     mended, broken = ([each for each in changed if each.passed == passed] for passed in (True, False))
@@ -89,10 +86,9 @@ def _compare(actor: Actor, proposal: Proposal) -> _Comparison:
     now, head = timezone.now(), proposal.head
     before = library_for(actor, now)
     if proposal.retires:
-        return _Comparison(now, before, with_change(actor, before, proposal.entry.key, None), {})
+        return _Comparison(now, before, with_change(actor, before, proposal.entry.key, None))
     inspection = inspect_content(actor, head.content)
     card = make_card(head, (*inspection.schema_targets, *inspection.entry_targets))
-    after = with_change(actor, before, card.key, card)
     owner = head.content.owner or proposal.entry.owner_name
     citation = Citation(owner, "its reviewer", now, now, review_by=None, basis=Basis.REVIEWED)
-    return _Comparison(now, before, after, {head.id: citation})
+    return _Comparison(now, before, with_change(actor, before, card.key, (card, citation)))

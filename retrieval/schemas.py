@@ -121,7 +121,7 @@ class ContextEntry(BaseModel):
     owner: str | None
     approved_by: str | None
     approved_at: datetime
-    imported: bool = Field(description="Brought in by an admin, not reviewed here.")
+    basis: str = Field(description="`reviewed`, `imported`, `self-approved` or `overridden`.")
     overdue: bool = Field(description="Past its review date.")
     pinned: bool
     text: str

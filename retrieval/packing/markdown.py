@@ -17,6 +17,7 @@ JOINS_HEADING = "## Joins"
 MEMORIES_HEADING = "## Unreviewed notes from agents"
 ARROW_LEGEND = "→ marks a declared many-to-one join."
 DESCRIPTION_LEGEND = "Descriptions are the warehouse's, unreviewed."
+_VERBS = {"imported": "imported", "self-approved": "self-approved", "overridden": "approved as admin"}
 
 
 def size(text: str) -> int:
@@ -56,7 +57,7 @@ def entry_item(entry: ContextEntry) -> str:
         citation[0] += f" on {entry.source}"
     if entry.owner:
         citation.append(f"owned by {entry.owner}")
-    citation.append(f"{'imported' if entry.imported else 'approved'} by {entry.approved_by or 'the system'}")
+    citation.append(f"{_VERBS.get(entry.basis, 'approved')} by {entry.approved_by or 'the system'}")
     if entry.overdue:
         citation.append("overdue for review")
     heading = one_line(f"{entry.title} [{', '.join(citation)}]")

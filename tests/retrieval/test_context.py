@@ -11,6 +11,7 @@ from django.utils import timezone
 from groundbook.cli import main
 from matching.embedders import OnnxEmbedder
 from matching.tokens import count_tokens
+from retrieval import context as context_module
 from retrieval import library
 from tests.retrieval.shop import ACTIVE, DDL, GROSS, NET, PAYROLL_DDL, REFUNDED, codes, keys, tables, term
 
@@ -223,7 +224,7 @@ def test_the_number_of_queries_is_fixed(shop):
     shop.publish(GROSS, REFUNDED, NET, TEST_ACCOUNTS)
     many = queries("net revenue from active customers, and their salary")
 
-    assert (few, many) == ((1, 9), (5, 9))
+    assert (few, many) == ((1, 8), (5, 8))
 
 
 def test_bad_requests_name_their_fault(shop):
@@ -246,6 +247,37 @@ def test_the_command_prints_the_brief(shop):
     result = CliRunner().invoke(main, ["ask", "How many active customers?", "--token-budget", "200"])
 
     assert result.stdout.strip() == shop.ask("How many active customers?", token_budget=200)["text"]
+
+
+def test_an_approval_during_a_request_leaves_no_gap(shop, monkeypatch):
+    shop.publish(ACTIVE)
+    find = context_module.find
+
+    def find_after_an_approval(*arguments):
+        with time_machine.travel(arguments[-1] - timedelta(microseconds=1), tick=False):  # it began earlier
+            shop.publish(ACTIVE | {"body": "Redefined."})
+        return find(*arguments)
+
+    monkeypatch.setattr(context_module, "find", find_after_an_approval)
+    assert keys(shop.ask("How many active customers are there?")) == ["active_customer"]
+
+
+def test_an_entry_whose_correction_is_withheld_comes_with_a_warning(shop):
+    fix = {"kind": "correction", "key": "fix", "title": "Zebra", "body": "Xylophone.", "source": "shop"}
+    shop.publish(ACTIVE, fix | {"corrects": ["active_customer"], "sql": "SELECT phone FROM customers"})
+    shop.define("shop", DDL.replace("phone text, ", ""))
+
+    context = shop.ask("How many active customers are there?")
+
+    assert [(each["code"], each["key"]) for each in context["notices"]] == [("broken", "fix")]
+
+
+def test_an_override_is_cited_as_one(shop, company):
+    shop.publish(ACTIVE | {"owner": "shop-reviewer"})
+    edit = shop.editor.call("POST", "proposals", ACTIVE | {"body": "Redefined."})
+    shop.admin.call("POST", f"proposals/{edit['id']}/approve", {"revision": edit["revision"]})
+
+    assert "approved as admin by shop-admin]" in shop.ask("Active customers?")["text"]
 
 
 def test_a_metrics_time_column_comes_with_its_type(shop):

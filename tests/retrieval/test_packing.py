@@ -43,7 +43,7 @@ WORDS = [
 
 def entry(key, text="Gross less refunds.", **fields):
     defaults = {"kind": "metric", "version": 1, "title": key.title(), "source": "shop", "owner": "finance"}
-    flags = {"imported": False, "overdue": False, "pinned": False}
+    flags = {"basis": "reviewed", "overdue": False, "pinned": False}
     approval = {"approved_by": "owner", "approved_at": datetime(2026, 1, 1, tzinfo=UTC)}
     return ContextEntry(key=key, text=text, **(defaults | flags | approval | fields))
 
