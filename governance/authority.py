@@ -47,9 +47,7 @@ class Panel:
         if len(self.approvals) >= self.quorum:
             return People()
         seated, done = People().union(*self.seats), set(self.approvals)
-        return (
-            (seated - self.authors - done) or (self.reviewers - self.authors - done) or self.reviewers - done
-        )
+        return (seated - self.authors - done) or self.reviewers - self.authors - done
 
     @property
     def is_satisfied(self) -> bool:

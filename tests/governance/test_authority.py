@@ -128,6 +128,13 @@ def test_two_approvals_must_be_of_one_revision_by_two_people(company):
     assert served(company.viewer) == {"churn": 2}
 
 
+def test_the_second_approval_is_never_the_authors(company):
+    do(company.admin, actions.set_kind_policy, "dictionary", approvals=2)
+    proposal = do(company.admin, actions.propose, term())
+
+    assert company.approve(proposal).state == "approved"  # only one other person may review
+
+
 def test_a_correction_needs_the_owner_of_what_it_corrects_who_is_asked_again_when_that_changes(company):
     owner = company.hire("owner", "editor")
     company.publish(term(owner="owner"))
