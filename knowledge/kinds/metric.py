@@ -7,6 +7,7 @@ from knowledge.compiler.measures import Measure, expand, measures_in, parse_form
 from knowledge.compiling import SeveralSourcesError, compile_in, definitions_in, local_today
 from knowledge.content import Metric
 from schema_recall.catalog import Table
+from schema_recall.sql import resolve
 from schema_recall.sql.markdown import code_block, code_span
 from schema_recall.sql.references import Inspector, Rewriter
 
@@ -101,16 +102,22 @@ def _inspect_fields(metric: Metric, table: Table | None, inspector: Inspector) -
 def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector: Inspector) -> None:
     """A metric that gives no total is wrong. One that gives no series is only limited."""
     _, query = compile_in(inspector.around, MetricRequest(metrics=[metric.key]), definitions)
-    warnings = list(query.warnings)
+    warnings, statements = list(query.warnings), [query.sql]
     if metric.time_column:
         today = local_today(inspector.around)
         request = MetricRequest(metrics=[metric.key], grain="day", start=today, end=today)
         try:
-            warnings += compile_in(inspector.around, request, definitions)[1].warnings
+            _, series = compile_in(inspector.around, request, definitions)
+            warnings += series.warnings
+            statements.append(series.sql)
         except InvalidError as refusal:
             inspector.problem("time_column", _cause(refusal, metric), "warning")
     for warning in warnings:
         inspector.problem("", warning, "warning")
+    if inspector.catalog and not metric.formula:  # its joins read columns that none of its fields name
+        for sql in statements:
+            for table, column in resolve(sql, inspector.catalog).columns:
+                inspector.refer_to(table, column)
 
 
 def _cause(refusal: InvalidError, metric: Metric) -> str:

@@ -1,6 +1,6 @@
 """Works out which entries a change breaks, heals or makes due, and applies that as a snapshot switches."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -41,6 +41,7 @@ class Use:
     reference: Reference
     entry_id: UUID
     follows_schema: bool
+    is_of_metric: bool
 
     @property
     def table(self) -> TableName:
@@ -131,9 +132,11 @@ def _spread(actor: Actor, hits: list[Hit]) -> None:
 def uses_of(actor: Actor, source: Source) -> list[Use]:
     publications = unended(actor, timezone.now()).filter(revision=OuterRef("revision"))
     references = Reference.objects.filter(Exists(publications), source=source).annotate(
-        entry_id=F("revision__entry"), follows_schema=Exists(publications.filter(follows_schema=True))
+        entry_id=F("revision__entry"),
+        kind=F("revision__entry__kind"),
+        follows_schema=Exists(publications.filter(follows_schema=True)),
     )
-    return [Use(reference, reference.entry_id, reference.follows_schema) for reference in references]
+    return [Use(each, each.entry_id, each.follows_schema, each.kind == "metric") for each in references]
 
 
 def _spelling(use: Use, old: Catalog, new: Catalog) -> tuple[str, ...] | None:
@@ -150,6 +153,9 @@ def _hits(changes: list[Change], gone: list[Use], back: list[Use], sound: list[U
     losing, regaining, using = map(_by_name, (gone, back, sound))
     healing = {use.entry_id for use in back}
     following = _by_name(use for use in sound if use.follows_schema and use.entry_id not in healing)
+    # A metric's joins are not written down: they follow the keys.
+    tables = Counter(use.entry_id for use in sound if use.is_of_metric and not use.reference.column)
+    joining = {entry_id for entry_id, count in tables.items() if count > 1}
     for change in changes:
         hit = Hit(change)
         if change.kind in _LOSSES:
@@ -158,6 +164,8 @@ def _hits(changes: list[Change], gone: list[Use], back: list[Use], sound: list[U
             hit.healed |= regaining[change.new_table, change.new_column]
         if change.kind == ChangeKind.TYPE_CHANGED:
             hit.flagged |= using[change.table, change.column]
+        if change.kind == ChangeKind.KEYS_CHANGED:
+            hit.flagged |= using[change.table, ""] & joining
         hit.flagged |= following[change.table, ""]
         yield hit
 

@@ -65,7 +65,8 @@ def _repaired(
     if any(old == new for old, new in renames.items()):
         return None
     kind = kind_named(publication.entry.kind)
-    content = kind.rewrite(publication.content, around, renames)
+    # Naming no owner keeps whoever owns it by the time of approval.
+    content = kind.rewrite(publication.content, around, renames).model_copy(update={"owner": None})
     return None if kind.inspect(content, around).errors else (content, _reason(renames))
 
 

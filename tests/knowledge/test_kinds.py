@@ -44,6 +44,7 @@ def with_crm(shop_company):
 def test_a_metric_refers_to_all_that_it_names(shop_company):
     found = inspected(shop_company, on_orders("x", "SUM(amount)", filters=["NOT customers.is_test"]))
     names = {"orders", "orders.amount", "orders.placed_at", "customers", "customers.is_test"}
+    names |= {"orders.customer_id", "customers.id"}  # of its join
     assert (set(map(str, found.schema_targets)), found.problems) == (names, ())
 
 
