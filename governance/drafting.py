@@ -49,7 +49,7 @@ class Drafting:
         if replaced is None:
             return False
         owner = self.roster.owner_named(content.owner).name if content.owner else replaced.entry.owner_name
-        return content.model_copy(update={"owner": owner}) == replaced.content
+        return self.inspector.with_source(content).model_copy(update={"owner": owner}) == replaced.content
 
     def write(self, proposal: Proposal, content: Content, reason: str, evidence: str) -> None:
         """Make the content the proposal's head, on the version that it would replace."""
@@ -62,7 +62,7 @@ class Drafting:
             entry=entry,
             proposal=proposal,
             number=self._numbers[entry.id],
-            source=self.inspector.around.source(content.source or ""),
+            source=self.inspector.around.source(self.inspector.with_source(content).source or ""),
             payload=content.model_dump(mode="json", exclude={*columns, "kind", "key", "source"}),
             schema_version=kind_named(content.kind).schema_version,
             source_ids=sorted(self.inspector.source_ids(content.key)),

@@ -26,12 +26,24 @@ class Inspector:
         found = self._own_inspection(key)
         return replace(found, problems=(*found.problems, *self._shared_problems(key)))
 
+    def with_source(self, content: Content) -> Content:
+        """An inferred source is written down, or a later source with the same names could take its place."""
+        names = {target.source for target in self._own_inspection(content.key).schema_targets}
+        return (
+            content
+            if content.source or len(names) != 1
+            else content.model_copy(update={"source": names.pop()})
+        )
+
     def source_ids(self, key: str) -> set[UUID]:
         """Every source that the content refers to, directly or through other entries."""
         ids: set[UUID] = set()
         for reached in {key} | self._reachable(key, only_builds_on=False):
             if content := self.around.batch.get(reached):
-                names = {target.source for target in self._own_inspection(reached).schema_targets}
+                found = self._own_inspection(reached)
+                names = {target.source for target in found.schema_targets}
+                if any(error.field == "source" for error in found.errors):  # it may be about any of them
+                    names = {source.name for source in self.around.sources()}
                 ids |= {s.id for name in {content.source or "", *names} if (s := self.around.source(name))}
             elif publication := self.around.publication(reached):
                 ids |= set(publication.revision.source_ids)
