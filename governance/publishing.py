@@ -61,6 +61,7 @@ def publish(
             batch_size=2000,
         )
         wrote_rows(len(publications), Publication)
+        owners = {proposal.entry_id: roster.owners(proposal.entry) for proposal in proposals}
         _assign_owners(actor, writing, roster)
         index_references([proposal.head for proposal in writing], inspector)
         widened = [each.head for each in writing if widen(each.head, sources[each.entry.key])]
@@ -73,7 +74,7 @@ def publish(
             each.entry_id for each in proposals if bases[each.id] == Basis.IMPORTED and each.base_id
         ]
         message = f"{actor.member.name} changed it as an admin, without its owner's approval."
-        alerts.tell_owners(actor, Alert.Reason.OVERRIDDEN, dict.fromkeys(overridden, message))
+        alerts.tell_owners(actor, Alert.Reason.OVERRIDDEN, dict.fromkeys(overridden, message), owners)
         ask_correctors(actor, [proposal.entry for proposal in proposals if proposal.base_id], but=entry_ids)
         refresh_outages(actor, [proposal.entry.key for proposal in proposals], now)
         signals.published.send(Publication, actor=actor, publications=publications)

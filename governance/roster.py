@@ -55,6 +55,10 @@ class Roster:
             return self.team_members(entry.owner_team_id)
         return {self.members[entry.owner_member_id]} if entry.owner_member_id in self.members else set()
 
+    def able_owners(self, entry: Entry, source_ids: Iterable[UUID]) -> set[Member]:
+        """The owners who could review it."""
+        return {each for each in self.owners(entry) & self.who_sees(source_ids) if each.has_role(Role.EDITOR)}
+
     def restricts(self, source_ids: Iterable[UUID]) -> bool:
         return not self._granted.keys().isdisjoint(source_ids)
 

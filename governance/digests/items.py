@@ -1,13 +1,12 @@
 """What there is to tell, and to whom."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from uuid import UUID
 
 from governance.access import Actor
 from governance.authority import panels
-from governance.models import Alert, Member, Proposal, Publication, Role
+from governance.models import Alert, Member, Proposal, Role
 from governance.queries import proposals
 from governance.roster import Roster
 
@@ -62,20 +61,15 @@ def as_text(items: Sequence[Item]) -> str:
 
 def _alerts(actor: Actor, roster: Roster) -> Iterator[Item]:
     alerts = Alert.objects.filter(workspace=actor.workspace)
-    sources: dict[UUID, set[UUID]] = defaultdict(set)
-    published = Publication.objects.filter(entry__in=alerts.values("entry"))
-    for entry_id, source_ids in published.values_list("entry", "revision__source_ids"):
-        sources[entry_id].update(source_ids)
     for alert in alerts.select_related("entry").order_by("entry__key"):
-        seeing = roster.who_sees(sources[alert.entry_id])
+        seeing = roster.who_sees(alert.source_ids)
+        owners = roster.able_owners(alert.entry, alert.source_ids) or roster.with_role(Role.REVIEWER) & seeing
         yield Item(
             id=str(alert.id),
             heading=_HEADINGS[Alert.Reason(alert.reason)],
             line=f"{alert.entry.key}: {alert.message}",
-            recipients=frozenset(
-                roster.owners(alert.entry) & seeing or roster.with_role(Role.REVIEWER) & seeing
-            ),
-            restricted=roster.restricts(sources[alert.entry_id]),
+            recipients=frozenset(owners | {each for each in seeing if each.id in alert.former_owners}),
+            restricted=roster.restricts(alert.source_ids),
         )
 
 

@@ -85,6 +85,7 @@ class Migration(migrations.Migration):
         protect(
             "governance_alert",
             parent_visible("governance_alert.entry_id", "governance_publication", "entry_id"),
+            sources_visible(),
         ),
         protect(
             "governance_auditevent",

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
@@ -23,6 +24,8 @@ class Alert(WorkspaceModel):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="alerts")
     reason = models.CharField(max_length=20, choices=Reason)
     message = models.TextField()
+    source_ids = ArrayField(models.UUIDField(), default=list)  # every source that its reader must see
+    former_owners = ArrayField(models.UUIDField(), default=list)  # members who are told too
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -70,6 +70,7 @@ def alerts_for(actor: Actor) -> QuerySet[Alert]:
     found = Alert.objects.filter(workspace=actor.workspace).select_related("entry")
     if person := actor.person:
         mine = Q(entry__owner_member=person) | Q(entry__owner_team__in=person.teams.all())
+        mine |= Q(former_owners__contains=[person.id])
         if person.has_role(Role.REVIEWER):
             mine |= Q(entry__owner_member=None, entry__owner_team=None) | Q(reason=Alert.Reason.OWNERLESS)
         found = found.filter(mine)

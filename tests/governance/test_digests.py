@@ -13,6 +13,7 @@ from governance.cadence import flag_stale_entries
 from governance.digests import send_digests
 from governance.errors import ConflictError, InvalidError
 from tests.governance.knowledge import alerts, days, do, metric, restrict, term
+from tests.schema_recall.warehouses.shop import load
 
 
 @pytest.fixture
@@ -66,6 +67,31 @@ def test_time_raises_alerts_and_renewal_clears_them(company):
     with time_machine.travel(days(185)):
         flag(company)
         assert alerts(company) == {("ownerless", "ownerless"), ("ownerless", "unused")}
+
+
+def test_an_owner_who_cannot_review_is_none_and_a_set_review_date_counts_for_a_table(company):
+    load(company)
+    company.publish(term("watched", owner="shop-viewer", review_days=1000))
+    company.publish(term("dated", topic="table", table="orders", review_by=days(1), owner="shop-reviewer"))
+    with time_machine.travel(days(2)):
+        flag(company)
+    assert alerts(company) == {("watched", "ownerless"), ("dated", "overdue")}
+
+
+@pytest.mark.parametrize("way", ["transfer", "edit"])
+def test_an_owner_whom_an_admin_replaces_is_told(company, inbox, way):
+    company.publish(term(owner="shop-reviewer"))
+    if way == "transfer":
+        do(company.admin, actions.transfer, "churn", "shop-admin")
+    else:
+        company.publish(term(owner="shop-admin"), by=company.admin)
+    send_digests(company.system)
+
+    assert "churn: shop-admin" in inbox("shop-reviewer")[0]
+    assert company.api(company.reviewer).call("GET", "alerts")["count"] == 1
+    with time_machine.travel(days(31)):
+        flag(company)
+    assert alerts(company) == set()
 
 
 def test_an_owner_gets_one_message_once(company, inbox):

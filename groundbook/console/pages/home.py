@@ -55,7 +55,7 @@ def _attention(request: ConsoleRequest) -> dict[str, Any]:
             owned & (is_due | Q(expires_at__lt=timezone.now() + EXPIRY_WARNING))
             | Q(entry__in=alerts.values("entry"))
         )
-        .filter(~Q(state=EntryState.RETIRED))
+        .filter(~Q(state=EntryState.RETIRED) | Q(entry__in=alerts.values("entry")))
         .order_by("outage_reason", "expires_at", "review_by", "entry__key")
     )
     rows = paginate(request, found if member.has_role(Role.EDITOR) else found.none(), _ATTENTION_PER_PAGE)

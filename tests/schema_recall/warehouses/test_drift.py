@@ -11,6 +11,7 @@ from knowledge.content import DictionaryEntry, Metric
 from playbooks.content import Playbook
 from schema_recall.drift.repairs import draft_repairs
 from schema_recall.queries import sensitive_columns
+from tests.governance.knowledge import do, restrict
 from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.schema_recall.warehouses.shop import SHOP, load, pushed
 
@@ -169,6 +170,72 @@ def test_a_rule_is_still_enforced_once_its_table_gains_a_schema(company, shop):
 
 def test_a_source_that_entries_are_about_is_not_removed(company, shop):
     assert company.api(company.admin).send("DELETE", "sources/shop").status_code == 409
+
+
+GERMAN = Metric(
+    key="german",
+    title="German",
+    table="orders",
+    expression="SUM(amount)",
+    filters=["customers.country = 'DE'"],
+)
+
+
+def test_a_metric_depends_on_the_columns_and_keys_that_it_joins_by(company):
+    load(company)
+    company.publish(GERMAN)
+    second_key = "ALTER TABLE orders ADD payer_id integer REFERENCES customers"
+
+    assert [each["key"] for each in impact(company, ddl=second_key)["flagged"]] == ["german"]
+    load(company, SHOP.replace("customer_id integer REFERENCES customers, ", ""))
+    assert troubled(company) == {"german": "broken"}
+
+
+def test_an_entry_keeps_the_source_that_was_inferred_for_it(company):
+    load(company)
+    company.publish(GERMAN)
+    with acting(company.editor) as editor:
+        assert not governance.propose_batch(editor, [GERMAN], title="Again").proposals.exists()
+    load(company, name="archive")
+
+    assert "'DE'" in company.api(company.agent).call("POST", "metrics/query", {"metrics": ["german"]})["sql"]
+
+
+def test_a_draft_whose_source_is_unclear_is_hidden_as_if_about_them_all(company):
+    load(company)
+    load(company, "CREATE TABLE salaries (amount int)", name="payroll")
+    restrict(company, "payroll", company.editor)
+
+    company.propose(Playbook(key="pay", title="Pay?", sql="SELECT amuont FROM salaries"))
+
+    seen = [company.api(each).call("GET", "proposals")["count"] for each in (company.editor, company.viewer)]
+    assert seen == [1, 0]
+
+
+def test_a_repair_is_drafted_though_the_owner_left_and_does_not_undo_a_transfer(company):
+    load(company)
+    company.hire("leaver", "editor")
+    company.publish(GERMAN.model_copy(update={"owner": "leaver"}))
+    do(company.admin, governance.remove_member, "leaver")
+    load(company, RENAMED)
+    draft = drafts(company)["german"]
+
+    do(company.reviewer, governance.transfer, "german", "shop-reviewer")
+    company.approve(draft)
+
+    assert do(company.viewer, queries.live_version, "german").entry.owner_name == "shop-reviewer"
+
+
+def test_an_alert_is_hidden_with_the_version_that_it_is_about(company):
+    load(company)
+    load(company, "CREATE TABLE salaries (amount int)", name="payroll")
+    company.publish(Playbook(key="pay", title="Pay?", sql="SELECT status FROM orders"))
+    company.publish(Playbook(key="pay", title="Pay?", sql="SELECT amount FROM salaries"))
+    restrict(company, "payroll", company.editor)
+
+    load(company, "CREATE TABLE salaries (amount text)", name="payroll")
+
+    assert [do(each, lambda _: Alert.objects.count()) for each in (company.editor, company.viewer)] == [1, 0]
 
 
 def impact(company, **question):
