@@ -71,6 +71,10 @@ def with_safe_division(tree: exp.Expr, dialect: str) -> exp.Expr:
         divisor = division.right
         if not (isinstance(divisor, exp.Nullif) or (divisor.is_number and divisor.to_py())):
             division.set("expression", exp.Nullif(this=divisor.unnest(), expression=exp.Literal.number(0)))
+    if dialect == "postgres":
+        for operand in [node for node in _outside_aggregates(tree) if _needs_decimal(node)]:
+            operand.replace(cast := exp.Cast(to=exp.DType.DECIMAL.into_expr()))
+            cast.set("this", operand.unnest())
     return tree
 
 
@@ -112,6 +116,18 @@ def shortened(sql: str) -> str:
 def _is_aggregate(node: exp.Expr) -> bool:
     is_scalar = isinstance(node, exp.Min | exp.Max) and node.expressions  # SQLite's MAX(a, b)
     return isinstance(node, _AGGREGATES) and not is_scalar
+
+
+def _needs_decimal(node: exp.Expr) -> bool:
+    """PostgreSQL has these for no floats. A quotient is one, and a formula's column may stand for one."""
+    call = node.parent
+    if isinstance(call, exp.Round | exp.Trunc):
+        takes_no_float = node.arg_key == "this" and call.args.get("decimals")
+    else:
+        takes_no_float = isinstance(call, exp.Mod | exp.Log) and call.expression
+    return bool(takes_no_float) and any(
+        isinstance(part, exp.Div | exp.Column) for part in _outside_aggregates(node)
+    )
 
 
 def _is_test(node: exp.Expr) -> bool:

@@ -259,3 +259,16 @@ def test_timestamps_with_a_zone_ignore_the_sessions(engine, calendar, expected):
     assert engine.metrics(["visits"], extra=[visits], tables=tables, calendar=calendar, filters=since) == [
         expected[0][1:]
     ]
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("ROUND({refunded} / {gross}, 4)", 0.0365),
+        ("ROUND({kept}, 1)", 96.3),
+        ("ROUND({mean_amount}, 1) + {refunded}", 221),
+        ("({gross} / {refunded} * 8) % 5", 4),
+    ],
+)
+def test_a_ratio_can_be_rounded(engine, formula, expected):
+    assert engine.metrics(["rounded"], extra=[metric("rounded", formula=formula)]) == [(expected,)]
