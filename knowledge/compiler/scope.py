@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sqlglot import exp
-from sqlglot.optimizer.annotate_types import annotate_types
 
 from knowledge.compiler.fragments import own_columns, parse_row_value
 from knowledge.compiler.routes import Router
+from knowledge.compiler.value_types import with_types
 from knowledge.compiler.warehouse import Warehouse, column_of
 from schema_recall.catalog import Column, Table, TableName
 from schema_recall.joins import Step
@@ -57,7 +57,7 @@ class Scope:
         if column := self.table.column(text):
             return self.read(self.table, column)
         tree = self.bind(parse_row_value(text, self.warehouse.dialect))
-        annotate_types(tree, dialect=self.warehouse.dialect, overwrite_types=False)
+        tree = with_types(tree, self.warehouse.dialect)
         return exp.Paren(this=tree) if isinstance(tree, exp.Binary) else tree
 
     def repeats(self, written: exp.Column) -> bool:

@@ -272,3 +272,30 @@ def test_timestamps_with_a_zone_ignore_the_sessions(engine, calendar, expected):
 )
 def test_a_ratio_can_be_rounded(engine, formula, expected):
     assert engine.metrics(["rounded"], extra=[metric("rounded", formula=formula)]) == [(expected,)]
+
+
+@pytest.mark.parametrize("engine", ["postgres", "duckdb"], indirect=True)
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "to_timestamp(created)",
+        "to_timestamp(created) + INTERVAL '1 minute'",
+        "date_trunc('minute', to_timestamp(created))",
+        "COALESCE(to_timestamp(created), to_timestamp(0))",
+        "logged_at AT TIME ZONE 'UTC'",
+        "to_timestamp(created) AT TIME ZONE 'UTC'",
+        "to_timestamp(written, 'YYYY-MM-DD HH24:MI')",
+    ],
+)
+def test_a_computed_time_is_known_to_have_a_zone_or_not(engine, moment):
+    if "written" in moment and engine.dialect == "duckdb":
+        moment = "epoch_ms(created * 1000)"
+    script = "CREATE TABLE IF NOT EXISTS charges (created BIGINT, logged_at TIMESTAMP, written TEXT)"
+    engine.execute(script)
+    times = {1704160800: "2024-01-02 02:00", 1704175200: "2024-01-02 06:00"}
+    engine.fill({"charges": [(epoch, text, text) for epoch, text in times.items()]})
+    charges = metric("charges", table="charges", expression="COUNT(*)", time_column=moment)
+    known = {"extra": [charges], "tables": parse_ddl(script, engine.dialect, "shop"), "calendar": NEW_YORK}
+
+    assert engine.metrics(["charges"], grain="day", **known) == [("2024-01-01", 1), ("2024-01-02", 1)]
+    assert engine.metrics(["charges"], start="2024-01-02", **known) == [(1,)]
