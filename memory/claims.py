@@ -16,6 +16,7 @@ _MOST_EXTRA_WORDS = 2
 _TOKEN = re.compile(r"[<>!]=|<>|[<>=%+*/$€£¥]|-?\d+(?:[.,:/-]\d+)*\w*|\w+(?:\.\w+)*")
 _QUOTED = re.compile(r"""(?<!\w)(['"`])([^'"`\n]{1,100})\1(?!\w)""")
 _SENTENCE_END = re.compile(r"[.!?]\s+|\n")
+_LEAVE_OUT = re.compile(r"(?i)\b(?:leaves?|leaving|left)\b(?=[^.!?\n]{0,100}\bout\b)")  # "out" says it all
 _CONTRACTION = re.compile(r"(?i)\b(?:can['’]?t|cannot|won['’]t)\b|n['’]t\b")
 
 
@@ -39,18 +40,21 @@ _QUALIFIERS = _stems(
     eight nine ten eleven twelve twenty thirty forty fifty hundred thousand million billion half double
     twice was were formerly hourly daily weekly monthly quarterly yearly monday tuesday wednesday thursday
     friday saturday sunday january february march april june july august september october november december
+    exclude drop remove discard disregard
     """
 )
 # These can come and go without changing a claim.
 _LIGHT = _stems(
     """
-    always must need ought sure make remember note out table column field query store keep kept hold held
+    always must need ought sure make remember note table column field query store keep kept hold held
     contain record express compute calculate calculation use get every time whenever
     """
 )
+# But a word in place of one of these may be its opposite.
+_AFFIRMING = _stems("use keep kept store hold held contain record")
 _SYNONYMS = {
     word: stem(words.split()[0])
-    for words in ("exclude omit ignore skip leave left", "late delayed", "sum total", "wrong incorrect")
+    for words in ("exclude omit ignore skip out", "late delayed", "sum total", "wrong incorrect")
     for word in _stems(words)
 }
 
@@ -62,6 +66,7 @@ class _Claim:
     names: frozenset[str]
     qualifiers: frozenset[str]
     negated: tuple[str, ...]  # the word after each negation
+    affirms: bool
 
 
 def same_claim(first: str, second: str) -> bool:
@@ -71,6 +76,8 @@ def same_claim(first: str, second: str) -> bool:
     return (
         same_particulars(first, second)
         and not (only_a and only_b)
+        and not (only_a and b.affirms and not a.affirms)
+        and not (only_b and a.affirms and not b.affirms)
         and len(only_a | only_b) <= _MOST_EXTRA_WORDS
         and not _swaps_two_words(first, second)
     )
@@ -89,7 +96,7 @@ def same_particulars(first: str, second: str) -> bool:
 @lru_cache(maxsize=10_000)
 def _read(text: str) -> _Claim:
     words, exact, names = [], [match[2] for match in _QUOTED.finditer(text)], set()
-    for sentence in _SENTENCE_END.split(_CONTRACTION.sub(" not", text)):
+    for sentence in _SENTENCE_END.split(_CONTRACTION.sub(" not", _LEAVE_OUT.sub("", text))):
         for place, token in enumerate(_TOKEN.findall(sentence)):
             folded = token.casefold()
             word = _SYNONYMS.get(stem(folded), stem(folded))
@@ -113,6 +120,7 @@ def _read(text: str) -> _Claim:
         names=frozenset(names) - _NEGATIONS,
         qualifiers=_QUALIFIERS.intersection(words),
         negated=tuple(sorted(negated + _UNSPACED_NEGATION.findall(text))),
+        affirms=any(stem(token) in _AFFIRMING for token in _TOKEN.findall(text.casefold())),
     )
 
 

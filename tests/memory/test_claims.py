@@ -29,6 +29,12 @@ Use orders, not sales, for revenue. | For revenue use sales and not orders.
 Revenue includes tax. | Revenue does not include tax.
 Revenue includes tax. | Revenue doesn’t include tax.
 Revenue includes tax. | Revenue excludes tax.
+Test accounts must be kept when counting orders. | Test accounts must be excluded when counting orders.
+Always use the discount column. | Always ignore the discount column.
+Always use the discount column. | Always distrust the discount column.
+Keep test accounts in revenue. | Keep test accounts out of revenue.
+Leave test accounts in. | Leave test accounts out.
+Count orders with refunds. | Count orders with refunds removed.
 Count verified users. | Count unverified users.
 Amounts are stored in cents. | Amounts are kept in dollars.
 Keep rows where amount > 0. | Keep rows where amount < 0.
