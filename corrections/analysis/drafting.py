@@ -10,7 +10,9 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from corrections.analysis.effort import TooComplexError, bounded, spend
-from corrections.analysis.filters import Filter, Verdict, reads_of
+from corrections.analysis.filters import Filter, Verdict
+from corrections.analysis.flags import is_flag
+from corrections.analysis.reads import reads_of
 from corrections.analysis.rules import rule_of
 from corrections.analysis.shapes import columns_in, written_for
 from corrections.content import Check, Correction
@@ -18,6 +20,11 @@ from schema_recall.catalog import Catalog, TableName
 from schema_recall.sql import ColumnName, EquiJoin, Resolution, quote_name, resolve, spell_table
 
 _DATE = re.compile(r"\d{4}(-\d\d.*)?")
+_TIME_TYPE = re.compile(r"date|time", re.IGNORECASE)
+# As in fiscal_year, OrderMonth and date_key, but not in candidate.
+_PERIOD_NAME = re.compile(
+    r"(\b|_|(?=[A-Z][a-z]))(?i:(year|quarter|month|week|date)(_?(key|id|num|number))?)$"
+)
 
 
 class Draft(NamedTuple):
@@ -68,7 +75,7 @@ def _added_filter(wrong: Resolution, right: Resolution, catalog: Catalog) -> Ite
         for condition in block.conditions():
             if (
                 id(condition) in joins
-                or _is_about_a_period(condition)
+                or _is_about_a_period(condition, right, catalog)
                 or _moves_a_bound(condition, wrong, right)
             ):
                 continue
@@ -128,13 +135,24 @@ def _places(found: Resolution) -> defaultdict[ColumnName | None, set[tuple[str, 
     return places
 
 
-def _is_about_a_period(condition: exp.Expr) -> bool:
+def _is_about_a_period(condition: exp.Expr, found: Resolution, catalog: Catalog) -> bool:
     """A date range belongs to the question, not to every query of the table."""
     if condition.find(exp.CurrentDate, exp.CurrentTimestamp, exp.Interval):
         return True
-    return any(
-        literal.is_string and _DATE.fullmatch(literal.name) for literal in condition.find_all(exp.Literal)
+    literals = list(condition.find_all(exp.Literal))
+    if any(literal.is_string and _DATE.fullmatch(literal.name) for literal in literals):
+        return True
+    return bool(literals) and (
+        bool(condition.find(exp.Extract, exp.Year, exp.Quarter, exp.Month, exp.Week, exp.TimeToStr))
+        or any(_holds_time(name, catalog) for name in columns_in(condition, found))
     )
+
+
+def _holds_time(name: ColumnName, catalog: Catalog) -> bool:
+    column = catalog.by_name[name.table].column(name.column)
+    if column is None or is_flag(name, catalog):
+        return False
+    return bool(_TIME_TYPE.search(column.type) or _PERIOD_NAME.search(column.name))
 
 
 def _moves_a_bound(condition: exp.Expr, wrong: Resolution, right: Resolution) -> bool:

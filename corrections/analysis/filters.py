@@ -1,17 +1,19 @@
 """Whether each read of a table has a filter that is required of it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from sqlglot import exp
 
-from corrections.analysis.effort import spend
-from corrections.analysis.logic import Reader, outcomes, tests_in
+from corrections.analysis.counting import filter_of, rows_counted, tests_of
+from corrections.analysis.flags import is_flag, non_flags
+from corrections.analysis.logic import Compound, Formula, Reader, outcomes, tests_in
+from corrections.analysis.reads import Read, is_tied, reads_of
 from corrections.analysis.shapes import aggregates_in, bare, columns_in, grouping_of, trail
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.sql import ColumnName, Resolution
-from schema_recall.sql.resolution import Block, Relation, conjuncts
+from schema_recall.sql.resolution import Block, conjuncts
 
 
 class Verdict(IntEnum):
@@ -21,42 +23,6 @@ class Verdict(IntEnum):
     ABOUT_EXCLUDED = 1  # it asks for the rows that the filter leaves out, or sets them apart
     UNCLEAR = 2  # it tests the same columns in a way that cannot be evaluated
     MISSING = 3
-
-
-@dataclass(frozen=True)
-class Read:
-    """One way that a table's rows reach the result: its relation, then each subquery around it."""
-
-    table: TableName
-    path: tuple[tuple[Block, Relation], ...]
-
-    @property
-    def relation(self) -> Relation:
-        return self.path[0][1]
-
-    def conditions(self) -> list[exp.Expr]:
-        return [condition for block, relation in self.path for condition in _restricting(block, relation)]
-
-
-def reads_of(table: TableName, found: Resolution) -> list[Read]:
-    users: dict[Block, list[tuple[Block, Relation]]] = {}
-    pending = []
-    spend(2 * len(found.blocks))
-    for block in found.blocks:
-        for relation in block.relations:
-            for inner in relation.blocks:
-                users.setdefault(inner, []).append((block, relation))
-            if relation.table and relation.table.full_name == table:
-                pending.append(Read(table, ((block, relation),)))
-    reads: list[Read] = []
-    while pending:
-        read = pending.pop()
-        spend(len(read.path))
-        if outer := users.get(read.path[-1][0]):
-            pending += [Read(table, (*read.path, step)) for step in outer]
-        else:
-            reads.append(read)
-    return reads[::-1]
 
 
 @dataclass(frozen=True)
@@ -82,12 +48,13 @@ class Filter:
         if verdict <= Verdict.ABOUT_EXCLUDED:
             return verdict
         if self.condition.find(exp.Select):
-            return Verdict.MET if self._is_joined_instead(found) else Verdict.MISSING
+            return self._judge_as_join(read, found, also)
         # Another table's rows may be filtered in a subquery of their own, or subtracted with NOT IN.
         elsewhere = [r for table in self._other_tables for r in reads_of(table, found)]
         joined = {block for block, _ in read.path}
-        apart = (self._judge(r, found, ()) for r in elsewhere if r.path[0][0] not in joined)
-        return Verdict.MET if any(other <= Verdict.ABOUT_EXCLUDED for other in apart) else verdict
+        apart = (r for r in elsewhere if r.path[0][0] not in joined)
+        filtered = [r for r in apart if self._judge(r, found, ()) <= Verdict.ABOUT_EXCLUDED]
+        return min(verdict, _verdict_through(filtered, read, found, also))
 
     def _judge(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> Verdict:
         def concerns(column: exp.Expr) -> bool:
@@ -101,36 +68,65 @@ class Filter:
         joins = {id(link.node) for block, _ in read.path for link in block.links}
         conditions = (c for c in (*read.conditions(), *also) if id(c) not in joins or len(columns) > 1)
         relevant = [condition for condition in conditions if columns & columns_in(condition, found)]
-        given = Reader(found, concerns).all_of(relevant)
-        possible = outcomes(required, given, self._stored_values())
+        reader = Reader(found, concerns)
+        given = reader.all_of(relevant)
+        stored = self._stored_values()
+        possible = outcomes(required, given, stored, non_flags(columns, self.catalog))
         if False not in possible and possible != {None}:
             return Verdict.MET
         if True not in possible or self._is_set_apart(read, found):
             return Verdict.ABOUT_EXCLUDED
+        aggregates = [aggregates_in(block) for block, _ in read.path]
+        if any(self._aggregates_set_apart(own, required, given, reader) for own in aggregates):
+            return Verdict.ABOUT_EXCLUDED
+        if not {True, False} <= outcomes(required, given, stored):  # it is right if the column is a flag
+            return Verdict.UNCLEAR
         subjects = {test.subject for test in tests_in(required)}
-        unclear = (t for t in tests_in(given) if t.subject not in subjects and t.columns & columns)
+        inside = (test for own in aggregates for test in self._tests_inside(own, reader))
+        tests = tests_in(Compound("and", (given, *inside)))
+        unclear = (t for t in tests if t.subject not in subjects and t.columns & columns)
         return Verdict.UNCLEAR if any(unclear) else Verdict.MISSING
 
+    def _aggregates_set_apart(
+        self, aggregates: Sequence[exp.Expr], required: Formula, given: Formula, reader: Reader
+    ) -> bool:
+        """One of them singles out the excluded rows, as for a share of the whole, or none counts them."""
+        if not (tests := self._tests_inside(aggregates, reader)):
+            return False
+        stored = self._stored_values()
+        parts = [part for test in tests for part in tests_in(test)]
+        named = [replace(part, values=(value,)) for part in parts for value in part.values]
+        sides = [*tests, *named, *(Compound("not", (test,)) for test in (*tests, *parts))]
+        if any(outcomes(required, side, stored) - {None} == {False} for side in sides):
+            return True
+        ours = (node for node in aggregates if not self._counts_another_table(node, reader.found))
+        counted = (Compound("and", (given, rows_counted(node, reader))) for node in ours)
+        return all(False not in outcomes(required, rows, stored) for rows in counted)
+
+    def _counts_another_table(self, aggregate: exp.Expr, found: Resolution) -> bool:
+        tables = {column.table for column in columns_in(aggregate, found)}
+        return bool(tables) and tables.isdisjoint({self.table, *self._other_tables})
+
+    def _tests_inside(self, aggregates: Sequence[exp.Expr], reader: Reader) -> list[Formula]:
+        columns = self.columns
+        return [
+            test
+            for node in aggregates
+            if any(columns <= columns_in(condition, reader.found) for condition in choosing_conditions(node))
+            for test in tests_of(node, reader)
+        ]
+
     def _is_set_apart(self, read: Read, found: Resolution) -> bool:
-        """Grouping by the column, or testing it in every aggregate or as a share of the whole."""
+        """Grouping by the column, listing its values, or adding up a flag."""
         columns = self.columns
         for block, _ in read.path:
             grouped = (columns_in(node, found) for node in grouping_of(block) if self._is_split(node, found))
             if any(columns == named for named in grouped) or self._lists_values(block, found):
                 return True
-            tested = (condition for node in aggregates_in(block) for condition in choosing_conditions(node))
-            if any(columns <= columns_in(condition, found) for condition in tested):
-                return True
             counted = (found.origin(bare(node.this)) for node in aggregates_in(block) if node.this)
-            if any({column} == columns and self._is_flag(column) for column in counted if column):
+            if any({column} == columns and is_flag(column, self.catalog) for column in counted if column):
                 return True
         return False
-
-    def _is_flag(self, name: ColumnName) -> bool:
-        column = self.catalog.by_name[name.table].column(name.column)
-        return bool(
-            column and ("bool" in column.type.lower() or column.name.lower().startswith(("is_", "has_")))
-        )
 
     def _is_split(self, node: exp.Expr, found: Resolution) -> bool:
         """Grouping sets the excluded rows apart unless it coarsens the column, as a date to its month."""
@@ -139,15 +135,31 @@ class Filter:
     def _lists_values(self, block: Block, found: Resolution) -> bool:
         return bool(block.select.args.get("distinct")) and {o.origin for o in block.outputs} == self.columns
 
-    def _is_joined_instead(self, found: Resolution) -> bool:
+    def _judge_as_join(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> Verdict:
         """A filter written with a subquery is also met by a join that tests what the subquery tests."""
-        wanted = {c for where in self.condition.find_all(exp.Where) for c in columns_in(where, self.written)}
-        conditions = (condition for block in found.blocks for condition in block.conditions())
-        tested = {column for condition in conditions for column in columns_in(condition, found)}
-        tested |= {
-            side.output.origin for b in found.blocks for k in b.links for side in k[:2] if side.output.origin
-        }
-        return (wanted or self.columns) <= tested
+        links = {id(link.node) for block in self.written.blocks for link in block.links}
+        verdicts = []
+        for where in self.condition.find_all(exp.Where):
+            tests = [c for c in conjuncts(where.this) if id(c) not in links and not c.find(exp.Select)]
+            if parts := [replace(self, condition=test)._judge_joined(read, found, also) for test in tests]:
+                verdicts.append(
+                    min(max(parts), replace(self, condition=where.this)._judge_joined(read, found, also))
+                )
+        if verdicts:
+            return max(verdicts)
+        if not self.columns <= _tested_columns(found):
+            return Verdict.MISSING
+        others = [r for table in self._other_tables for r in reads_of(table, found)]
+        return _verdict_through(others, read, found, also) if others else Verdict.MET
+
+    def _judge_joined(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> Verdict:
+        """Either outcome of the subquery's test will do: one is the filter, the other its excluded rows."""
+        others = [r for table in self._other_tables or {self.table} for r in reads_of(table, found)]
+        filtered = [r for r in others if self._judge(r, found, also) <= Verdict.ABOUT_EXCLUDED]
+        verdict = _verdict_through(filtered, read, found, also)
+        if verdict == Verdict.MISSING and self.columns <= _tested_columns(found):
+            return max(Verdict.UNCLEAR, _verdict_through(others, read, found, also))
+        return verdict
 
     @property
     def _other_tables(self) -> set[TableName]:
@@ -158,12 +170,32 @@ class Filter:
         return {name: column.values for name, column in columns if column and column.values_complete}
 
 
+def _verdict_through(
+    filtered: Sequence[Read], read: Read, found: Resolution, also: Sequence[exp.Expr]
+) -> Verdict:
+    """Filtering another table helps only where its rows choose those of the read."""
+    if any(is_tied(read, other, found, also) for other in filtered):
+        return Verdict.MET
+    blocks = [block for block, _ in read.path] if filtered else []
+    splits = [node for block in blocks for node in grouping_of(block)]
+    splits += [c for block in blocks for node in aggregates_in(block) for c in choosing_conditions(node)]
+    return (
+        Verdict.UNCLEAR if any(is_tied(read, other, found, splits) for other in filtered) else Verdict.MISSING
+    )
+
+
+def _tested_columns(found: Resolution) -> set[ColumnName]:
+    tested = {column for block in found.blocks for c in block.conditions() for column in columns_in(c, found)}
+    sides = (side for block in found.blocks for link in block.links for side in (link.left, link.right))
+    return tested | {side.output.origin for side in sides if side.output.origin}
+
+
 def choosing_conditions(aggregate: exp.Expr) -> list[exp.Expr]:
     """What picks an aggregate's rows: its FILTER, its CASE or IF, or the condition that it counts."""
     conditions = [branch.this for branch in aggregate.find_all(exp.If) if not _is_simple_case(branch)]
     conditions += [case.this for case in aggregate.find_all(exp.Case) if case.this]
-    if isinstance(aggregate.parent, exp.Filter):
-        conditions.append(aggregate.parent.expression.this)
+    if condition := filter_of(aggregate):
+        conditions.append(condition)
     if not conditions and (isinstance(aggregate, exp.CountIf) or aggregate.find(exp.Predicate)):
         conditions.append(aggregate.this)
     return conditions
@@ -171,17 +203,3 @@ def choosing_conditions(aggregate: exp.Expr) -> list[exp.Expr]:
 
 def _is_simple_case(branch: exp.If) -> bool:
     return isinstance(branch.parent, exp.Case) and branch.parent.this is not None
-
-
-def _restricting(block: Block, relation: Relation) -> Iterator[exp.Expr]:
-    """The conditions that remove this relation's rows. An outer join's ON keeps those of its kept side."""
-    spend(len(block.relations))
-    own = block.relations.index(relation)
-    for index, other in enumerate(block.relations):
-        if join := other.join:
-            kept = {"LEFT": own < index, "RIGHT": own == index, "FULL": True}.get(join.side, False)
-            if not kept:
-                yield from conjuncts(join.args.get("on"))
-    for clause in ("prewhere", "where", "having", "qualify"):
-        if node := block.select.args.get(clause):
-            yield from conjuncts(node.this)

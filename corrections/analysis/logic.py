@@ -5,7 +5,7 @@ table of equivalent spellings. What cannot be evaluated is compared by its shape
 """
 
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from itertools import pairwise, product
@@ -42,6 +42,7 @@ class Test:
     null_safe: bool = False
     when_null: Value = None
     columns: frozenset[ColumnName] = frozenset()
+    is_boolean: bool = False  # as written: against TRUE or FALSE, not 1 or 0
 
     def truths(self, row: Row) -> set[Truth]:
         spend(1 + len(self.values) // 50)
@@ -87,12 +88,20 @@ def tests_in(formula: Formula) -> Iterator[Test]:
             yield from tests_in(part)
 
 
-def outcomes(required: Formula, given: Formula, stored: Mapping[ColumnName, Sequence[str]]) -> set[Truth]:
-    """What `required` can come to on the rows that `given` lets through."""
+def outcomes(
+    required: Formula,
+    given: Formula,
+    stored: Mapping[ColumnName, Sequence[str]],
+    non_flags: Set[ColumnName] = frozenset(),
+) -> set[Truth]:
+    """What `required` can come to on the rows that `given` lets through.
+
+    A column that is compared only with 0 and 1 is taken to hold nothing else, unless it is in `non_flags`.
+    """
     subjects = list(dict.fromkeys(test.subject for test in tests_in(required)))
     tests = [*tests_in(required), *tests_in(given)]
     known: Mapping[Any, Sequence[str]] = stored
-    domains = [_domain([t for t in tests if t.subject == s], known.get(s, ())) for s in subjects]
+    domains = [_domain([t for t in tests if t.subject == s], known.get(s, ()), non_flags) for s in subjects]
     rows = (dict(zip(subjects, values, strict=True)) for values in product(*domains))
     truths: set[Truth] = set()
     for row in rows:
@@ -103,12 +112,13 @@ def outcomes(required: Formula, given: Formula, stored: Mapping[ColumnName, Sequ
     return truths
 
 
-def _domain(tests: list[Test], stored: Sequence[str]) -> list[Value]:
+def _domain(tests: list[Test], stored: Sequence[str], non_flags: Set[ColumnName]) -> list[Value]:
     """One value from each range that the tests can tell apart."""
     named = dict.fromkeys(value for test in tests for value in test.values if value is not None)
     numbers = sorted(value for value in named if isinstance(value, Decimal))
     texts = [value for value in named if isinstance(value, str)]
-    if numbers and set(named) <= {_YES, _NO} and not any(test.ordering for test in tests):
+    is_flag = any(test.is_boolean or not test.columns & non_flags for test in tests)
+    if is_flag and numbers and set(named) <= {_YES, _NO} and not any(test.ordering for test in tests):
         return [None, _YES, _NO]
     if stored and not numbers:
         return [None, *map(_text, stored), *texts]
@@ -138,6 +148,13 @@ class Reader:
         positive = self._comparison(node) or self._opaque(node)
         is_negated = isinstance(node, exp.NEQ | exp.NullSafeNEQ) or node.args.get("negate")
         return Compound("not", (positive,)) if is_negated else positive
+
+    def branch(self, branch: exp.If) -> Formula:
+        """When an IF, or a WHEN in either form of CASE, is taken."""
+        subject = branch.parent.this if branch.arg_key == "ifs" and branch.parent else None
+        if subject is None:
+            return self.formula(branch.this)
+        return self._test(subject, [branch.this]) or self._opaque(branch)
 
     def _comparison(self, node: exp.Expr) -> Formula | None:
         if isinstance(node, exp.Column | exp.Coalesce):
@@ -175,7 +192,10 @@ class Reader:
             return None
         identity = shape(subject, self.found) if self._is_ours(subject) else None
         columns = frozenset(columns_in(subject, self.found) if identity else ())
-        return Test(identity, values, ordering, null_safe, when_null, columns)
+        is_boolean = any(
+            isinstance(n, exp.Boolean) or n.name.lower() in _TRUTH_WORDS for n in map(bare, literals)
+        )
+        return Test(identity, values, ordering, null_safe, when_null, columns, is_boolean)
 
     def _opaque(self, node: exp.Expr) -> Test:
         # The same shape for `a = b` and `a <> b`, as for LIKE and NOT LIKE: the caller negates.
@@ -184,7 +204,7 @@ class Reader:
         identity = (key, *(sorted(parts, key=hash) if key.endswith("eq") else parts))
         if not self._is_ours(node):
             return Test(None, (_YES,))
-        return Test(identity, (_YES,), columns=frozenset(columns_in(node, self.found)))
+        return Test(identity, (_YES,), columns=frozenset(columns_in(node, self.found)), is_boolean=True)
 
     def _is_ours(self, node: exp.Expr) -> bool:
         return any(map(self.concerns, node.find_all(exp.Column)))

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from corrections.analysis.filters import Filter, Read, Verdict, choosing_conditions, reads_of
+from corrections.analysis.filters import Filter, Verdict, choosing_conditions
 from corrections.analysis.findings import Finding
+from corrections.analysis.reads import Read, reads_of
 from corrections.analysis.shapes import aggregates_in, bare, brief, columns_in, computed, grouping_of, shape
 from knowledge.compiler.measures import Measure
 from knowledge.periods import Span
@@ -14,7 +17,8 @@ from schema_recall.catalog import Catalog, Table
 from schema_recall.sql import ColumnName, Resolution, find_table, resolve_expression
 
 _DAYS = re.compile(r"(\d{1,4})'? *days?\b|CURRENT_DATE - (\d{1,4})\b", re.IGNORECASE)
-_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
+_NUMBER = re.compile(r"[0-9]{1,30}(\.[0-9]{1,30})?")
+_PRODUCTS = (exp.Mul, exp.Div, exp.SafeDivide)
 _TIME_TYPE = re.compile(r"date|time", re.IGNORECASE)
 
 
@@ -71,8 +75,19 @@ class _Comparison:
 
     def in_scale(self) -> Iterator[Difference]:
         """As when cents are divided by 100, or a monthly fee is multiplied by 12."""
-        if missing := _factors(self._resolve(self.measure.expression)) - _factors(self.found):
-            yield f"is {self.measure.expression}, but this query lacks the factor {min(missing):g}.", None
+        present = {scale for factor in _factors(self.found) for scale in factor.readings}
+        for factor in sorted(_factors(self._resolve(self.measure.expression))):
+            if factor.readings[-1] not in present:
+                fault = (
+                    "has the factor {:g} the wrong way round"
+                    if 1 / factor.readings[-1] in present
+                    else "lacks the factor {:g}"
+                )
+                yield (
+                    f"is {self.measure.expression}, but this query {fault.format(float(factor.number))}.",
+                    None,
+                )
+                return
 
     def in_time(self) -> Iterator[Difference]:
         rows = self.measure.rows
@@ -145,13 +160,25 @@ class _Comparison:
         return resolve_expression(text, self.table, self.catalog, reach=True)
 
 
-def _factors(found: Resolution) -> set[float]:
-    products = found.tree.find_all(exp.Mul, exp.Div, exp.SafeDivide) if found.tree else ()
-    operands = (bare(side) for product in products for side in product.iter_expressions())
-    numbers = (
-        node.name for node in operands if isinstance(node, exp.Literal) and _NUMBER.fullmatch(node.name)
-    )
-    return set(map(float, numbers)) - {1}
+class _Factor(NamedTuple):
+    number: Fraction
+    readings: tuple[Fraction, ...]  # what it multiplies by: in its own product, then in each one around that
+
+
+def _factors(found: Resolution) -> Iterator[_Factor]:
+    for literal in found.tree.find_all(exp.Literal) if found.tree else ():
+        if not _NUMBER.fullmatch(literal.name) or (number := Fraction(literal.name)) in (0, 1):
+            continue
+        readings: list[Fraction] = []
+        node: exp.Expr = literal
+        while isinstance(parent := node.parent, (*_PRODUCTS, exp.Paren, exp.Cast, exp.Nullif)):
+            if isinstance(parent, _PRODUCTS):
+                scale = readings[-1] if readings else number
+                divides = node.arg_key == "expression" and not isinstance(parent, exp.Mul)
+                readings.append(1 / scale if divides else scale)
+            node = parent
+        if readings:
+            yield _Factor(number, tuple(readings))
 
 
 def _chosen_value(node: exp.Expr) -> exp.Expr:

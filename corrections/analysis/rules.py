@@ -9,9 +9,11 @@ from typing import Self, cast
 from sqlglot import exp
 
 from corrections.analysis.effort import TooComplexError, bounded
-from corrections.analysis.filters import Filter, Verdict, reads_of
+from corrections.analysis.filters import Filter, Verdict
 from corrections.analysis.findings import Finding
+from corrections.analysis.flags import non_flags
 from corrections.analysis.logic import Reader, outcomes
+from corrections.analysis.reads import reads_of
 from corrections.content import Correction
 from schema_recall.catalog import Catalog, Table
 from schema_recall.sql import ColumnName, Resolution, find_table, resolve_expression, spell_table
@@ -74,7 +76,8 @@ class RequiredFilter(Rule):
 
     def demands_the_same(self, other: Self) -> bool:
         ours, theirs = (Reader(r.condition).all_of(list(conjuncts(r.condition.tree))) for r in (self, other))
-        return False not in outcomes(ours, theirs, {}) | outcomes(theirs, ours, {})
+        numbers = non_flags(self.condition.columns, self.catalog)
+        return False not in outcomes(ours, theirs, {}, numbers) | outcomes(theirs, ours, {}, numbers)
 
     @property
     def _has_subquery(self) -> bool:

@@ -97,6 +97,8 @@ def test_rules_are_alike_by_meaning():
     assert first.is_like(rule("required-filter", "customers", "customers.is_test = 0"))
     assert not first.is_like(rule("required-filter", "customers", "NOT is_test AND deleted_at IS NULL"))
     assert not first.is_like(rule("use-table", "customers", "visits"))
+    single = rule("required-filter", "items", "quantity = 1")
+    assert not single.is_like(rule("required-filter", "items", "quantity <> 0"))
 
 
 @pytest.mark.parametrize(
@@ -181,3 +183,12 @@ def test_a_count_through_one_attribute_is_spared_and_a_sum_is_not():
     assert not is_warned("count(o.id)", "tag = 'gift'")
     assert is_warned("count(o.id)", "tag IN ('gift', 'rush')")
     assert is_warned("sum(o.total)", "tag = 'gift'")
+
+
+@pytest.mark.parametrize(("condition", "use"), [("fiscal_year = 2024", None), ("is_this_year = 1",) * 2])
+def test_a_period_that_is_stored_as_a_number_is_not_drafted(condition, use):
+    catalog = parse_ddl("CREATE TABLE sales (fiscal_year INT, is_this_year INT)", "sqlite", "shop")
+    wrong = "SELECT count(*) FROM sales"
+    report = Correction(key="c", title="C", wrong_sql=wrong, sql=f"{wrong} WHERE {condition}")
+
+    assert with_drafted_rule(report, catalog).use == use

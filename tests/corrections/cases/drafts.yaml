@@ -34,3 +34,12 @@
   right: SELECT count(DISTINCT customer_id) FROM orders
 - wrong: SELECT sum(totl) FROM orders
   right: SELECT sum(total) FROM orders
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(total) FROM orders WHERE EXTRACT(YEAR FROM created_at) = 2024
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(total) FROM orders WHERE to_char(created_at, 'MM') = '03'
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(total) FROM orders WHERE paid_at >= make_date(2024, 1, 1)
+- wrong: SELECT sum(total) FROM orders
+  right: SELECT sum(total) FROM orders WHERE paid_at IS NOT NULL AND date_part('quarter', paid_at) = 1
+  rule: [required-filter, orders, null, paid_at IS NOT NULL]

@@ -61,7 +61,21 @@
     - SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.is_test = FALSE
     - SELECT sum(total) FROM orders o JOIN (SELECT id FROM customers WHERE NOT is_test) c ON c.id = o.customer_id
     - SELECT sum(total) FROM orders WHERE customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+    - SELECT 1 FROM orders o LEFT JOIN (SELECT id FROM customers WHERE is_test) c ON c.id = o.customer_id WHERE c.id IS NULL
+    - SELECT 1 FROM (SELECT id FROM customers WHERE NOT is_test) c LEFT JOIN orders o ON c.id = o.customer_id
+    - SELECT 1 FROM orders JOIN (SELECT id AS customer_id FROM customers WHERE NOT is_test) c USING (customer_id)
+    - SELECT 1 FROM orders o, LATERAL (SELECT 1 FROM customers c WHERE c.id = o.customer_id AND NOT is_test) x
+    - SELECT (SELECT sum(total) FROM orders WHERE customer_id = c.id) FROM customers c WHERE NOT is_test
+    - SELECT 1 FROM customers WHERE NOT is_test AND id IN (SELECT customer_id FROM orders)
+    - SELECT (SELECT sum(total) FROM orders WHERE customer_id = v.customer_id) FROM visits v JOIN customers c ON c.id = v.customer_id WHERE NOT is_test
+    - SELECT customer_id FROM orders EXCEPT SELECT id FROM customers WHERE is_test
+    - WITH c AS (SELECT id FROM customers WHERE NOT is_test) SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM c)
+  warns:
+    - SELECT count(*) FILTER (WHERE c.id > 0) FROM orders o LEFT JOIN (SELECT id FROM customers WHERE NOT is_test) c ON c.id = o.customer_id
   errors:
+    - SELECT (SELECT sum(total) FROM orders) / (SELECT count(*) FROM customers WHERE NOT is_test)
+    - SELECT sum(total) FROM orders o LEFT JOIN (SELECT id FROM customers WHERE NOT is_test) c ON c.id = o.customer_id
+    - SELECT s / n FROM (SELECT sum(total) s FROM orders) a, (SELECT count(*) n FROM customers WHERE NOT is_test) b
     - SELECT sum(total) FROM orders
     - SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id
     - SELECT sum(total) FROM orders o LEFT JOIN customers c ON c.id = o.customer_id AND NOT c.is_test
@@ -70,7 +84,52 @@
   passes:
     - SELECT 1 FROM orders o WHERE o.customer_id NOT IN (SELECT t.id FROM customers t WHERE t.is_test)
     - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id WHERE NOT c.is_test
+    - SELECT 1 FROM orders o WHERE NOT EXISTS (SELECT 1 FROM customers c WHERE c.id = o.customer_id AND is_test)
+    - SELECT 1 FROM orders o LEFT JOIN customers c ON c.id = o.customer_id AND c.is_test WHERE c.id IS NULL
+  warns:
+    - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.is_test IS NOT NULL
   errors:
+    - SELECT (SELECT sum(total) FROM orders) / (SELECT count(*) FROM customers WHERE NOT is_test)
+    - SELECT 1 FROM orders o LEFT JOIN customers c ON c.id = o.customer_id AND NOT c.is_test
     - SELECT 1 FROM orders
     - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id
     - SELECT customer_id, sum(total) FROM orders WHERE customer_id > 5 GROUP BY 1
+- table: orders
+  filter: EXISTS (SELECT 1 FROM customers c WHERE c.id = orders.customer_id AND NOT c.is_test)
+  passes:
+    - SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM customers WHERE NOT is_test)
+    - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id WHERE NOT c.is_test
+  errors:
+    - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id
+- table: orders
+  filter: status <> 'cancelled'
+  passes:
+    - SELECT count(*) FILTER (WHERE status = 'cancelled') * 1.0 / count(*) FROM orders
+    - SELECT count(*) FILTER (WHERE status <> 'cancelled') * 1.0 / count(*) FROM orders
+    - SELECT avg(CASE WHEN status IN ('cancelled', 'refunded') THEN 1 ELSE 0 END) FROM orders
+    - SELECT avg(CASE status WHEN 'cancelled' THEN 1 ELSE 0 END) FROM orders
+    - SELECT sum(CASE WHEN status = 'paid' THEN total ELSE 0 END), count(*) FILTER (WHERE status = 'sent') FROM orders
+    - SELECT sum(CASE WHEN status <> 'paid' THEN 0 ELSE total END) FROM orders
+    - SELECT max(date(CASE WHEN status = 'paid' THEN paid_at END)) FROM orders
+    - SELECT avg(total - CASE WHEN status = 'paid' THEN net_total END) FROM orders
+    - SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY total) FILTER (WHERE status = 'paid') FROM orders
+    - SELECT sum(total * (status = 'paid')::int) FROM orders
+    - SELECT count(DISTINCT c.id), sum(total) FILTER (WHERE status = 'paid') FROM customers c LEFT JOIN orders o ON o.customer_id = c.id
+  warns:
+    - SELECT count(*) FILTER (WHERE status LIKE 'cancel%'), count(*) FROM orders
+  errors:
+    - SELECT sum(CASE WHEN status <> 'draft' THEN total END) FROM orders
+    - SELECT sum(total), count(*) FILTER (WHERE status = 'refunded') FROM orders
+    - SELECT sum(total - CASE WHEN status = 'refunded' THEN total ELSE 0 END) FROM orders
+    - SELECT sum(CASE status WHEN 'refunded' THEN -total ELSE total END) FROM orders
+# A number that is compared only with 0 and 1 may be a flag, or may have other values.
+- table: items
+  filter: quantity = 1
+  passes:
+    - SELECT 1 FROM items WHERE quantity IN (1)
+    - SELECT 1 FROM items WHERE quantity = TRUE
+    - SELECT 1 FROM items WHERE quantity = 0
+  warns:
+    - SELECT 1 FROM items WHERE quantity <> 0
+  errors:
+    - SELECT 1 FROM items WHERE quantity <> 2

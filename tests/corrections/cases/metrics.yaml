@@ -37,5 +37,9 @@
 - metric: {table: orders, expression: SUM(total) / 100}
   same:
     - SELECT round(sum(total) / 100.0, 2) FROM orders
+    - SELECT sum(total) * 0.01 FROM orders
+    - SELECT count(*) / (sum(total) / 100) FROM orders
+    - SELECT sum(total) / (100 * count(*)) FROM orders
   different:
+    SELECT sum(total) * 100 FROM orders: factor 100 the wrong way round
     SELECT sum(total) FROM orders: lacks the factor 100
