@@ -32,6 +32,20 @@ class Rows:
     def sql(self, text: str) -> str:
         return over_table(text, self.table, self._catalog)
 
+    def at_own_grain(self, dimension: Element) -> str:
+        """MetricFlow truncates a time dimension to its granularity before it finds the last value."""
+        text, grain, dialect = self.sql(dimension.sql), dimension.granularity, self._catalog.dialect
+        column = self.table.column(column_named(dimension.sql, dialect) or "")
+        if not grain or (grain == "day" and column and column.type.casefold() == "date"):
+            return text
+        if grain not in _GRAINS:
+            raise InexpressibleError(f"it is non-additive at the granularity {grain}")
+        tree = parse(text, dialect)
+        if grain != "day":
+            tree = exp.TimestampTrunc(this=tree, unit=exp.var(grain.upper()))
+        # As a date, a period's start is not shifted into the period before by the workspace's zone.
+        return (exp.cast(tree, "date") if _GRAINS.index(grain) >= _GRAINS.index("day") else tree).sql(dialect)
+
     def condition(self, template: str) -> str:
         return expand(template, self._answer).strip()
 

@@ -139,6 +139,7 @@ class Translator:
                 raise InexpressibleError(
                     f"it is non-additive over {balance.name}, which is not its time dimension"
                 )
+            fields["time_column"] = rows.at_own_grain(dimension)
             fields["balance"] = "last" if balance.window_choice == "max" else "first"
             fields["balance_per"] = [rows.sql(entity.sql) for entity in entities if entity]
         return fields

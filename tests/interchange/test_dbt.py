@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import duckdb
 import pytest
 
 from governance import actions
@@ -9,9 +10,11 @@ from governance.errors import InvalidError, TooLargeError
 from governance.queries import source_named
 from interchange.actions import promote_description
 from interchange.dbt import properties
+from knowledge.compiler import MetricRequest
+from knowledge.queries import compile_metrics
 from schema_recall.catalog import ForeignKey, TableName
 from schema_recall.queries import annotations_of, catalog_of
-from tests.interchange.helpers import FILES, bring, drafted, live, open_proposals, outcomes, read
+from tests.interchange.helpers import FILES, SHOP_DDL, bring, drafted, live, open_proposals, outcomes, read
 
 JANUARY_AND_FEBRUARY = {"grain": "month", "start": "2027-01-01", "end": "2027-02-28"}
 # Worked out by hand from the seeds.
@@ -332,3 +335,32 @@ def test_an_agent_gets_the_mart_before_its_staging_table_with_the_description_la
         assert context["tables"][0]["name"] == mart
         assert "Before tax" in context["text"]
         assert "dbt" in context["text"]
+
+
+def semantic_manifest(name, grain="day", **measure):
+    model = {
+        "name": "orders",
+        "node_relation": {"alias": "orders"},
+        "defaults": {"agg_time_dimension": "ordered_at"},
+        "dimensions": [{"name": "ordered_at", "type": "time", "type_params": {"time_granularity": grain}}],
+        "measures": [{"name": name, "agg": "sum", "expr": "amount", "create_metric": True, **measure}],
+    }
+    return {"semantic_manifest.json": json.dumps({"semantic_models": [model], "project_configuration": {}})}
+
+
+@pytest.mark.parametrize(("grain", "expected"), [("hour", 4), ("day", 6), ("month", 7)])
+def test_a_balance_takes_all_rows_of_its_dimensions_last_grain(company, grain, expected):
+    ddl = "CREATE TABLE orders (amount INT, ordered_at TIMESTAMP);"
+    bring(company.admin, {"shop.sql": ddl}, dialect="duckdb")
+    last = {"name": "ordered_at", "window_choice": "max"}
+    files = semantic_manifest("stock", grain, non_additive_dimension=last)
+
+    bring(company.admin, files, source="shop", approve=True)
+
+    with acting(company.viewer):
+        sql = compile_metrics(company.viewer, MetricRequest(metrics=["stock"])).sql
+    rows = "(1, '2027-01-30 09:00'), (2, '2027-01-31 09:00'), (4, '2027-01-31 17:00')"
+    with duckdb.connect() as connection:
+        assert connection.execute(f"{ddl} INSERT INTO orders VALUES {rows}; {sql}").fetchall() == [
+            (expected,)
+        ]
