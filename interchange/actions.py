@@ -20,7 +20,7 @@ from interchange.models import ImportedEntry
 from interchange.planning import Plan, Progress, make_plan
 from interchange.reading import Options, Reading, Target, key_from, to_content
 from interchange.report import Report, SourceReport
-from interchange.sources import held_catalog, store_source
+from interchange.sources import held_catalog, source_names, store_source
 from schema_recall.queries import annotations_of, catalog_of
 from schema_recall.sql import find_table, spell_table
 
@@ -69,7 +69,8 @@ def import_files(
 def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading], list[SourceReport]]:
     readings: list[Reading] = []
     sources: list[SourceReport] = []
-    for reading in formats.read(bundle, Target(options, partial(held_catalog, actor))):
+    target = Target(options, partial(held_catalog, actor), partial(source_names, actor))
+    for reading in formats.read(bundle, target):
         if reading.errors:
             raise InvalidError("\n".join(reading.errors))
         readings.append(reading)

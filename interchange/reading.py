@@ -71,6 +71,7 @@ class Target:
 
     options: Options = field(default_factory=Options)
     held: Callable[[str], tuple[Catalog, str] | None] = lambda source: None  # its catalog, and whose it is
+    source_names: Callable[[], list[str]] = list
 
     def origin(self, file_format: str, name: str) -> str:
         return f"{file_format}:{(self.options.name or name)[:100]}"

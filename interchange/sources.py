@@ -21,6 +21,10 @@ def held_catalog(actor: Actor, name: str) -> tuple[Catalog, str] | None:
     return (own_catalog(source), catalog_origin(source)) if source else None
 
 
+def source_names(actor: Actor) -> list[str]:
+    return list(Source.objects.filter(workspace=actor.workspace).values_list("name", flat=True))
+
+
 def store_source(actor: Actor, draft: SourceDraft, origin: str) -> SourceReport:
     source = _find(actor, draft.name)
     created, changed = source is None, False

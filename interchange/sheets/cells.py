@@ -51,11 +51,15 @@ def parse_cell(field: str, text: str, order: DateOrder | None) -> Any:
     wanted = type_of(field)
     if wanted is str:
         return text
-    if text.casefold() in _NOTHING:
+    if says_nothing(text):
         return None
     if wanted is tuple:
         return _parse_list(field, text)
     return _parse_scalar(wanted, unicodedata.normalize("NFKC", text), order)
+
+
+def says_nothing(text: str) -> bool:
+    return text.casefold() in _NOTHING
 
 
 def _parse_scalar(wanted: type, text: str, order: DateOrder | None) -> Any:

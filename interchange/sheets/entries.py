@@ -14,6 +14,13 @@ _SAYS_NOTHING = frozenset(
 )
 _CHOICES = ("kind", "topic", "severity", "cardinality", "balance", "to_date", "when_empty")
 _MAX_TITLE = 500
+_AGGREGATIONS = {
+    **{name: f"{name.upper()}({{}})" for name in ("sum", "count", "avg", "min", "max")},
+    **dict.fromkeys(["average", "mean"], "AVG({})"),
+    **dict.fromkeys(["count distinct", "distinct count", "countd"], "COUNT(DISTINCT {})"),
+    "minimum": "MIN({})",
+    "maximum": "MAX({})",
+}
 
 
 class RowReader:
@@ -38,6 +45,7 @@ class RowReader:
         if all(name in _SAYS_NOTHING or value is False for name, value in fields.items()):
             self._skip_undefined(fields, where)
             return
+        self._aggregate_column(fields)
         if "kind" not in fields:
             self._choose_kind(fields)
         self._name(fields, where)
@@ -90,6 +98,18 @@ class RowReader:
         self._reading.skips.append(
             Skip(where, "it has no SQL" if "question" in fields else "it has no definition", key)
         )
+
+    def _aggregate_column(self, fields: dict[str, Any]) -> None:
+        """In a metric's row, the column is what is aggregated, not what is described."""
+        is_metric = fields.get("kind", "metric" if "metric" in fields else "") == "metric"
+        if not (is_metric and "column" in fields and {"expression", "formula", "sql"} & fields.keys()):
+            return
+        column = fields.pop("column")
+        words = " ".join(re.split(r"[\s_]+", fields.get("expression", "").casefold()))
+        if words in _AGGREGATIONS:
+            fields["expression"] = _AGGREGATIONS[words].format(column)
+        else:
+            self._reading.note("A metric's column is read only beside an aggregation such as SUM or COUNT.")
 
     def _choose_kind(self, fields: dict[str, Any]) -> None:
         if "wrong_sql" in fields:

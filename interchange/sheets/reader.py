@@ -15,6 +15,7 @@ from interchange.sheets.dates import evident_order
 from interchange.sheets.entries import RowReader
 from interchange.sheets.grids import MAX_COLUMNS, MAX_ROWS, Grid
 from interchange.sheets.headers import HEADER_ROWS, field_of, header_score
+from interchange.sheets.namesakes import namesakes
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def read_grids(grids: Sequence[Grid], name: str, target: Target) -> Reading:
                 reason = "the sheet is hidden" if grid.hidden else "no row of known column names was found"
                 reading.skips.append(Skip(grid.where, reason))
             continue
-        for where, fields in _rows(grid, header, reading, target.options.date_order):
+        for where, fields in _rows(grid, header, reading, target):
             with reading.collecting_errors():
                 rows.read(fields, where)
         rows.end_sheet()
@@ -85,12 +86,10 @@ def _supply_catalog(reading: Reading, scripts: dict[str, str], name: str, target
         add_ddl(reading, scripts, source, target)
 
 
-def _rows(
-    grid: Grid, header: int, reading: Reading, order: DateOrder | None
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def _rows(grid: Grid, header: int, reading: Reading, target: Target) -> Iterator[tuple[str, dict[str, Any]]]:
     names = grid.rows[header]
     rows = {number: cells for number, cells in grid.rows.items() if number > header and cells != names}
-    columns = _columns(names, list(rows.values()), order)
+    columns = _columns(names, list(rows.values()), target)
     unread: dict[str, None] = {}
     for number, cells in rows.items():
         where = f"{grid.where}, row {number}"
@@ -105,9 +104,11 @@ def _rows(
         reading.note(f"{grid.where}: these columns were not read: {', '.join(unread)}.")
 
 
-def _columns(headers: list[str], rows: list[list[str]], order: DateOrder | None) -> list[_Column]:
+def _columns(headers: list[str], rows: list[list[str]], target: Target) -> list[_Column]:
     columns: list[_Column] = []
     fields = [field_of(header) for header in headers]
+    for index in namesakes(fields, rows, target):
+        fields[index] = None
     for index, (header, field) in enumerate(zip(headers, fields, strict=True)):
         if field == "notes":  # beside a definition, they are its writers' remarks to each other
             field = None if {"body", "content"}.intersection(fields) else "body"
@@ -116,7 +117,7 @@ def _columns(headers: list[str], rows: list[list[str]], order: DateOrder | None)
         evident = None
         if field and type_of(field) in (date, datetime):
             evident = evident_order(cell for cells in rows for cell in cells[index : index + 1])
-        columns.append(_Column(header, field, order or evident))
+        columns.append(_Column(header, field, target.options.date_order or evident))
     return columns
 
 

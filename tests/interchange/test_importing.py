@@ -1,3 +1,6 @@
+import io
+
+import openpyxl
 import pytest
 
 from governance import actions
@@ -314,3 +317,11 @@ def test_a_plain_date_starts_in_the_workspaces_time_zone(company, files):
         exported = export(company.admin, "csv").files
     assert b'"2999-03-01"' in b"".join(exported.values())
     assert outcomes(bring(company.admin, exported, preview=True)) == {"promo": "unchanged"}
+
+
+@pytest.mark.parametrize(("cell", "outcome"), [("Wiki", "new"), ("shop", "new"), ("shopp", "skipped")])
+def test_a_source_column_is_provenance_unless_it_is_like_a_sources_name(shop, cell, outcome):
+    report = bring(shop.admin, {"terms.csv": f"Term,Definition,Source\nChurn,Lost,{cell}"}, approve=True)
+
+    assert outcomes(report) == {"churn": outcome}
+    assert bool(report.notes) == (cell == "Wiki")

@@ -306,3 +306,51 @@ def test_a_key_is_the_same_when_json_escapes_a_decomposed_accent():
     assert list(drafted(read({"terms.json": r'[{"term": "Cafe\u0301", "definition": "A shop"}]'}))) == [
         "café"
     ]
+
+
+@pytest.mark.parametrize("marks", [("PK", "FK"), ("PRI", "MUL"), ("", "FK -> users.id"), ("Yes", "No")])
+def test_a_data_dictionarys_key_column_holds_no_entry_keys(marks):
+    rows = "Table,Column,Type,Key,Description\norders,id,int,{},Its number\norders,user_id,int,{},Who"
+
+    reading = read({"columns.csv": rows.format(*marks)})
+
+    assert list(drafted(reading)) == ["orders.id", "orders.user_id"]
+    assert reading.notes == ["columns.csv: these columns were not read: Type, Key."]
+    assert list(drafted(read({"columns.csv": rows.format("number", "buyer")}))) == ["number", "buyer"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [("Source", "Finance handbook"), ("Topic", "Finance"), ("Importance", "High"), ("Kind", "Acronym")],
+)
+def test_a_column_that_only_shares_a_fields_name_is_not_read(header, cell):
+    reading = read({"terms.csv": f"Term,Definition,{header}\nChurn,Lost,{cell}"})
+
+    assert drafted(reading) == {
+        "churn": {"kind": "dictionary", "key": "churn", "title": "Churn", "body": "Lost"}
+    }
+    assert reading.notes == [f"terms.csv: these columns were not read: {header}."]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Term,Definition,Topic\nChurn,Lost,convension",
+        "Term,Definition,Importance\nChurn,Lost,High\nRefund,Returned,2",
+        "kind,key,title,body,topic\ndictionary,churn,Churn,Lost,Finance",
+    ],
+)
+def test_a_mistake_in_a_field_is_still_an_error(rows):
+    assert len(read({"terms.csv": rows}).errors) == 1
+
+
+@pytest.mark.parametrize(
+    ("aggregation", "expression"),
+    [("SUM", "SUM(amount)"), ("Distinct count", "COUNT(DISTINCT amount)"), ("MAX(amount)", "MAX(amount)")],
+)
+def test_a_metric_can_be_given_as_a_column_and_its_aggregation(aggregation, expression):
+    rows = f"Metric,Table,Column,Aggregation,Description\nRevenue,orders,amount,{aggregation},Money in"
+
+    entry = drafted(read({"kpis.csv": rows}))["revenue"]
+
+    assert (entry["kind"], entry["table"], entry["expression"]) == ("metric", "orders", expression)
