@@ -215,6 +215,8 @@ def _retire_dropped(readings: Sequence[Reading], held: _Held, options: Options, 
     unread = {
         item.key for item in plan.items if item.outcome == "skipped" and item.key
     }  # their parts stay too
+    by_origin = {reading.origin: reading for reading in readings}
+    drafted = {(step.origin, step.draft.content.source) for step in plan.steps}
     for origin, key, record in _formerly(readings, held):
         proposal = record.proposal if record and record.proposal and record.proposal.is_open else None
         if (
@@ -223,16 +225,25 @@ def _retire_dropped(readings: Sequence[Reading], held: _Held, options: Options, 
             or (record and record.dropped and not (proposal and options.approve))
         ):
             continue
+        published = held.published.get(key)
+        version = published[0].revision if published else proposal and proposal.head
+        reading, source = by_origin[origin], version.content.source if version else None
+        # Files about different sources often share a name, as every semantic_manifest.json does.
+        if (
+            source
+            and (options.source or reading.source or source) != source
+            and (origin, source) not in drafted
+        ):
+            continue
         present.add(key)
         plan.withdraw += [proposal] if proposal else []
-        published = held.published.get(key)
         if published:
             plan.retire.append(key)
             record = record or ImportedEntry(
                 workspace_id=published[0].workspace_id, origin=origin, entry=published[0].entry, said={}
             )
         plan.dropped += [record] if record else []
-        if version := published[0].revision if published else proposal and proposal.head:
+        if version:
             reason = "" if published else "its open proposal is withdrawn"
             where = origin.partition(":")[2]
             kind = version.entry.kind

@@ -129,6 +129,7 @@ class Reading:
     skips: list[Skip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     listed_keys: set[str] = field(default_factory=set)  # what an export's index says that it held
+    source: str | None = None  # the one that the files are about, where their format has just one
     errors: list[str] = field(default_factory=list)
 
     def add(

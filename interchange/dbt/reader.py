@@ -12,7 +12,7 @@ def read_project(project: Project, target: Target) -> Reading:
     reading = Reading(
         "dbt project", target.origin("dbt", project.name), skips=project.skips, notes=project.notes
     )
-    source = target.source(project.name)
+    source = reading.source = target.source(project.name)
     own = target.own_catalog(source, reading.origin)
     catalog = own or supplied_catalog(project, source, _dialect(project, source, target, reading))
     if not own and not any(node.built for node in project.nodes):

@@ -364,3 +364,14 @@ def test_a_balance_takes_all_rows_of_its_dimensions_last_grain(company, grain, e
         assert connection.execute(f"{ddl} INSERT INTO orders VALUES {rows}; {sql}").fetchall() == [
             (expected,)
         ]
+
+
+def test_files_of_one_name_about_two_sources_do_not_retire_each_other(shop):
+    bring(shop.admin, {"crm.sql": SHOP_DDL})
+    bring(shop.admin, semantic_manifest("sales"), source="shop", approve=True)
+
+    bring(shop.admin, semantic_manifest("deals"), source="crm", approve=True)
+    assert set(live(shop)) == {"sales", "deals"}
+
+    bring(shop.admin, semantic_manifest("takings"), source="shop", approve=True)
+    assert set(live(shop)) == {"takings", "deals"}
