@@ -13,7 +13,7 @@ from interchange.dbt.properties import Settings, is_properties, read_properties
 from interchange.dbt.reader import read_project
 from interchange.documents import load_json, load_yaml, shaped
 from interchange.files import DBT_ARTIFACTS, SUFFIXES, Bundle, File
-from interchange.markdown.reader import is_exported_catalog, read_markdown
+from interchange.markdown.reader import clues_to_entry, is_exported_catalog, read_markdown
 from interchange.ossie.reader import is_ossie, read_ossie
 from interchange.reading import Reading, Skip, Target
 from interchange.sheets.grids import MAX_COLUMNS, Grid, read_delimited, read_workbook
@@ -143,7 +143,10 @@ class _Sorted:
         for file, catalogs in self.catalogs:
             yield read_catalogs(catalogs, str(file), file.path.stem, target)
         if self.pages:
-            yield read_markdown(self.pages, self.bundle.name, target)
+            reading = read_markdown(self.pages, self.bundle.name, target)
+            emptied = (file for file in self.bundle.files if file.suffix == ".md" and not file.data.strip())
+            reading.unread_texts.update(*map(clues_to_entry, emptied))
+            yield reading
         for file, model in self.models:
             yield read_ossie(model, str(file), file.path.stem, target)
         for file, grids in self.sheets:

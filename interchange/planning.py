@@ -16,6 +16,7 @@ from governance.models import Entry, Proposal, Publication, Revision, Source
 from governance.queries import unended
 from governance.roster import Roster
 from interchange.deciding import Decision, Earlier, Standing, decide
+from interchange.markdown.layout import file_stem
 from interchange.merging import fingerprint
 from interchange.models import ImportedEntry
 from interchange.reading import MAX_ENTRIES, MAX_ERRORS, Draft, Options, Reading
@@ -236,6 +237,11 @@ def _retire_dropped(readings: Sequence[Reading], held: _Held, options: Options, 
         ):
             continue
         present.add(key)
+        where = origin.partition(":")[2]
+        if version and _is_among(reading.unread_texts, version.content, record):
+            reason = "it is in a sheet or page that was not read, so it stays as it is"
+            plan.others.append(Item(outcome="skipped", where=where, key=key, reason=reason))
+            continue
         plan.withdraw += [proposal] if proposal else []
         if published:
             plan.retire.append(key)
@@ -245,11 +251,20 @@ def _retire_dropped(readings: Sequence[Reading], held: _Held, options: Options, 
         plan.dropped += [record] if record else []
         if version:
             reason = "" if published else "its open proposal is withdrawn"
-            where = origin.partition(":")[2]
             kind = version.entry.kind
             plan.others.append(
                 Item(outcome="retired", where=where, key=key, kind=kind, title=version.title, reason=reason)
             )
+
+
+def _is_among(texts: set[str], content: Content, record: ImportedEntry | None) -> bool:
+    """By any of the names that a row or a page gives its entry."""
+    said = content.model_dump(include={"title", "body", "table", "column"}) | (record.said if record else {})
+    names = (content.key, file_stem(content.key), said["title"], said["body"])
+    if any(name.casefold() in texts for name in names if name):
+        return True
+    table, column = ((said.get(name) or "").casefold() for name in ("table", "column"))
+    return bool(column) and column in texts and not texts.isdisjoint({table, table.rpartition(".")[2]})
 
 
 def _formerly(readings: Sequence[Reading], held: _Held) -> Iterator[tuple[str, str, ImportedEntry | None]]:

@@ -130,6 +130,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     listed_keys: set[str] = field(default_factory=set)  # what an export's index says that it held
     source: str | None = None  # the one that the files are about, where their format has just one
+    unread_texts: set[str] = field(default_factory=set)  # of skipped sheets and pages, in folded case
     errors: list[str] = field(default_factory=list)
 
     def add(

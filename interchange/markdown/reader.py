@@ -50,6 +50,7 @@ def add_entry(file: File, text: str, options: Options, reading: Reading) -> None
         if text.lstrip().startswith("---"):
             raise InvalidError(f"{file}: its front matter is not closed by a line of three dashes.")
         reading.skips.append(Skip(str(file), "it has no front matter"))
+        reading.unread_texts |= clues_to_entry(file, text)
         return
     stated = load_yaml("\n" + parts[1], str(file)) or {}  # the blank line keeps line numbers true
     if not isinstance(stated, dict):
@@ -69,6 +70,13 @@ def add_entry(file: File, text: str, options: Options, reading: Reading) -> None
     reading.add(
         {"key": key_from(file.path.stem), "title": file.path.stem, **fields}, str(file), based_on=based_on
     )
+
+
+def clues_to_entry(file: File, text: str = "") -> set[str]:
+    """What may still show which entry a page without front matter was."""
+    heading = _HEADING.match(text)
+    clues = (file.path.stem, key_from(file.path.stem), heading[1] if heading else "", text)
+    return {clue.strip().casefold() for clue in clues}
 
 
 def _value(name: str, value: Any, file: File, options: Options) -> Any:

@@ -64,6 +64,7 @@ def read_grids(grids: Sequence[Grid], name: str, target: Target) -> Reading:
             if grid.rows:
                 reason = "the sheet is hidden" if grid.hidden else "no row of known column names was found"
                 reading.skips.append(Skip(grid.where, reason))
+                reading.unread_texts.update(cell.casefold() for row in grid.rows.values() for cell in row)
             continue
         for where, fields in _rows(grid, header, reading, target):
             with reading.collecting_errors():

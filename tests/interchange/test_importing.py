@@ -325,3 +325,36 @@ def test_a_source_column_is_provenance_unless_it_is_like_a_sources_name(shop, ce
 
     assert outcomes(report) == {"churn": outcome}
     assert bool(report.notes) == (cell == "Wiki")
+
+
+def two_sheets(terms, headers=("Table", "Column", "Description"), state="visible"):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in [("Term", "Definition"), *((term, "Explained") for term in terms)]:
+        book.active.append(row)
+    second = book.create_sheet("Columns")
+    second.sheet_state = state
+    second.append(headers)
+    second.append(("orders", "amount", "In cents"))
+    book.save(data)
+    return {"book.xlsx": data.getvalue()}
+
+
+@pytest.mark.parametrize("change", [{"state": "hidden"}, {"headers": ("Where", "What", "Why")}])
+def test_what_a_skipped_sheet_still_holds_is_not_retired(shop, change):
+    bring(shop.admin, two_sheets(["Churn", "Refund"]), approve=True)
+
+    report = bring(shop.admin, two_sheets(["Churn"], **change), approve=True)
+
+    assert set(live(shop)) == {"churn", "orders.amount"}
+    assert outcomes(report)["orders.amount"] == "skipped"
+
+
+@pytest.mark.parametrize(("key", "text"), [("lost_users", ""), ("lost_users", "Edited"), ("churn", "Lost\n")])
+def test_a_page_that_lost_its_front_matter_is_not_retired(company, key, text):
+    kept = {"notes/a.md": "---\ntitle: A\n---\nFirst", "notes/README.md": "About these notes"}
+    pages = {"notes/Lost users.md": f"---\nkey: {key}\ntitle: C\n---\nLost", "notes/b.md": "---\n---\nSecond"}
+    bring(company.admin, kept | pages, approve=True)
+
+    bring(company.admin, kept | {"notes/Lost users.md": text}, approve=True)
+
+    assert set(live(company)) == {"a", key}
