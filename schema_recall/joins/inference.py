@@ -26,6 +26,7 @@ _TABLE_AFFIXES = frozenset(
     map(stem, ("dim", "dimension", "fact", "fct", "tbl", "table", "stg", "raw", "ref", "lkp", "lookup", "vw"))
 )
 _ATTRIBUTES = frozenset((stem(word),) for word in ("name", "title", "type", "description", "value", "year"))
+_PLURAL = re.compile(r"[^sui]s$", re.IGNORECASE)  # a column `orders` counts or lists them
 _TYPE_FAMILIES = {
     "other": re.compile("bool|json|blob|array|struct|interval|point|\\[", re.IGNORECASE),
     "time": re.compile("date|time", re.IGNORECASE),
@@ -166,7 +167,8 @@ def _fits(field: _Field, thing: Stems, owner: _Owner) -> bool:
     if "other" in types or (len(types) > 1 and not (same_name and types == {"number", "text"})):
         return False
     if not field.key_word:  # a bare `country` joins a table or a key of that name
-        return thing not in _ATTRIBUTES and (owner.claim is _Claim.NAME or same_name)
+        is_reference = owner.claim is _Claim.NAME and not _PLURAL.search(field.column.name)
+        return thing not in _ATTRIBUTES and (is_reference or same_name)
     if same_name:
         return True
     if key.table is field.table and thing == field.thing:  # customer_code beside customer_id

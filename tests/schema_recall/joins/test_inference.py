@@ -6,6 +6,7 @@ from tests.schema_recall.joins.catalogs import catalog, table_name, written
 CASES = {
     "plural": ("categories: id name \n products: id category_id", {"products.category_id = categories.id"}),
     "irregular plural": ("people: id \n visits: id person_id", {"visits.person_id = people.id"}),
+    "a count": ("orders: id* total \n weekly_totals: week orders", set()),
     "role": ("teams: id \n games: id home_team_id", {"games.home_team_id = teams.id"}),
     "star schema": (
         "DimCustomer: CustomerKey Name \n FactSales: Amount CustomerKey",
