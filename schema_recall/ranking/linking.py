@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,33 +15,41 @@ from schema_recall.ranking.evidence import Evidence
 from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.sets import MAX_SIZE
 
-LIKELY = 0.5
+_LIKELY, _PLAUSIBLE = 0.5, 0.1
 _MAX_BRIDGE_COST = 2.1
 _BRIDGE_WORDS = 0.05  # a table that adds no more than this to the question's cover is there for its joins
 
 
-def with_bridges(chosen: Integers, needed: Floats, evidence: Evidence, limit: int) -> Integers:
-    """Where the likeliest tables would not join, the less likely make room for up to two that link them."""
-    kept = dict.fromkeys(chosen[needed[chosen] >= LIKELY].tolist())
-    if len(kept) < 2:
-        return chosen
+def with_bridges(chosen: Integers, needed: Floats, evidence: Evidence, limit: int) -> dict[int, float]:
+    """Each table's chance. Unlikely ones make room for up to two that link a likelier one to the best."""
+    chances = dict(zip(chosen.tolist(), needed[chosen].tolist(), strict=True))
+    start = int(chosen[0])
+    distances, previous = _ways_from(start, chosen, needed, evidence)
+    kept: dict[int, float] = {}
+    for least in (_LIKELY, _PLAUSIBLE):
+        ends = {table: chance for table, chance in chances.items() if chance >= least}
+        kept |= ends
+        for end, chance in ends.items():
+            path = [end]
+            while path[-1] != start:
+                path.append(int(previous[path[-1]]))
+            if distances[end] < _MAX_BRIDGE_COST and len(kept.keys() | path) <= limit:
+                kept |= {step: chances.get(step, min(chance, _LIKELY)) for step in path if step not in kept}
+    return dict(islice((kept | chances).items(), limit))
+
+
+def _ways_from(start: int, chosen: Integers, needed: Floats, evidence: Evidence) -> tuple[Floats, Integers]:
+    """The cost of the cheapest way to each table, and its last step. Chosen tables cost next to nothing."""
     costs = 1 - needed / 2
     costs[chosen] = 0.01
     steps = np.where(evidence.pairs["joined"] + evidence.pairs["inferred"] > 0, costs, np.inf)
-    start, *ends = kept
-    distances, previous = np.full(len(needed), np.inf), np.full(len(needed), start)
+    distances, previous = np.full(len(needed), np.inf, np.float32), np.full(len(needed), start)
     distances[start] = 0
     for _ in range(MAX_SIZE):
         onward = distances[:, None] + steps
         previous = np.where(onward.min(axis=0) < distances, onward.argmin(axis=0), previous)
         distances = np.minimum(distances, onward.min(axis=0))
-    for end in ends:
-        path = [end]
-        while path[-1] != start:
-            path.append(int(previous[path[-1]]))
-        if distances[end] < _MAX_BRIDGE_COST and len(kept.keys() | path) <= limit:
-            kept |= dict.fromkeys(path)
-    return np.array(list(kept | dict.fromkeys(chosen.tolist()))[:limit])
+    return distances, previous
 
 
 def joins_among(tables: Sequence[int], index: SchemaIndex) -> list[Join]:

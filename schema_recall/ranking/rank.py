@@ -10,7 +10,7 @@ from schema_recall.ranking.arrays import Integers
 from schema_recall.ranking.columns import Chosen, column_features, rank_columns
 from schema_recall.ranking.confidence import confidence_features
 from schema_recall.ranking.evidence import gather_evidence
-from schema_recall.ranking.linking import LIKELY, bridges_among, joins_among, with_bridges
+from schema_recall.ranking.linking import bridges_among, joins_among, with_bridges
 from schema_recall.ranking.question import Question
 from schema_recall.ranking.results import RankedTable, Ranking
 from schema_recall.ranking.schema_index import SchemaIndex
@@ -51,9 +51,8 @@ def rank_tables(
 
     needed = np.where(np.arange(len(listed.tables)) < len(wanted), 1, sets.needed.clip(max=1))
     likeliest = choose(sets, limit, len(wanted), confidence)
-    positions = with_bridges(likeliest, needed, evidence, limit)
-    needed[[position for position in positions if position not in likeliest]] = LIKELY
-    positions = positions[np.argsort(-needed[positions], kind="stable")]
+    chances = with_bridges(likeliest, needed, evidence, limit)
+    positions = np.array(sorted(chances, key=lambda position: -chances[position]))
     chosen = chosen_tables(sets, positions, listed.tables, index)
     features = column_features(question, index, evidence, chosen)
     is_required = np.repeat(positions < len(wanted), np.diff(chosen.starts))
@@ -64,7 +63,7 @@ def rank_tables(
         RankedTable(
             source=ref.source,
             table=chosen.tables[rank],
-            score=float(needed[position]),
+            score=chances[position],
             signals={name: round(float(evidence.tables[name][position]), 3) for name in _SIGNALS},
             columns=columns[rank],
             is_bridge=bool(bridges[rank]),
