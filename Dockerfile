@@ -8,7 +8,7 @@ RUN --mount=type=bind,target=/source \
 RUN useradd --create-home --uid 10001 groundbook && install -d -o groundbook /models
 USER groundbook
 WORKDIR /home/groundbook
-ENV HF_HOME=/models PYTHONUNBUFFERED=1 MALLOC_ARENA_MAX=2
+ENV HF_HOME=/models PYTHONUNBUFFERED=1
 
 EXPOSE 8000
 CMD ["uvicorn", "groundbook.asgi:application", "--host", "0.0.0.0", "--port", "8000"]

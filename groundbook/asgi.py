@@ -2,14 +2,18 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
 from typing import Any, cast
 
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from groundbook.heap import trim_heap
+
 # Requests are synchronous, so a fixed set of threads, fewer than the database's connections, serves them.
 THREADS = 12
+_LONG_SECONDS = 2  # such a request has probably built something large
 
 
 def _build() -> ASGIApp:
@@ -28,7 +32,10 @@ def _build() -> ASGIApp:
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         for_mcp = scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"
+        started = monotonic()
         await (mcp if for_mcp else django)(scope, receive, send)
+        if monotonic() - started > _LONG_SECONDS:
+            trim_heap()
 
     return Observation(BodyLimit(route))
 

@@ -18,8 +18,6 @@ from groundbook.embedded.services import Services
 logger = logging.getLogger(__name__)
 
 RESTART_DELAY_SECONDS = 2
-# glibc gives each thread a heap of its own, so what a large import frees would be lost to other requests.
-_DEFAULTS = {"MALLOC_ARENA_MAX": "2"}
 _QUIET = "ignore:You're running the worker with superuser"  # Celery's fear is pickle, which is not accepted
 
 
@@ -43,12 +41,7 @@ class Child:
         self.started_at = time.monotonic()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "groundbook.embedded.child", *self.arguments],
-            env={
-                **_DEFAULTS,
-                **os.environ,
-                "PYTHONPATH": os.pathsep.join(sys.path),
-                "PYTHONWARNINGS": _QUIET,
-            },
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONWARNINGS": _QUIET},
             stdin=subprocess.PIPE,
             pass_fds=self.inherited,
             start_new_session=True,  # so that Ctrl-C reaches only the supervisor, which stops things in order
