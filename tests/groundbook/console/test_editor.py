@@ -27,13 +27,22 @@ FULL_ENTRIES = [
     term(
         "link",
         topic="join",
+        source="shop",
         table="refunds",
         join_columns=("order_id",),
         to_table="orders",
         to_columns=("id",),
     ),
-    Playbook(key="how", title="How?", steps=("Look.\n\nTwice.", "Count."), sql="SELECT 1\nFROM orders"),
-    Correction(key="fix", title="Fix", check="required-filter", table="customers", use="NOT is_test"),
+    Playbook(
+        key="how",
+        title="How?",
+        source="shop",
+        steps=("Look.\n\nTwice.", "Count."),
+        sql="SELECT 1\nFROM orders",
+    ),
+    Correction(
+        key="fix", title="Fix", source="shop", check="required-filter", table="customers", use="NOT is_test"
+    ),
 ]
 
 
