@@ -14,9 +14,9 @@ from governance.access import Actor, acting
 from governance.errors import TimedOutError
 from governance.receipts.actions import write_receipt
 from memory.actions import mark_used
-from memory.queries import memories_for_context
+from memory.queries import has_memories, memories_for_context
 from retrieval.answering import Findings, answer, find, timed_out
-from retrieval.interpreting import interpret
+from retrieval.interpreting import start_interpreting
 from retrieval.library import library_for
 from retrieval.schemas import Context, ContextMemory, ContextRequest
 from retrieval.trace import served_revision_ids, trace_of
@@ -33,13 +33,15 @@ def build_context(actor: Actor, request: ContextRequest) -> Context:
 def _build(actor: Actor, request: ContextRequest) -> Context:
     started, now = perf_counter(), timezone.now()
     at = request.as_of or now
-    question = interpret(actor.workspace, request.question)
+    interpreted = start_interpreting(actor.workspace, request.question)  # PostgreSQL answers meanwhile
     try:
         with _time_limit():
             library = library_for(actor, at, only=request.sources, is_past=request.as_of is not None)
-            findings = find(actor, request, question, library, at)
             # Memory has no history, so it has no place in a view of another time.
-            memories = [] if request.as_of else _recall(actor, request, question, findings, now)
+            remembers = not request.as_of and has_memories(actor)
+            question = interpreted()
+            findings = find(actor, request, question, library, at)
+            memories = _recall(actor, request, question, findings, now) if remembers else []
     except TimedOutError:
         library, findings, memories = None, timed_out(), []
 

@@ -1,7 +1,7 @@
 """A question as words and vectors, or as words alone if the embedder fails or is slow."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from time import monotonic
@@ -24,14 +24,22 @@ _threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="embed")
 
 
 def interpret(workspace: Workspace, text: str) -> Question:
+    return start_interpreting(workspace, text)()
+
+
+def start_interpreting(workspace: Workspace, text: str) -> Callable[[], Question]:
     """Two calls side by side are quicker than one batch, which pads each word to the question's length."""
     started = monotonic()
     whole = _threads.submit(lambda: embedder(workspace).embed([text]))
     words = _threads.submit(lambda: read_words(text, embedder(workspace)))
-    vectors, question = _in_time(whole, started), _in_time(words, started)
-    if vectors is None or question is None:
-        return read_words(text, None)
-    return replace(question, vector=vectors[0])
+
+    def finish() -> Question:
+        vectors, question = _in_time(whole, started), _in_time(words, started)
+        if vectors is None or question is None:
+            return read_words(text, None)
+        return replace(question, vector=vectors[0])
+
+    return finish
 
 
 def embed_cards(workspace: Workspace, cards: Sequence[Card]) -> dict[UUID, Vectors]:

@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db import connection
+
 from governance.access import Actor
 from governance.prepared import prepared
 from matching.embedders import Vectors
@@ -40,6 +42,15 @@ class Served(NamedTuple):
     type: str
     scope: str
     text: str
+
+
+def has_memories(actor: Actor) -> bool:
+    """Whether a search could find any. It needs no vector, so it can be asked while one is being made."""
+    with prepared(), connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT EXISTS (SELECT FROM memory_memory WHERE workspace_id = %s)", [actor.workspace.id]
+        )
+        return bool(cursor.fetchone()[0])
 
 
 @prepared()

@@ -224,7 +224,9 @@ def test_the_number_of_queries_is_fixed(shop):
     shop.publish(GROSS, REFUNDED, NET, TEST_ACCOUNTS)
     many = queries("net revenue from active customers, and their salary")
 
-    assert (few, many) == ((1, 8), (5, 8))
+    shop.agent.call("POST", "memories", {"type": "note", "scope": "user", "text": "Refunds arrive late."})
+
+    assert (few, many, queries("active customers")) == ((1, 8), (5, 8), (2, 9))
 
 
 def test_bad_requests_name_their_fault(shop):
