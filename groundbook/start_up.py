@@ -21,6 +21,7 @@ def start_up() -> None:
     resolve("/healthz")  # imports every view
     load_models()
     gc.freeze()  # or each full collection would walk all that was imported, in the middle of a request
+    gc.set_threshold(20_000)  # most of a request's objects are then freed before any collection looks at them
 
 
 def load_models() -> None:
