@@ -40,6 +40,16 @@ def tell_owners(
     )
 
 
+def tell_overridden(
+    actor: Actor,
+    done: str,
+    entry_ids: Iterable[UUID],
+    former_owners: Mapping[UUID, Iterable[Member]] = MappingProxyType({}),
+) -> None:
+    message = f"{actor.member} {done} it as an admin, without its owner's approval."
+    tell_owners(actor, Alert.Reason.OVERRIDDEN, dict.fromkeys(entry_ids, message), former_owners)
+
+
 def set_alerts(actor: Actor, reason: Alert.Reason, messages: Mapping[UUID, str]) -> None:
     """Make these the workspace's only alerts for the reason."""
     Alert.objects.filter(workspace=actor.workspace, reason=reason).exclude(entry__in=messages).delete()
@@ -54,8 +64,9 @@ def clear_alerts(entry_ids: Iterable[UUID], *reasons: Alert.Reason) -> None:
 def _sources_of(entry_ids: Iterable[UUID]) -> dict[UUID, set[UUID]]:
     """Of each entry's current and scheduled versions, or of its last one if it is retired."""
     sources: dict[UUID, set[UUID]] = defaultdict(set)
+    now = timezone.now()
     versions = Publication.objects.filter(entry__in=entry_ids).order_by("-starts_at")
     for entry_id, ends_at, source_ids in versions.values_list("entry", "ends_at", "revision__source_ids"):
-        if entry_id not in sources or ends_at is None or ends_at > timezone.now():
+        if entry_id not in sources or ends_at is None or ends_at > now:
             sources[entry_id].update(source_ids)
     return sources

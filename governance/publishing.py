@@ -73,8 +73,7 @@ def publish(
         overridden += [
             each.entry_id for each in proposals if bases[each.id] == Basis.IMPORTED and each.base_id
         ]
-        message = f"{actor.member.name} changed it as an admin, without its owner's approval."
-        alerts.tell_owners(actor, Alert.Reason.OVERRIDDEN, dict.fromkeys(overridden, message), owners)
+        alerts.tell_overridden(actor, "changed", overridden, owners)
         ask_correctors(actor, [proposal.entry for proposal in proposals if proposal.base_id], but=entry_ids)
         refresh_outages(actor, [proposal.entry.key for proposal in proposals], now)
         signals.published.send(Publication, actor=actor, publications=publications)

@@ -13,7 +13,7 @@ from governance import alerts, audit, signals
 from governance.access import Actor, lock_knowledge, seeing_all
 from governance.authority import steward_basis
 from governance.errors import InvalidError, NotFoundError
-from governance.models import Alert, Basis, Entry, Member, Publication, Reference, Role
+from governance.models import Alert, Basis, Entry, Publication, Reference, Role
 from governance.models.entries import covering
 from governance.outages import refresh_outages
 from governance.publishing import ask_correctors, next_review
@@ -39,7 +39,7 @@ def renew(actor: Actor, keys: Sequence[str], *, expires_at: datetime | None = No
         alerts.clear_alerts(bases, *(reason for reason in Alert.Reason if reason != Alert.Reason.BROKEN))
         refresh_outages(actor, keys, now)
     _record(actor, "renewed", versions, bases)
-    _tell_overridden(actor, "renewed", bases, {})
+    alerts.tell_overridden(actor, "renewed", _overridden(bases))
     return renewals
 
 
@@ -54,7 +54,7 @@ def retire(actor: Actor, key: str, *, reason: str = "") -> None:
         ask_correctors(actor, [version.entry])
         refresh_outages(actor, [key], now)
     _record(actor, "retired", [version], bases, detail=reason)
-    _tell_overridden(actor, "retired", bases, {})
+    alerts.tell_overridden(actor, "retired", _overridden(bases))
 
 
 @transaction.atomic
@@ -72,7 +72,7 @@ def transfer(actor: Actor, key: str, owner: str) -> Entry:
     with seeing_all(actor):
         signals.serving_changed.send(Publication, actor=actor, entry_ids=[entry.id])
     _record(actor, "transferred", [version], bases, owner=entry.owner_name, former_owner=former)
-    _tell_overridden(actor, "transferred", bases, former_owners)
+    alerts.tell_overridden(actor, "transferred", _overridden(bases), former_owners)
     return entry
 
 
@@ -154,9 +154,5 @@ def _record(
     audit.record_all(events, detail)
 
 
-def _tell_overridden(
-    actor: Actor, done: str, bases: Mapping[UUID, Basis], former_owners: Mapping[UUID, set[Member]]
-) -> None:
-    overridden = [entry_id for entry_id, basis in bases.items() if basis == Basis.OVERRIDDEN]
-    message = f"{actor.member} {done} it as an admin, without its owner's approval."
-    alerts.tell_owners(actor, Alert.Reason.OVERRIDDEN, dict.fromkeys(overridden, message), former_owners)
+def _overridden(bases: Mapping[UUID, Basis]) -> list[UUID]:
+    return [entry_id for entry_id, basis in bases.items() if basis == Basis.OVERRIDDEN]
