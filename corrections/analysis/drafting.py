@@ -14,13 +14,12 @@ from corrections.analysis.filters import Filter, Verdict
 from corrections.analysis.flags import is_flag
 from corrections.analysis.reads import reads_of
 from corrections.analysis.rules import rule_of
-from corrections.analysis.shapes import columns_in, written_for
+from corrections.analysis.shapes import TIME_TYPE, columns_in, written_for
 from corrections.content import Check, Correction
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.sql import ColumnName, EquiJoin, Resolution, quote_name, resolve, spell_table
 
 _DATE = re.compile(r"\d{4}(-\d\d.*)?")
-_TIME_TYPE = re.compile(r"date|time", re.IGNORECASE)
 # As in fiscal_year, OrderMonth and date_key, but not in candidate.
 _PERIOD_NAME = re.compile(
     r"(\b|_|(?=[A-Z][a-z]))(?i:(year|quarter|month|week|date)(_?(key|id|num|number))?)$"
@@ -152,7 +151,7 @@ def _holds_time(name: ColumnName, catalog: Catalog) -> bool:
     column = catalog.by_name[name.table].column(name.column)
     if column is None or is_flag(name, catalog):
         return False
-    return bool(_TIME_TYPE.search(column.type) or _PERIOD_NAME.search(column.name))
+    return bool(TIME_TYPE.search(column.type) or _PERIOD_NAME.search(column.name))
 
 
 def _moves_a_bound(condition: exp.Expr, wrong: Resolution, right: Resolution) -> bool:

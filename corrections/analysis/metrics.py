@@ -10,7 +10,16 @@ from sqlglot import exp
 from corrections.analysis.filters import Filter, Verdict, choosing_conditions
 from corrections.analysis.findings import Finding
 from corrections.analysis.reads import Read, reads_of
-from corrections.analysis.shapes import aggregates_in, bare, brief, columns_in, computed, grouping_of, shape
+from corrections.analysis.shapes import (
+    TIME_TYPE,
+    aggregates_in,
+    bare,
+    brief,
+    columns_in,
+    computed,
+    grouping_of,
+    shape,
+)
 from knowledge.compiler.measures import Measure
 from knowledge.periods import Span
 from schema_recall.catalog import Catalog, Table
@@ -19,7 +28,6 @@ from schema_recall.sql import ColumnName, Resolution, find_table, resolve_expres
 _DAYS = re.compile(r"(\d{1,4})'? *days?\b|CURRENT_DATE - (\d{1,4})\b", re.IGNORECASE)
 _NUMBER = re.compile(r"[0-9]{1,30}(\.[0-9]{1,30})?")
 _PRODUCTS = (exp.Mul, exp.Div, exp.SafeDivide)
-_TIME_TYPE = re.compile(r"date|time", re.IGNORECASE)
 
 
 def metric_mismatches(found: Resolution, measure: Measure, catalog: Catalog) -> Iterator[Finding]:
@@ -148,7 +156,7 @@ class _Comparison:
 
     def _is_own_time(self, name: ColumnName) -> bool:
         column = self.table.column(name.column) if name.table == self.table.full_name else None
-        return bool(column and _TIME_TYPE.search(column.type))
+        return bool(column and TIME_TYPE.search(column.type))
 
     def _other_window(self, window: Span) -> int | None:
         """A window that includes its last day reaches back one day less."""

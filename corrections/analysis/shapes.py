@@ -1,5 +1,6 @@
 """Comparing expressions by what they mean, whatever aliases, quotes and subqueries they go through."""
 
+import re
 from collections.abc import Hashable, Iterator
 
 from sqlglot import exp
@@ -8,6 +9,8 @@ from corrections.analysis.effort import spend
 from schema_recall.catalog import TableName
 from schema_recall.sql import ColumnName, Resolution, quote_name
 from schema_recall.sql.resolution import Binding, Block, Relation
+
+TIME_TYPE = re.compile(r"date|time", re.IGNORECASE)
 
 _COMMUTATIVE = (exp.Add, exp.Mul, exp.EQ, exp.NEQ, exp.And, exp.Or)
 
