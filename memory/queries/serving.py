@@ -46,6 +46,8 @@ class Served(NamedTuple):
 
 def has_memories(actor: Actor) -> bool:
     """Whether a search could find any. It needs no vector, so it can be asked while one is being made."""
+    if not actor.workspace.memory_enabled:
+        return False
     with prepared(), connection.cursor() as cursor:
         cursor.execute(
             "SELECT EXISTS (SELECT FROM memory_memory WHERE workspace_id = %s)", [actor.workspace.id]
