@@ -20,7 +20,7 @@ from memory.schemas import NewMemory
 from tests.groundbook.console.shop import DDL, REVENUE, batch_of, changed, load, term
 from tests.groundbook.console.visiting import signed_in
 
-MARK = "zqx"
+MARK = "zanzibar"  # long enough never to turn up in a random CSRF token
 HOSTILE = f"<{MARK}>\"'{MARK}="
 PUBLIC = {"sign-in", "sign-out", "setup", "join"}
 ADMINS = """
