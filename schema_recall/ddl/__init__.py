@@ -8,8 +8,8 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from governance.errors import InvalidError, TooLargeError
 from schema_recall.catalog import Catalog, TableName
-from schema_recall.ddl.commands import carry_out, plainer
-from schema_recall.ddl.draft import Draft, UnknownNameError
+from schema_recall.ddl.commands import carry_out, plainer, without_storage
+from schema_recall.ddl.draft import Draft, RepeatedTableError, UnknownNameError
 from schema_recall.ddl.effects import apply
 from schema_recall.ddl.script import Statement, statements
 from schema_recall.sql.dialects import word_set
@@ -33,6 +33,7 @@ _OTHER_VERBS = word_set(
 # Options that give a table columns, which would be lost with them.
 _ADDS_COLUMNS = re.compile(r"\b(?:INHERITS|PARTITIONED|SELECT|LIKE|CLONE)\b", re.IGNORECASE)
 _NOT_UNDERSTOOD = "this form of the statement is not understood"
+_REPEATED = "an earlier statement creates this table with other columns"
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,7 @@ def _run(base: Catalog, text: str, *, migrating: bool) -> Reading:
         failures = {s: reason for s, reason in failures.items() if s in still or s not in waiting}
     skipped = {s: Skipped(s.line, s.summary, reason) for s, reason in failures.items()}
     for statement, failure in skipped.items():
-        if _is_essential(statement, migrating=migrating):
+        if _is_essential(statement, migrating=migrating) and (migrating or failure.reason != _REPEATED):
             raise InvalidError(f"The DDL cannot be read as {base.dialect} at {failure}.")
     unread = frozenset(name for statement in failures if (name := _view_name(draft, statement)))
     catalog = tidy(Catalog(base.name, base.dialect, tuple(draft.tables.values())))
@@ -96,7 +97,7 @@ def _attempt(draft: Draft, script: list[Statement]) -> dict[Statement, str]:
 def _execute(draft: Draft, statement: Statement) -> str:
     """Why the statement could not be followed; empty if it was, or if it shapes no table."""
     try:
-        if statement.verb in ("ALTER", "SET", "RENAME") and carry_out(draft, statement.text):
+        if statement.verb in ("ALTER", "CREATE", "SET", "RENAME") and carry_out(draft, statement.text):
             return ""
         if statement.verb in _RUNS_CODE:
             return "it runs code, which may change tables"
@@ -108,6 +109,8 @@ def _execute(draft: Draft, statement: Statement) -> str:
         return f"unexpected text near “{error.errors[0]['highlight']}”" if error.errors else str(error)
     except UnknownNameError as error:
         return str(error)
+    except RepeatedTableError:
+        return _REPEATED
     except RecursionError:
         return "it is nested too deeply"
     except Exception:  # noqa: BLE001 - sqlglot fails in its own ways on odd text, and builds odd trees from it
@@ -117,7 +120,10 @@ def _execute(draft: Draft, statement: Statement) -> str:
 
 def _parse(draft: Draft, statement: Statement) -> exp.Expr:
     def parsed(text: str) -> exp.Expr:
-        tree = parse_one(plainer(text, draft.dialect), dialect=draft.dialect, max_nodes=_MOST_NODES)
+        text = plainer(text, draft.dialect)
+        if statement.head == statement.text:  # it holds no query
+            text = without_storage(text, draft.dialect_name)
+        tree = parse_one(text, dialect=draft.dialect, max_nodes=_MOST_NODES)
         if isinstance(tree, exp.Command) and statement.subject != "TYPE":
             raise ParseError(_NOT_UNDERSTOOD)
         return tree
@@ -128,7 +134,10 @@ def _parse(draft: Draft, statement: Statement) -> exp.Expr:
         options = statement.text.removeprefix(statement.listing)
         if (statement.verb, statement.subject) != ("CREATE", "TABLE") or _ADDS_COLUMNS.search(options):
             raise
-        return parsed(statement.listing)  # every warehouse has storage options that the parser lacks
+        tree = parsed(statement.listing)  # every warehouse has storage options that the parser lacks
+        if not isinstance(tree.this, exp.Schema):  # the first brackets held an option, not the columns
+            raise
+        return tree
 
 
 def _is_essential(statement: Statement, *, migrating: bool) -> bool:

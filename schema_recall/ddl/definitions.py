@@ -13,6 +13,8 @@ from schema_recall.ddl.draft import Draft, with_columns
 def define(draft: Draft, table: Table, part: exp.Expr) -> Table:
     """The table with one more column or constraint."""
     match part:
+        case exp.ColumnDef() if _is_index(part):
+            return table
         case exp.ColumnDef():
             table = with_columns(table, read_columns(draft, part))
             for constraint in part.constraints:
@@ -23,13 +25,8 @@ def define(draft: Draft, table: Table, part: exp.Expr) -> Table:
         case exp.LikeProperty():
             return with_columns(table, draft.get(draft.written(part.this)).columns)
         case exp.Constraint() | exp.AddConstraint():
-            # T-SQL's PRIMARY KEY CLUSTERED (a) parses as two parts, and the second has the columns.
-            listed = part.find(exp.ClusteredColumnConstraint, exp.NonClusteredColumnConstraint)
             for inner in part.expressions:
-                if listed and listed.parent is part:
-                    table = _constrain(draft, table, inner, names(draft, listed.this))
-                else:
-                    table = define(draft, table, inner)
+                table = define(draft, table, inner)
             return table
     return _constrain(draft, table, part, ())
 
@@ -65,6 +62,15 @@ def comment(properties: Iterable[exp.Expr | None]) -> str:
 
 def names(draft: Draft, nodes: Iterable[exp.Expr]) -> tuple[str, ...]:
     return tuple(draft.spell(node) for node in nodes)
+
+
+def _is_index(definition: exp.ColumnDef) -> bool:
+    """Outside MySQL, `INDEX by_day (day)` parses as a column of the type `by_day(day)`."""
+    kind = definition.kind
+    is_keyword = definition.name.upper() in ("KEY", "INDEX") and not definition.this.args.get("quoted")
+    if not (is_keyword and kind and kind.this == exp.DataType.Type.USERDEFINED):
+        return False
+    return bool(kind.expressions) and not kind.find(exp.Literal)
 
 
 def _enum_values(draft: Draft, kind: exp.DataType) -> tuple[str, ...]:

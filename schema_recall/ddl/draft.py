@@ -16,10 +16,15 @@ class UnknownNameError(Exception):
     """The statement changes something that the catalog does not have."""
 
 
+class RepeatedTableError(Exception):
+    """The statement creates a table that is there already, which a warehouse would refuse too."""
+
+
 class Draft:
     def __init__(self, base: Catalog) -> None:
         self.dialect_name = base.dialect
         self.dialect = Dialect.get_or_raise(base.dialect)
+        self.dialect.SUPPORTS_USER_DEFINED_TYPES = True  # for the types that sqlglot lacks, such as POINT
         self.tables = dict(base.by_name)
         self.database = ""  # where unqualified names go, after USE or SET search_path
         self.schema = ""

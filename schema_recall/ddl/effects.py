@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from schema_recall.catalog import Catalog, Table, TableName
 from schema_recall.ddl.definitions import comment, define, names, read_columns
-from schema_recall.ddl.draft import Draft, column_of, with_columns
+from schema_recall.ddl.draft import Draft, RepeatedTableError, column_of, with_columns
 from schema_recall.ddl.views import query_columns
 from schema_recall.sql import ColumnName, resolve
 
@@ -54,6 +54,10 @@ def _create(draft: Draft, statement: exp.Create) -> None:
         table = with_columns(table, [*named, *selected[len(listed) :]])
         if statement.kind == "VIEW":
             table = replace(table, kind="view", definition=query.sql(draft.dialect, comments=False))
+    may_replace = statement.kind == "VIEW" or statement.args.get("replace")
+    earlier = table if may_replace else draft.tables.get(place, table)
+    if {column.name for column in earlier.columns} != {column.name for column in table.columns}:
+        raise RepeatedTableError
     draft.put(table)
 
 

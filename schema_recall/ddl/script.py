@@ -17,6 +17,11 @@ _MYSQL_ROUTINE = re.compile(
     r"^DELIMITER +(?:;;|[^;\s]).*(?:\n(?!DELIMITER +;(?!;)).*)*(?:\nDELIMITER +;)?",
     re.MULTILINE | re.IGNORECASE,
 )
+_TSQL_ROUTINE = re.compile(
+    r"^[ \t]*(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"
+    r".*(?:\n(?!GO[ \t\r]*$).*)*+(?=\nGO)",
+    re.MULTILINE | re.IGNORECASE,
+)
 # mysqldump wraps each view in comments that a server of that version runs.
 _MYSQL_VIEW_PART = re.compile(r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)", re.DOTALL)
 
@@ -58,6 +63,8 @@ def _without_client_text(script: str, dialect: str) -> str:
     def blank(match: re.Match[str]) -> str:
         return ";" + "\n" * match[0].count("\n")  # keeps the line numbers
 
+    if dialect == "tsql":  # a routine's body runs to the end of its batch, whatever semicolons it holds
+        script = _TSQL_ROUTINE.sub(blank, script)
     script = _CLIENT_LINE.sub(blank, _COPIED_ROWS.sub(blank, script))
     if dialect == "mysql":
         script = _MYSQL_ROUTINE.sub(blank, script)
@@ -78,6 +85,8 @@ def _tokens(script: str, dialect: str) -> list[Token]:
 
 
 def _word(token: Token) -> str:
+    if token.token_type == TokenType.INDEX:  # T-SQL's CLUSTERED INDEX is one token
+        return "INDEX"
     is_quoted = token.token_type in (TokenType.STRING, TokenType.IDENTIFIER)
     return "" if is_quoted else token.text.upper().partition(" ")[0]
 

@@ -43,6 +43,20 @@ def outline(catalog):
         ("duckdb", "CREATE VIEW v AS WITH c AS (SELECT 1 a, 2 b) SELECT * EXCLUDE (a) FROM c", "v(b)"),
         ("duckdb", "CREATE TABLE t AS SELECT 1 AS a UNION ALL SELECT 2 AS b", "t(a)"),
         ("databricks", "CREATE TABLE c.s.t (a INT) USING delta PARTITIONED BY (d DATE)", "c.s.t(d, a)"),
+        (
+            "redshift",
+            "CREATE TABLE t (a int ENCODE lzo distkey); ALTER TABLE t ADD sortkey int",
+            "t(a, sortkey)",
+        ),
+        ("mysql", "CREATE TABLE t (a point NOT NULL, b polygon)", "t(a, b)"),
+        ("postgres", "CREATE TABLE t (key bit varying(3), KEY k (a), CHECK (true) NO INHERIT)", "t(key)"),
+        ("sqlite", "CREATE TABLE t (a TEXT NOT NULL ON CONFLICT IGNORE)", "t(a)"),
+        (
+            "snowflake",
+            "create or replace database d; create or replace schema raw; create or replace table t (a int);"
+            "create or replace schema marts; create or replace table t (b int)",
+            "D.MARTS.T(B); D.RAW.T(A)",
+        ),
         ("redshift", "CREATE TABLE t (a int ENCODE az64) DISTSTYLE KEY DISTKEY (a) SORTKEY (a)", "t(a)"),
         (
             "bigquery",
@@ -129,8 +143,9 @@ def test_comments(dialect, ddl):
         ("SELECT 1", "creates no table"),
         ("CREATE TABLE a (x int DEFAULT " + "(" * 5000 + "1" + ")" * 5000 + ")", "line 1 (CREATE TABLE a"),
         ("CREATE TABLE a (x\x00 int)", "NUL"),
+        ("CREATE TABLE a CLUSTER BY (x) (x int) ODD OPTION", "line 1 (CREATE TABLE a"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_table_that_cannot_be_read_is_an_error_not_a_drop(ddl, cause):
     with pytest.raises(InvalidError) as refusal:
@@ -194,3 +209,36 @@ def test_keys_follow_a_rename():
 def test_a_migration_that_cannot_be_followed_is_refused(migration):
     with pytest.raises(InvalidError, match="line 1"):
         migrate(parse_ddl(SHOP, "postgres", "w"), migration)
+
+
+SQL_SERVER_SCRIPT = """
+CREATE TABLE [dbo].[t](
+    [a] [int] IDENTITY(1,1) NOT NULL,
+    [b] [uniqueidentifier] ROWGUIDCOL NOT NULL, -- the next is
+    sparse [int] SPARSE NULL,
+    [is sparse] [nvarchar](9) MASKED WITH (FUNCTION = 'email()') NULL,
+    INDEX i NONCLUSTERED ([b]),
+PRIMARY KEY CLUSTERED ([a] ASC)WITH (PAD_INDEX = OFF) ON [PRIMARY]
+) ON [PRIMARY]
+GO
+CREATE UNIQUE NONCLUSTERED INDEX [u] ON [dbo].[t] ([b] ASC)WITH (PAD_INDEX = OFF) ON [PRIMARY]
+GO
+ALTER TABLE [dbo].[t] ADD CONSTRAINT [d] DEFAULT ((0)) FOR [a]
+GO
+CREATE PROCEDURE p AS BEGIN SET NOCOUNT ON; DROP TABLE dbo.t; END
+GO
+"""
+
+
+def test_a_script_from_sql_servers_own_tools_is_read():
+    reading = read_ddl(SQL_SERVER_SCRIPT, "tsql", "w")
+
+    [table] = reading.catalog.tables
+    assert (outline(reading.catalog), reading.skipped) == ("dbo.t(a, b, sparse, is sparse)", ())
+    assert (table.primary_key, table.unique_keys) == (("a",), (("b",),))
+
+
+def test_a_second_table_of_one_name_is_reported_and_replaces_nothing():
+    reading = read_ddl("CREATE TABLE t (a int);\nCREATE TABLE t (b int)", "postgres", "w")
+
+    assert (outline(reading.catalog), [each.line for each in reading.skipped]) == ("t(a)", [2])
