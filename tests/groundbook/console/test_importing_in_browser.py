@@ -11,7 +11,14 @@ def test_a_chosen_file_is_previewed_imported_and_opened_for_review(new_page, adm
 
     press(page, "Preview")
     expect(page.get_by_role("row", name="Churn")).to_contain_text("New")
+    held = []
+    page.route("**/import/", lambda route: held.append(route))
     press(page, "Import for review")
+    expect(page.get_by_role("button", name="Import for review")).to_be_disabled()
+    expect(page.locator("#report").get_by_text("Working.")).to_have_css("opacity", "1")
+    while not held:  # the request has started, as the page shows
+        page.wait_for_timeout(10)
+    held[0].continue_()
     press(page, "Open the review", "link")
 
     expect(page.get_by_role("heading", level=1)).to_contain_text("Import of glossary")
