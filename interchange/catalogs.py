@@ -14,12 +14,29 @@ from schema_recall.catalog_format import parse_catalog
 from schema_recall.tidy import tidy
 
 _DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite")
+# Most DDL parses in several dialects, which store its names and read its comments differently.
+_TELLTALES = {
+    "postgres": r"PostgreSQL database dump",
+    "mysql": r"(?i)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b",
+    "tsql": r"(?m)^GO\s*$|\[dbo]",
+    "snowflake": r"(?i)\bTIMESTAMP_[NL]TZ\b|\bNUMBER\(38, ?0\)|\bVARCHAR\(16777216\)",
+    "bigquery": r"\b(INT64|FLOAT64)\b|\bOPTIONS\s*\(\s*description\b",
+    "redshift": r"(?i)\b(DISTSTYLE|DISTKEY|SORTKEY|ENCODE az64)\b",
+    "databricks": r"(?i)\bUSING delta\b",
+    "sqlite": r"(?m)^PRAGMA |\bPRIMARY KEY AUTOINCREMENT\b",
+}
 
 
 def read_ddl(scripts: Mapping[str, str], name: str, target: Target) -> Reading:
     reading = Reading("DDL", "ddl")
-    add_ddl(reading, scripts, target.source(name), target)
+    in_order = {path: scripts[path] for path in sorted(scripts, key=_by_number)}
+    add_ddl(reading, in_order, target.source(name), target)
     return reading
+
+
+def _by_number(path: str) -> str:
+    """Migration V2 comes before V10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
 
 
 def add_ddl(reading: Reading, scripts: Mapping[str, str], source: str, target: Target) -> None:
@@ -34,7 +51,7 @@ def add_ddl(reading: Reading, scripts: Mapping[str, str], source: str, target: T
 
     stated = target.dialect(source)
     refusals = []
-    for dialect in [stated] if stated else _DUMP_DIALECTS:
+    for dialect in [stated] if stated else _likely_dialects(text):
         try:
             script = ddl.read_ddl(text, dialect, source)
         except InvalidError as error:
@@ -48,6 +65,11 @@ def add_ddl(reading: Reading, scripts: Mapping[str, str], source: str, target: T
     hint = "" if stated else " If it is in another dialect, give that."
     cause, placed = re.subn(r"\bline (\d+)", lambda line: place(int(line[1])), str(refusals[0]), count=1)
     raise InvalidError(f"{cause}{hint}" if placed else f"{places[0]}: {cause}{hint}")
+
+
+def _likely_dialects(text: str) -> list[str]:
+    evident = [dialect for dialect, telltale in _TELLTALES.items() if re.search(telltale, text)]
+    return list(dict.fromkeys([*evident, *_DUMP_DIALECTS]))
 
 
 def read_catalogs(documents: list[dict[str, Any]], where: str, name: str, target: Target) -> Reading:

@@ -23,7 +23,11 @@ SUFFIXES = frozenset(
 DBT_ARTIFACTS = ("manifest.json", "catalog.json", "semantic_manifest.json")
 BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
-_TOOL_FOLDERS = frozenset({"__MACOSX", "node_modules", "venv", "dbt_packages", "dbt_modules"})
+_TOOL_FOLDERS = frozenset(
+    {"__MACOSX", "node_modules", "venv", "dbt_packages", "dbt_modules", "dbt_internal_packages"}
+)
+# Not read, but a folder's are reported, since they are likely to hold definitions.
+_OTHER_SPREADSHEETS = frozenset({".xls", ".xlsb", ".xlsm", ".ods"})
 # Left to choose among all encodings, the library takes short Western text for Korean.
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -135,7 +139,7 @@ def _is_wanted(path: PurePosixPath) -> bool:
         return False
     if "target" in path.parts[:-1]:
         return path.name in DBT_ARTIFACTS
-    return path.suffix.lower() in SUFFIXES
+    return path.suffix.lower() in SUFFIXES | _OTHER_SPREADSHEETS
 
 
 def _check_size(count: int, size: int) -> None:

@@ -69,7 +69,7 @@ def _load(file: File, target: Target) -> Any:
 
 def _dbt_project(bundle: Bundle, documents: dict[Any, Any], target: Target) -> Project | None:
     artifacts: dict[Artifact, tuple[str, Any]] = {}
-    name = bundle.name
+    settings = Settings()
     for path, document in documents.items():
         if artifact := artifact_in(document):
             if artifact in artifacts:
@@ -78,27 +78,33 @@ def _dbt_project(bundle: Bundle, documents: dict[Any, Any], target: Target) -> P
                 )
             artifacts[artifact] = (str(path), document)
         elif path.name == "dbt_project.yml" and isinstance(document, dict):
-            name = str(document.get("name") or name)
+            settings = shaped(Settings, document, str(path))
     properties = [
         (str(path), document)
         for path, document in documents.items()
         if path.suffix.lower() in (".yaml", ".yml") and is_properties(document) and not is_ossie(document)
     ]
     if artifacts and ("manifest" in artifacts or not properties):
-        project = read_artifacts(artifacts, name)
+        project = read_artifacts(artifacts, settings.name)
         if properties:
             project.notes.append(
                 "The manifest was read in place of the YAML files. Run `dbt parse` if it is old."
             )
     elif properties:
-        project = read_properties(properties, bundle.files, name, target.options.encoding)
+        project = read_properties(properties, bundle.files, settings, target.options.encoding)
         project.skips += [
             Skip(file, "it is read only together with manifest.json") for file, _ in artifacts.values()
         ]
     else:
         return None
+    if not (project.name or target.options.name):
+        project.notes.append(
+            f"The files name no dbt project, so they are known as {bundle.name}, and replace what files of "
+            "that name last said about the source. Give a name to keep two projects apart."
+        )
+    project.name = project.name or bundle.name
     foreign = [file for file in bundle.files if file.suffix == ".xlsx" or is_ossie(documents.get(file.path))]
-    foreign += [file for file in bundle.files if file.suffix == ".csv" and "seeds" not in file.path.parts]
+    foreign += [file for file in bundle.files if file.suffix == ".csv" and not settings.is_seed(file)]
     project.skips += [
         Skip(str(file), "it is no part of the dbt project. Import it alone") for file in foreign
     ]

@@ -12,15 +12,17 @@ from governance.access import Actor
 from governance.content import Content
 from governance.errors import InvalidError, TooLargeError
 from governance.inspection import Inspector
-from governance.models import Entry, Proposal, Publication, Revision, Source
+from governance.models import Entry, Proposal, Publication, Revision
 from governance.queries import unended
 from governance.roster import Roster
 from interchange.deciding import Decision, Earlier, Standing, decide
+from interchange.keys import keep_kinds_apart
 from interchange.markdown.layout import file_stem
 from interchange.merging import fingerprint
 from interchange.models import ImportedEntry
 from interchange.reading import MAX_ENTRIES, MAX_ERRORS, Draft, Options, Reading
 from interchange.report import Item
+from interchange.sources import source_names
 
 Progress = Callable[[str, int, int], None]  # the step, how many of its items are done, and of how many
 
@@ -55,9 +57,12 @@ def make_plan(actor: Actor, readings: Sequence[Reading], options: Options, progr
     plan = Plan()
     for reading in readings:
         plan.others += [
-            Item(outcome="skipped", where=s.where, key=s.key, reason=s.reason) for s in reading.skips
+            Item(outcome="skipped", where=s.where, key=s.key, kind=s.kind, reason=s.reason)
+            for s in reading.skips
         ]
-    drafts = _completed(actor, _distinct(readings, plan), options, plan)
+    keep_kinds_apart(readings, _kinds(actor, {d.content.key for reading in readings for d in reading.drafts}))
+    source = options.source or _evident_source(actor, readings)
+    drafts = _completed(actor, _distinct(readings, plan), source, plan)
     held = _Held(actor, readings, [draft for _, draft in drafts])
     for done, (origin, draft) in enumerate(drafts, 1):
         record = held.records.get((origin, draft.content.key))
@@ -74,6 +79,17 @@ def make_plan(actor: Actor, readings: Sequence[Reading], options: Options, progr
         keys = ", ".join(each.entry.key for each in others[:20])
         plan.notes.append(f"Someone else's earlier import stays open for review, and is outdated: {keys}.")
     return plan
+
+
+def _kinds(actor: Actor, keys: set[str]) -> dict[str, str]:
+    entries = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=keys)
+    return dict(entries.values_list("key", "kind"))
+
+
+def _evident_source(actor: Actor, readings: Sequence[Reading]) -> str | None:
+    """The only one that the files describe, or else the workspace's only one."""
+    names = {source.name for reading in readings for source in reading.sources} or set(source_names(actor))
+    return names.pop() if len(names) == 1 else None
 
 
 def _may_withdraw(actor: Actor, proposal: Proposal) -> bool:
@@ -103,12 +119,10 @@ def _distinct(readings: Sequence[Reading], plan: Plan) -> list[tuple[str, Draft]
 
 
 def _completed(
-    actor: Actor, drafts: list[tuple[str, Draft]], options: Options, plan: Plan
+    actor: Actor, drafts: list[tuple[str, Draft]], source: str | None, plan: Plan
 ) -> list[tuple[str, Draft]]:
     """With owners as the workspace names them, and a source where one is needed and evident."""
     roster = Roster(actor.workspace)
-    sources = list(Source.objects.filter(workspace=actor.workspace).values_list("name", flat=True)[:2])
-    evident = options.source or (sources[0] if len(sources) == 1 else None)
     strangers: Counter[str] = Counter()
     completed = []
     for origin, draft in drafts:
@@ -119,7 +133,7 @@ def _completed(
             update["owner"] = owner
             strangers.update([] if owner else [content.owner])
         if not content.source and (getattr(content, "table", None) or getattr(content, "sql", None)):
-            update["source"] = evident
+            update["source"] = source
         completed.append((origin, replace(draft, content=content.model_copy(update=update))))
     if strangers:
         names_and_counts = ", ".join(f"{name} ({count})" for name, count in strangers.most_common(20))
@@ -145,8 +159,7 @@ class _Held:
 
         keys = {draft.content.key for draft in drafts} | {key for _, key in self.records}
         keys = keys.union(*(reading.listed_keys for reading in readings))
-        entries = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=keys)
-        self._kinds = dict(entries.values_list("key", "kind"))
+        self._kinds = _kinds(actor, keys)
         self.published: dict[str, list[Publication]] = defaultdict(list)
         for publication in unended(actor, self._now).filter(entry__key__in=keys).order_by("starts_at"):
             self.published[publication.entry.key].append(publication)
@@ -154,9 +167,8 @@ class _Held:
         self._versions: dict[str, list[Content]] = defaultdict(list)
         edited = [d.content.key for d in drafts if d.based_on and not self._is_live(d)]
         approved = Revision.objects.filter(Exists(Publication.objects.filter(revision=OuterRef("id"))))
-        for revision in approved.filter(entry__in=entries.filter(key__in=edited)).select_related(
-            "entry", "source"
-        ):
+        entries = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=edited)
+        for revision in approved.filter(entry__in=entries).select_related("entry", "source"):
             self._versions[revision.entry.key].append(revision.content)
 
     def standing(self, draft: Draft, record: ImportedEntry | None) -> Standing:
@@ -190,14 +202,17 @@ def _skip_unsound(actor: Actor, plan: Plan, progress: Progress) -> None:
     """An entry that could never be approved is skipped, and then so is whatever is built on it."""
     pending = [step.decision.pending for step in plan.steps if step.decision.pending]
     doubted = [index for index, step in enumerate(plan.steps) if step.decision.content]
+    # Whatever else the workspace holds under such a key is not what these files build on.
+    lost = {item.key for item in plan.items if item.outcome == "skipped" and item.kind}
     while doubted:
         inspector = Inspector(actor, [*pending, *plan.contents])
         referring, skipped = {}, set()
         for done, index in enumerate(doubted, 1):
             step = plan.steps[index]
             inspection = inspector.inspect(step.draft.content.key)
-            if errors := inspection.errors:
-                reason = " ".join(f"{e.field}: {e.message}" if e.field else e.message for e in errors[:3])
+            causes = [f"{e.field}: {e.message}" if e.field else e.message for e in inspection.errors[:3]]
+            bases = lost.intersection(t.key for t in inspection.entry_targets if t.relation == "builds_on")
+            if reason := f"it is built on {min(bases)}, which is skipped" if bases else " ".join(causes):
                 item = step.decision.item.model_copy(
                     update={"outcome": "skipped", "reason": reason, "changes": ()}
                 )
@@ -206,6 +221,7 @@ def _skip_unsound(actor: Actor, plan: Plan, progress: Progress) -> None:
             elif inspection.entry_targets:
                 referring[index] = inspection.entry_targets
             progress("Checking", done, len(doubted))
+        lost |= skipped
         doubted = (
             list(referring) if any(t.key in skipped for each in referring.values() for t in each) else []
         )

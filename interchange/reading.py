@@ -102,6 +102,7 @@ class Draft:
     where: str
     other_owners: tuple[str, ...] = ()  # tried in turn when `content.owner` is no member or team
     based_on: str = ""  # the fingerprint of the version that was exported
+    has_own_key: bool = False  # the file states it; any other is made of a name
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Skip:
     where: str
     reason: str
     key: str = ""  # the file still holds this entry, so it is not retired
+    kind: str = ""  # if the file defines it, so that nothing is built on another entry of that key
 
 
 @dataclass(frozen=True)
@@ -134,12 +136,18 @@ class Reading:
     errors: list[str] = field(default_factory=list)
 
     def add(
-        self, fields: Mapping[str, Any], where: str, other_owners: tuple[str, ...] = (), based_on: str = ""
+        self,
+        fields: Mapping[str, Any],
+        where: str,
+        other_owners: tuple[str, ...] = (),
+        *,
+        based_on: str = "",
+        has_own_key: bool = False,
     ) -> None:
         if len(self.drafts) >= MAX_ENTRIES:
             raise TooLargeError(f"{where}: one import takes up to {MAX_ENTRIES:,} entries.")
         with self.collecting_errors():
-            self.drafts.append(Draft(to_content(fields, where), where, other_owners, based_on))
+            self.drafts.append(Draft(to_content(fields, where), where, other_owners, based_on, has_own_key))
 
     def note(self, text: str) -> None:
         if text not in self.notes:

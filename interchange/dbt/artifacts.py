@@ -1,5 +1,6 @@
 """What dbt writes into `target/`: manifest.json, catalog.json and semantic_manifest.json."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -22,6 +23,7 @@ _DIALECTS = {"fabric": "tsql", "sqlserver": "tsql", "synapse": "tsql", "glue": "
 class _Metadata(Shape):
     dbt_schema_version: str = ""
     project_name: str = ""
+    project_id: str = ""
     adapter_type: str = ""
 
 
@@ -36,6 +38,7 @@ class _Test(Shape):
 
 class _Node(shapes.Resource):
     resource_type: str
+    package_name: str = ""
     database: str = ""
     schema_name: str = Field("", alias="schema")
     alias: str = ""
@@ -137,7 +140,7 @@ def read_artifacts(found: Mapping[Artifact, tuple[str, Any]], name: str) -> Proj
 
 
 def _read_manifest(project: Project, manifest: _Manifest, built: dict[str, _Built], file: str) -> None:
-    project.name = manifest.metadata.project_name or project.name
+    project.name = _project_name(manifest) or project.name
     project.dialect = _DIALECTS.get(manifest.metadata.adapter_type, manifest.metadata.adapter_type) or None
     project.groups = {group.name: group for group in manifest.groups.values()}
     version = re.search(r"/v(\d{1,4})", manifest.metadata.dbt_schema_version)
@@ -168,6 +171,13 @@ def _read_manifest(project: Project, manifest: _Manifest, built: dict[str, _Buil
     for model in manifest.semantic_models.values():
         project.add_semantic_model(model, file)
     project.metrics = [(metric, file) for metric in manifest.metrics.values()]
+
+
+def _project_name(manifest: _Manifest) -> str:
+    """Before version 10, a manifest holds only the name's hash."""
+    packages = {node.package_name for node in (manifest.nodes | manifest.sources).values()}
+    by_hash = {hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(): name for name in packages}
+    return manifest.metadata.project_name or by_hash.get(manifest.metadata.project_id, "")
 
 
 def _to_node(project: Project, node: _Node, built: _Built | None, where: str) -> Node:

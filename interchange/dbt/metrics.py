@@ -65,7 +65,7 @@ class Translator:
             try:
                 fields = self._definition(metric, metric.name, (), depth=0)
             except InexpressibleError as error:
-                self._reading.skips.append(Skip(where, str(error), metric.name))
+                self._reading.skips.append(Skip(where, str(error), metric.name, "metric"))
                 continue
             owner, *others = self._owners(metric) or (None,)
             shared = {"kind": "metric", "source": self._catalog.name} | ({"owner": owner} if owner else {})

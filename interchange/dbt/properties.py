@@ -1,7 +1,8 @@
 """A dbt project's own files: YAML properties, doc blocks, the models' references and the seeds' headers."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
@@ -21,6 +22,7 @@ Tests = Annotated[
 Role = Annotated[dict[str, Any], BeforeValidator(lambda v: {"type": v} if isinstance(v, str) else v)]
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources", "semantic_models", "metrics", "groups", "exposures")
+_METRIC_FORMS = frozenset({"type", "type_params", "calculation_method"})
 
 
 class _Column(shapes.Column):
@@ -87,6 +89,7 @@ class _Properties(Shape):
 class Settings(Shape):
     """dbt_project.yml."""
 
+    name: str = ""
     model_paths: tuple[str, ...] = Field(("models",), alias="model-paths")
     seed_paths: tuple[str, ...] = Field(("seeds",), alias="seed-paths")
     snapshot_paths: tuple[str, ...] = Field(("snapshots",), alias="snapshot-paths")
@@ -95,17 +98,27 @@ class Settings(Shape):
     def folders(self) -> tuple[str, ...]:
         return self.model_paths + self.seed_paths + self.snapshot_paths
 
+    def is_seed(self, file: File) -> bool:
+        """At any depth, since the project may be a folder of the import."""
+        folders = (f"/{PurePosixPath(folder)}/" for folder in self.seed_paths)
+        return file.suffix == ".csv" and any(folder in f"/{file}" for folder in folders)
+
 
 def is_properties(document: Any) -> bool:
-    return isinstance(document, dict) and any(isinstance(document.get(name), list) for name in _SECTIONS)
+    if not isinstance(document, dict):
+        return False
+    sections = [name for name in _SECTIONS if isinstance(document.get(name), list)]
+    if sections == ["metrics"]:  # or it is a plain list of metrics, to be read like a spreadsheet
+        return any(isinstance(each, dict) and _METRIC_FORMS & each.keys() for each in document["metrics"])
+    return bool(sections)
 
 
 def read_properties(
-    documents: Sequence[tuple[str, Any]], others: Sequence[File], name: str, encoding: str | None
+    documents: Sequence[tuple[str, Any]], others: Sequence[File], settings: Settings, encoding: str | None
 ) -> Project:
     """`documents` holds each YAML file's name and data."""
     docs = dict(block for file in others if file.suffix == ".md" for block in doc_blocks(file.text(encoding)))
-    reader = _Reader(Project(name), docs)
+    reader = _Reader(Project(settings.name), docs)
     files = [(file, shaped(_Properties, document, file)) for file, document in documents]
     project = reader.project
     project.groups = {group.name: group for _, properties in files for group in properties.groups}
@@ -118,19 +131,23 @@ def read_properties(
         for semantic_model in properties.semantic_models:
             reader.add_semantic_model(semantic_model, file)
         reader.add_metrics(properties.metrics, file)
-    _add_files(project, others, encoding)
+    _add_seeds(project, [file for file in others if settings.is_seed(file)], encoding)
+    _add_lineage(project, {file.path.stem: file for file in others if file.suffix == ".sql"}, encoding)
     return project
 
 
-def _add_files(project: Project, files: Sequence[File], encoding: str | None) -> None:
+def _add_seeds(project: Project, files: Sequence[File], encoding: str | None) -> None:
     for file in files:
-        if file.suffix == ".sql" and file.path.stem in project.by_name:
+        seed = project.named(file.path.stem, str(file))
+        header = next(csv.reader(file.text(encoding)[: csv.field_size_limit() - 1].splitlines()), [])
+        seed.columns += [shapes.Column(name=column) for column in header if column.strip()]
+
+
+def _add_lineage(project: Project, queries: Mapping[str, File], encoding: str | None) -> None:
+    for node in project.nodes:  # it grows by each model that is referred to and has no YAML
+        if file := queries.get(node.name):
             names = dict.fromkeys(references(file.text(encoding)))
-            project.by_name[file.path.stem].parents = [project.named(name, str(file)) for name in names]
-        elif file.suffix == ".csv" and "seeds" in file.path.parts:
-            seed = project.named(file.path.stem, str(file))
-            header = next(csv.reader(file.text(encoding)[: csv.field_size_limit() - 1].splitlines()), [])
-            seed.columns += [shapes.Column(name=column) for column in header if column.strip()]
+            node.parents = [project.named(name, str(file)) for name in names]
 
 
 class _Reader:

@@ -67,9 +67,8 @@ def add_entry(file: File, text: str, options: Options, reading: Reading) -> None
     if "title" not in fields and (heading := _HEADING.match(body)):
         fields["title"], body = heading[1], body[heading.end() :]
     fields["body"] = f"{fields.get('body', '')}\n{body}"
-    reading.add(
-        {"key": key_from(file.path.stem), "title": file.path.stem, **fields}, str(file), based_on=based_on
-    )
+    named = {"key": key_from(file.path.stem), "title": file.path.stem}
+    reading.add(named | fields, str(file), based_on=based_on, has_own_key="key" in fields)
 
 
 def clues_to_entry(file: File, text: str = "") -> set[str]:

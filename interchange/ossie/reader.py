@@ -102,9 +102,9 @@ class _ModelReader:
     def read(self) -> None:
         model = self._model
         for item in kept(model).entries:
-            self._reading.add(
-                item.entry or {}, f"{self._where}, {(item.entry or {}).get('key')}", based_on=item.based_on
-            )
+            entry = item.entry or {}
+            where = f"{self._where}, {entry.get('key')}"
+            self._reading.add(entry, where, based_on=item.based_on, has_own_key=True)
         if model.body:
             self._add(model, self._where, key_from(model.name, "guide"), topic="convention")
         for dataset in model.datasets:
@@ -204,7 +204,7 @@ class _ModelReader:
         exported = exported or kept(item)
         if exported.entry:
             shown = {"body": item.body, "synonyms": item.ai_context.synonyms}
-            self._reading.add(exported.entry | shown, where, based_on=exported.based_on)
+            self._reading.add(exported.entry | shown, where, based_on=exported.based_on, has_own_key=True)
         return bool(exported.entry)
 
     def _add(self, item: Named, where: str, key: str, **fields: Any) -> None:

@@ -14,6 +14,10 @@ _SAYS_NOTHING = frozenset(
 )
 _CHOICES = ("kind", "topic", "severity", "cardinality", "balance", "to_date", "when_empty")
 _MAX_TITLE = 500
+_NOT_APPLICABLE = frozenset({"-", "–", "—", "n/a"})
+_QUOTED = re.compile(r"'[^']*'")
+_NAMED_METRIC = re.compile(r"\{([^{}]+)\}")
+_WHERE = re.compile(r"^where\s+", re.IGNORECASE)
 _AGGREGATIONS = {
     **{name: f"{name.upper()}({{}})" for name in ("sum", "count", "avg", "min", "max")},
     **dict.fromkeys(["average", "mean"], "AVG({})"),
@@ -29,12 +33,17 @@ class RowReader:
         self._reading = reading
         self._options = options
         self._table_above: dict[str, Any] = {}
+        self._sheet_table = ""
+        self._described: set[tuple[str, str]] = set()
         self._queries: dict[str, str] = {}
 
-    def end_sheet(self) -> None:
-        self._table_above = {}
+    def start_sheet(self, table: str) -> None:
+        """`table` is the one that the sheet's columns are in, if no row says."""
+        self._table_above, self._sheet_table = {}, table
 
     def read(self, fields: dict[str, Any], where: str) -> None:
+        if "based_on" not in fields:  # an export means each cell as it stands
+            fields = _as_meant(fields)
         if "training_data_type" in fields and not self._from_vanna(fields, where):
             return
         if "content" in fields:
@@ -42,9 +51,17 @@ class RowReader:
         fields.update({name: fields[name].casefold() for name in _CHOICES if name in fields})
         based_on = fields.pop("based_on", "")
         self._place_table(fields)
+        if "table_body" in fields:
+            self._describe_table(fields.pop("table_body"), fields, where)
+            if fields.keys() <= {"table", "source", "owner"}:
+                return
         if all(name in _SAYS_NOTHING or value is False for name, value in fields.items()):
             self._skip_undefined(fields, where)
-            return
+        else:
+            self._add(fields, where, based_on)
+
+    def _add(self, fields: dict[str, Any], where: str, based_on: str) -> None:
+        has_own_key = "key" in fields
         self._aggregate_column(fields)
         if "kind" not in fields:
             self._choose_kind(fields)
@@ -57,7 +74,7 @@ class RowReader:
                 self._reading.note(
                     f"A {fields['kind']} entry has no {name}, so that cell was not read for one."
                 )
-        self._reading.add(fields, where, based_on=based_on)
+        self._reading.add(fields, where, based_on=based_on, has_own_key=has_own_key)
 
     def _from_vanna(self, fields: dict[str, Any], where: str) -> bool:
         """Whether the row is an entry. Its DDL rows make a catalog instead."""
@@ -84,6 +101,9 @@ class RowReader:
         return False
 
     def _place_table(self, fields: dict[str, Any]) -> None:
+        if "column" in fields and self._sheet_table:
+            fields["table"] = self._sheet_table
+            self._reading.note("A sheet of columns that names no table is about the table of its own name.")
         if "table" in fields:
             if "schema" in fields:
                 fields["table"] = f"{fields['schema']}.{fields['table']}"
@@ -92,6 +112,17 @@ class RowReader:
             fields.update(self._table_above | fields)
             self._reading.note("A row that names a column but no table is about the table of the row above.")
         fields.pop("schema", None)
+
+    def _describe_table(self, body: str, row: dict[str, Any], where: str) -> None:
+        """A list of columns repeats their table's description in each row."""
+        if "table" not in row:
+            raise InvalidError(f"{where}: it describes a table, but names none.")
+        if (row["table"], body) not in self._described:
+            self._described.add((row["table"], body))
+            self.read(
+                {name: row[name] for name in ("table", "source", "owner") if name in row} | {"body": body},
+                where,
+            )
 
     def _skip_undefined(self, fields: dict[str, Any], where: str) -> None:
         key = _key(fields) if {"title", "metric", "question", "table", "column"} & fields.keys() else ""
@@ -127,8 +158,14 @@ class RowReader:
         """People head the calculation with any of three words, and often write it in prose."""
         written = [fields.pop(name) for name in ("sql", "expression", "formula") if name in fields]
         calculation = written[0] if written else ""
-        if keys_in(calculation):
-            fields.update(kind="metric", formula=calculation)
+        formula = calculation if "key" in fields else _NAMED_METRIC.sub(_as_key, calculation)
+        if keys_in(_QUOTED.sub("", formula)):
+            fields.update(kind="metric", formula=formula)
+            for name in [name for name in ("table", "time_column") if name in fields]:
+                del fields[name]
+                self._reading.note(
+                    "A formula takes its table and time column from the metrics that it names."
+                )
         elif calculation and "table" in fields:
             fields.update(kind="metric", expression=calculation)
         else:
@@ -163,6 +200,24 @@ class RowReader:
         ):
             return key
         return f"{key}.{short_hash(fields.get('sql', ''))}"
+
+
+def _as_meant(cells: dict[str, Any]) -> dict[str, Any]:
+    """People fill a cell that does not apply with a dash, and start a filter as they would in a query."""
+    fields = {
+        name: value
+        for name, value in cells.items()
+        if name == "title" or not (isinstance(value, str) and value.casefold() in _NOT_APPLICABLE)
+    }
+    if "filters" in fields:
+        fields["filters"] = [_WHERE.sub("", str(text)) for text in fields["filters"]]
+    return fields
+
+
+def _as_key(named: re.Match[str]) -> str:
+    """Where a sheet gives no keys, its formulas name metrics as its rows do: {Gross revenue}."""
+    is_key = keys_in(named[0]) and named[1].islower()
+    return named[0] if is_key else f"{{{key_from(named[1])}}}"
 
 
 def _place(fields: dict[str, Any]) -> list[str]:

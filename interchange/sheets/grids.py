@@ -41,11 +41,15 @@ class Grid:
     rows: dict[int, list[str]]
     hidden: bool = False
     delimited: bool = False
+    title: str = ""  # of a workbook's sheet
 
 
 def read_delimited(file: File, encoding: str | None) -> Grid:
     text = file.text(encoding)
-    delimiter = max(",;\t|", key=lambda candidate: _best_header(text, candidate))
+    scores = {delimiter: _best_header(text, delimiter) for delimiter in ",;\t|"}
+    delimiter = max(scores, key=scores.__getitem__)
+    if not scores[delimiter]:  # such as a licence beside the data, whose quotation marks are no fault
+        return Grid(str(file), {})
     rows: dict[int, list[str]] = {}
     number = 0
     try:
@@ -66,7 +70,8 @@ def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
 
 def _best_header(text: str, delimiter: str) -> int:
     start = text[: csv.field_size_limit() - 1]
-    return max(map(header_score, islice(_split(start, delimiter, strict=False), HEADER_ROWS)), default=0)
+    rows = (cells for cells in _split(start, delimiter, strict=False) if any(map(str.strip, cells)))
+    return max(map(header_score, islice(rows, HEADER_ROWS)), default=0)
 
 
 def _unguarded(cell: str) -> str:
@@ -100,7 +105,7 @@ def _sheets(file: File, archive: zipfile.ZipFile) -> Iterator[Grid]:
             if re.search(rb"<(\w+:)?f[ >]", markup):
                 _mark_uncalculated(rows, sheet, formulas[sheet.title])
             _fill_merged(rows, [match.decode() for match in _MERGED.findall(markup)], where)
-            yield Grid(where, rows, hidden=sheet.sheet_state != "visible")
+            yield Grid(where, rows, hidden=sheet.sheet_state != "visible", title=sheet.title.strip())
 
 
 def _rows(sheet: Any, where: str) -> dict[int, list[str]]:

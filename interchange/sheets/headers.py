@@ -13,11 +13,14 @@ _OTHER_NAMES = {
     "concept, word, begriff, bezeichnung, terme, nom, termino, nombre, termo",
     "metric": "metric name, metrics, kpi, kpi name, measure, measure name, indicator, kennzahl, indicateur",
     "body": "definition, description, meaning, business definition, business description, explanation, desc, "
-    "column description, field description, table description, metric definition, metric description, "
+    "column description, field description, metric definition, metric description, "
     "beschreibung, erklarung, definicion, descripcion, definicao, descricao",
+    "table_body": "table description, table comment, table definition, model description",
     "notes": "note, comment, comments, column comment, remarks, details",
-    "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names, abbreviation, "
-    "abbreviations, acronym, acronyms, synonyme, synonymes, sinonimos",
+    "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names, "
+    "synonyme, synonymes, sinonimos",
+    "acronym": "acronyms, abbreviation, abbreviations",
+    "answer": "",
     "owner": "owners, steward, data steward, data owner, business owner, metric owner, owned by, "
     "responsible, owner email, verantwortlich, responsable",
     "source": "data source, warehouse",
@@ -57,11 +60,19 @@ _FIELDS = {
 }
 
 
-def field_of(header: str) -> str | None:
-    return _FIELDS.get(_plain(header))
+def fields_of(headers: Iterable[str]) -> list[str | None]:
+    """Some headers mean one thing alone, and another beside the column that they would stand in for."""
+    fields = [_FIELDS.get(_plain(header)) for header in headers]
+    meanings: dict[str | None, str | None] = {
+        "notes": None if {"body", "content"}.intersection(fields) else "body",  # or its writers' remarks
+        "answer": "sql" if "question" in fields and {"sql", "content"}.isdisjoint(fields) else None,
+        "acronym": "synonyms" if _NAMING.intersection(fields) else "title",
+        "table_body": "table_body" if "column" in fields else "body",
+    }
+    return [meanings.get(field, field) for field in fields]
 
 
 def header_score(cells: Iterable[str]) -> int:
     """How many fields a row names; zero unless one of them can name an entry and another describe it."""
-    fields = {field for cell in cells if (field := field_of(cell))}
+    fields = set(filter(None, fields_of(cells)))
     return len(fields) if len(fields) > 1 and fields & _NAMING else 0

@@ -14,7 +14,7 @@ from interchange.sheets.cells import parse_cell, type_of
 from interchange.sheets.dates import evident_order
 from interchange.sheets.entries import RowReader
 from interchange.sheets.grids import MAX_COLUMNS, MAX_ROWS, Grid
-from interchange.sheets.headers import HEADER_ROWS, field_of, header_score
+from interchange.sheets.headers import HEADER_ROWS, fields_of, header_score
 from interchange.sheets.namesakes import namesakes
 
 
@@ -66,15 +66,21 @@ def read_grids(grids: Sequence[Grid], name: str, target: Target) -> Reading:
                 reading.skips.append(Skip(grid.where, reason))
                 reading.unread_texts.update(cell.casefold() for row in grid.rows.values() for cell in row)
             continue
+        rows.start_sheet(grid.title if _lists_one_table(grid.rows[header]) else "")
         for where, fields in _rows(grid, header, reading, target):
             with reading.collecting_errors():
                 rows.read(fields, where)
-        rows.end_sheet()
     if rows.ddl:
         _supply_catalog(reading, rows.ddl, name, target)
     if not (reading.drafts or reading.skips or reading.sources or reading.errors):
         raise InvalidError(f"{grids[0].where}: there are no rows below the column names.")
     return reading
+
+
+def _lists_one_table(headers: list[str]) -> bool:
+    """Its rows go by their columns' names, and none says in which table."""
+    names = [field for field in fields_of(headers) if field in ("title", "metric", "table", "column")]
+    return names[:1] == ["column"] and "table" not in names
 
 
 def _supply_catalog(reading: Reading, scripts: dict[str, str], name: str, target: Target) -> None:
@@ -107,12 +113,10 @@ def _rows(grid: Grid, header: int, reading: Reading, target: Target) -> Iterator
 
 def _columns(headers: list[str], rows: list[list[str]], target: Target) -> list[_Column]:
     columns: list[_Column] = []
-    fields = [field_of(header) for header in headers]
+    fields = fields_of(headers)
     for index in namesakes(fields, rows, target):
         fields[index] = None
     for index, (header, field) in enumerate(zip(headers, fields, strict=True)):
-        if field == "notes":  # beside a definition, they are its writers' remarks to each other
-            field = None if {"body", "content"}.intersection(fields) else "body"
         if field not in ("body", "synonyms") and any(field == column.field for column in columns):
             field = None
         evident = None

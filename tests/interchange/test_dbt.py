@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -375,3 +376,33 @@ def test_files_of_one_name_about_two_sources_do_not_retire_each_other(shop):
 
     bring(shop.admin, semantic_manifest("takings"), source="shop", approve=True)
     assert set(live(shop)) == {"takings", "deals"}
+
+
+def test_lineage_runs_through_models_without_yaml_to_seeds_in_any_folder():
+    files = {
+        "dbt_project.yml": "name: shop\nseed-paths: [data]",
+        "data/raw.csv": "id\n1",
+        "models/a_staging.sql": "{{ ref('raw') }}",
+        "models/mart.sql": "{{ ref('a_staging') }}",
+        "models/schema.yml": "models: [{name: mart}]",
+    }
+
+    reading = read(files)
+
+    assert annotations(reading)["a_staging"].built_from == (TableName("", "", "raw"),)
+    assert (reading.sources[0].catalog.find("raw")[0].columns[0].name, reading.skips) == ("id", [])
+
+
+def test_an_old_manifest_is_known_by_its_projects_name():
+    digest = hashlib.md5(b"shop", usedforsecurity=False).hexdigest()
+    manifest = {
+        "metadata": {"dbt_schema_version": "dbt/manifest/v7.json", "project_id": digest},
+        "nodes": {name: node("model", name, package_name=name) for name in ("utils", "shop")},
+    }
+
+    assert read({"manifest.json": json.dumps(manifest)}).origin == "dbt:shop"
+
+
+def test_files_that_name_no_project_say_what_they_replace():
+    assert "Give a name to keep two projects apart" in read(semantic_manifest("sales")).notes[0]
+    assert "name" not in read(semantic_manifest("sales"), name="shop", dialect="duckdb").notes[0]

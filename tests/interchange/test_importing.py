@@ -9,7 +9,7 @@ from governance.errors import ForbiddenError, InvalidError, NotFoundError
 from governance.models import AuditEvent, Batch, Proposal, Source
 from interchange.models import ImportedEntry
 from interchange.queries import export
-from tests.interchange.helpers import SHOP_DDL, approve_all, bring, edit, live, open_proposals, outcomes
+from tests.interchange.helpers import SHOP_DDL, approve_all, bring, edit, live, open_proposals, outcomes, read
 
 
 def glossary(*rows):
@@ -222,7 +222,7 @@ def test_a_key_of_another_kind_or_source_is_not_taken_over(shop):
     metric = "Metric,Table,SQL\nSales,orders,SUM(amount)"
     bring(shop.admin, {"kpis.csv": metric}, source="shop", approve=True)
 
-    as_term = bring(shop.editor, glossary("Sales,What we sell,"))
+    as_term = bring(shop.editor, {"terms.csv": "Key,Term,Definition\nsales,Sales,What we sell"})
     elsewhere = bring(shop.editor, {"crm_kpis.csv": metric}, source="crm")
 
     assert "belongs to a metric" in as_term.items[0].reason
@@ -358,3 +358,88 @@ def test_a_page_that_lost_its_front_matter_is_not_retired(company, key, text):
     bring(company.admin, kept | {"notes/Lost users.md": text}, approve=True)
 
     assert set(live(company)) == {"a", key}
+
+
+SALES = {"kpis.csv": "Metric,Table,SQL\nSales,orders,SUM(amount)\nHalf,,{sales} / 2"}
+SALES_TERM = {"terms.csv": "Term,Definition\nSales,What we sell"}
+
+
+@pytest.mark.parametrize(
+    ("imports", "term", "metric"),
+    [
+        ([SALES_TERM | SALES], "sales.dictionary", "sales"),
+        ([SALES, SALES_TERM], "sales.dictionary", "sales"),
+        ([SALES_TERM, SALES], "sales", "sales.metric"),
+    ],
+)
+def test_a_term_and_a_metric_can_share_a_name(shop, imports, term, metric):
+    for files in imports:
+        bring(shop.admin, files, approve=True)
+
+    entries = live(shop)
+    assert (entries[term].body, entries[metric].expression) == ("What we sell", "SUM(amount)")
+    assert entries["half"].formula == f"{{{metric}}} / 2"
+    assert not any(bring(shop.admin, files, approve=True).changes_anything for files in imports)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"new.csv": "Metric,Table,SQL\nSales,orders,SUM(net)\nDouble,,{sales} * 2"},
+        {
+            "dbt.yml": "metrics: [{name: sales, type: conversion},"
+            " {name: double, type: derived, expr: sales * 2, input_metrics: [sales]}]"
+        },
+    ],
+)
+def test_nothing_is_built_on_the_namesake_of_a_skipped_metric(shop, files):
+    bring(shop.admin, SALES, approve=True)
+
+    report = bring(shop.admin, files, source="shop")
+
+    assert outcomes(report) == {"sales": "skipped", "double": "skipped"}
+
+
+def test_sql_goes_to_the_source_that_came_with_it(shop):
+    rows = (
+        "question,content,training_data_type\n,CREATE TABLE leads (id INT),ddl\nWho?,SELECT id FROM leads,sql"
+    )
+
+    bring(shop.admin, {"crm.csv": rows}, approve=True)
+
+    assert live(shop)["who"].source == "crm"
+
+
+def test_a_folders_other_files_are_reported_and_stop_nothing(company, tmp_path):
+    for name, text in (FIRST | {"LICENSE.txt": '"License" means', "old.xls": "x"}).items():
+        (tmp_path / name).write_text(text)
+
+    report = bring(company.editor, tmp_path, preview=True)
+
+    assert outcomes(report) == {
+        "churn": "new",
+        "refund": "new",
+        "LICENSE.txt": "skipped",
+        "old.xls": "skipped",
+    }
+
+
+@pytest.mark.parametrize(
+    ("dialect", "ddl"),
+    [
+        ("mysql", "CREATE TABLE t (Id INT) ENGINE=InnoDB"),
+        ("snowflake", "create or replace TABLE T (ID NUMBER(38,0))"),
+        ("bigquery", "CREATE TABLE `p.d.t` (id INT64)"),
+        ("redshift", "CREATE TABLE t (id INT) DISTSTYLE AUTO"),
+        ("databricks", "CREATE TABLE c.s.t (id INT) USING delta"),
+        ("postgres", "CREATE TABLE t (id INT)"),
+    ],
+)
+def test_ddl_is_read_in_the_dialect_that_it_shows(dialect, ddl):
+    assert read({"shop.sql": ddl}).sources[0].catalog.dialect == dialect
+
+
+def test_migrations_are_read_in_the_order_of_their_numbers():
+    files = {"V10.sql": "ALTER TABLE t RENAME a TO b", "V2.sql": "CREATE TABLE t (a int)"}
+
+    assert read(files).sources[0].catalog.tables[0].columns[0].name == "b"

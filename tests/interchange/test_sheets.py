@@ -354,3 +354,53 @@ def test_a_metric_can_be_given_as_a_column_and_its_aggregation(aggregation, expr
     entry = drafted(read({"kpis.csv": rows}))["revenue"]
 
     assert (entry["kind"], entry["table"], entry["expression"]) == ("metric", "orders", expression)
+
+
+def bodies(files):
+    return {key: entry.get("body") for key, entry in drafted(read(files)).items()}
+
+
+def test_a_tables_description_is_not_taken_for_its_columns():
+    rows = (
+        "TABLE_NAME,TABLE_DESCRIPTION,COLUMN_NAME,COLUMN_DESCRIPTION\n"
+        "orders,Checkouts,id,Its number\norders,Checkouts,amount,\nusers,People,,"
+    )
+
+    assert bodies({"columns.csv": rows}) == {
+        "orders": "Checkouts",
+        "orders.id": "Its number",
+        "users": "People",
+    }
+
+
+def test_a_sheet_of_columns_is_about_the_table_of_its_name():
+    files = workbook(
+        [["Field", "Description"], ["id", "Its number"]], lambda s: setattr(s, "title", "orders")
+    )
+
+    assert bodies(files) == {"orders.id": "Its number"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("Acronym,Meaning\nARR,Yearly", {"title": "ARR", "body": "Yearly"}),
+        ("Acronym,Term,Meaning\nARR,Revenue,Yearly", {"title": "Revenue", "synonyms": ["ARR"]}),
+        ("Question,Answer\nWho?,SELECT 1", {"sql": "SELECT 1"}),
+        ("Question,Answer,SQL\nWho?,42,SELECT 1", {"sql": "SELECT 1"}),
+        ("Term,Definition,Table,Column\nChurn,Lost,-,N/A", {"key": "churn", "table": None, "column": None}),
+        ("KPI,Table,SQL,Filter\nPaid,t,COUNT(*),WHERE is_paid", {"filters": ["is_paid"]}),
+        ("KPI,Table,SQL\nNet,t,{Gross sales} - {Tax} + {a.b}", {"formula": "{gross_sales} - {tax} + {a.b}"}),
+        ("KPI,Table,SQL\nVIPs,t,COUNT_IF(tags = '{VIP}')", {"expression": "COUNT_IF(tags = '{VIP}')"}),
+    ],
+)
+def test_a_row_is_read_as_its_writer_meant_it(rows, expected):
+    (entry,) = drafted(read({"sheet.csv": rows})).values()
+
+    assert {name: entry.get(name) for name in expected} == expected
+
+
+def test_a_plain_list_of_metrics_is_not_taken_for_dbts():
+    files = {"kpis.yml": "metrics: [{name: Sales, table: orders, expression: SUM(amount)}]"}
+
+    assert drafted(read(files))["sales"]["expression"] == "SUM(amount)"
