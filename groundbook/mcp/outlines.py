@@ -20,10 +20,14 @@ def input_outline(model: type[BaseModel], without: Collection[str] = ()) -> Sche
 
 
 def output_outline(model: type[BaseModel]) -> Schema:
-    """Only the outermost fields. A reply leaves out those that are empty, so none is null."""
+    """Only the outermost fields, and of those only the ones that every reply has."""
     full = model.model_json_schema(mode="serialization")
-    fields = _outline(full, full.get("$defs", {}))["properties"]
-    return {"type": "object", "properties": {name: {"type": each["type"]} for name, each in fields.items()}}
+    types = {
+        name: {"type": _outline(field, full.get("$defs", {}))["type"]}
+        for name, field in full["properties"].items()
+        if name in full["required"] and {"type": "null"} not in field.get("anyOf", ())
+    }
+    return {"type": "object", "properties": types}
 
 
 def _outline(schema: Schema, definitions: Schema) -> Schema:

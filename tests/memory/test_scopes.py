@@ -64,6 +64,16 @@ def test_the_database_itself_draws_each_scope(mind, company, rival):
     assert rows_seen_by(rival.system) == []
 
 
+def test_a_session_is_served_only_by_its_name_and_to_its_own_agent(mind, company):
+    mind.remember("Step 2 of 3 is next.", scope="session", session="s1")
+
+    assert mind.texts(session="s1") == mind.served("next", session="s1") == ["Step 2 of 3 is next."]
+    for session in ("s2", None):
+        assert mind.texts(session=session) == mind.served("next", session=session or "") == []
+    for other in (mind.agent(name="other"), replace(company.agent, member=company.viewer.member)):
+        assert rows_seen_by(other) == []
+
+
 def test_an_agent_cannot_write_to_the_workspace_scope(mind, company):
     shared = mind.remember("Weeks start on Monday.", by=company.editor, scope="workspace")
 
