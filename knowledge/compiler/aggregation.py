@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from sqlglot import exp
 
 from governance.errors import InvalidError
-from knowledge.compiler.filters import condition_for
+from knowledge.compiler.filters import condition_for, doubts_about
 from knowledge.compiler.fragments import (
     own_columns,
     parse_aggregate,
@@ -48,7 +48,11 @@ class Aggregation:
         self._chosen = self._choose_joins()
         self.scope = self._new_scope()
         self.groups = [self.scope.named(text) for text in request.group_by]
-        self._warnings: list[str] = []
+        self._warnings = [
+            doubt
+            for wanted in request.filters
+            for doubt in doubts_about(wanted, self.scope.named(wanted.column)[1], warehouse)
+        ]
 
     @cached_property
     def lists_periods(self) -> bool:

@@ -1,7 +1,10 @@
 """A caller's filter as a condition. Values become literals of the column's type, never SQL."""
 
+import re
+from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import islice
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -12,6 +15,8 @@ from governance.errors import InvalidError
 from knowledge.compiler.fragments import type_of
 from knowledge.compiler.request import Filter, Value
 from knowledge.compiler.warehouse import Warehouse
+from schema_recall.catalog import Column
+from schema_recall.sql.values import explain_missing, is_missing
 
 _COMPARISONS: dict[str, type[exp.Expr]] = {
     "=": exp.EQ,
@@ -22,9 +27,12 @@ _COMPARISONS: dict[str, type[exp.Expr]] = {
     ">=": exp.GTE,
     "like": exp.Like,
 }
+_EQUALITIES = ("=", "!=", "in", "not in")
+_MOST_DOUBTS = 3  # for one filter
 _NUMBER: TypeAdapter[Decimal] = TypeAdapter(Annotated[Decimal, Field(max_digits=76)])
 _DATED_TYPES = exp.DataType.TEMPORAL_TYPES - {exp.DType.TIME, exp.DType.TIMETZ}
 _BOOLEAN = TypeAdapter(bool)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def condition_for(wanted: Filter, column: exp.Expr, warehouse: Warehouse) -> exp.Expr:
@@ -47,6 +55,23 @@ def condition_for(wanted: Filter, column: exp.Expr, warehouse: Warehouse) -> exp
     else:
         condition = _COMPARISONS[operator](this=column, expression=values[0])
     return condition if operator == wanted.operator else exp.Not(this=condition)
+
+
+def doubts_about(wanted: Filter, column: Column, warehouse: Warehouse) -> Iterator[str]:
+    """Where a filter is valid, but probably chooses other rows than were meant."""
+    stored = warehouse.type_of(column)
+    texts = [value for value in wanted.values if isinstance(value, str)]
+    if stored.is_type(*_DATED_TYPES) and not stored.is_type(exp.DType.DATE, exp.DType.DATE32):
+        if wanted.operator in (*_EQUALITIES, "<=", ">") and (
+            day := next(filter(_DAY.fullmatch, texts), None)
+        ):
+            yield (
+                f"{wanted.column} has times, so {day} means that day's first moment. "
+                "For whole days, use start and end, or >= and <."
+            )
+    elif wanted.operator in _EQUALITIES:
+        missing = (text for text in texts if is_missing(text, column, warehouse.dialect))
+        yield from (explain_missing(text, column)[0] for text in islice(missing, _MOST_DOUBTS))
 
 
 def _literal(value: Value, stored: exp.DataType, column: str, warehouse: Warehouse) -> exp.Expr:

@@ -1,16 +1,18 @@
 """The FROM clause of one SELECT: a metric's table, and the joins that its columns turn out to need."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from sqlglot import exp
 
+from governance.errors import InvalidError
 from knowledge.compiler.fragments import own_columns, parse_row_value
 from knowledge.compiler.routes import Router
 from knowledge.compiler.value_types import with_types
 from knowledge.compiler.warehouse import Warehouse, column_of
 from schema_recall.catalog import Column, Table, TableName
 from schema_recall.joins import Step
-from schema_recall.sql.lookup import tables_called
+from schema_recall.sql.lookup import MAX_NEAREST, did_you_mean, tables_called
 
 
 class Scope:
@@ -32,6 +34,9 @@ class Scope:
                 table = self._table_called(qualifier)
                 return table, column_of(table, _unquoted(name))
         table = self._table_called(readings[-1][0]) if readings else self.table
+        owners = (other for other in self.warehouse.catalog.tables if not readings and other.column(text))
+        if elsewhere := [f"{other.name}.{text}" for other in islice(owners, MAX_NEAREST)]:
+            raise InvalidError(f"{table.name} has no column {text}.{did_you_mean(elsewhere)}")
         return table, column_of(table, text)
 
     def read(self, table: Table, column: Column) -> exp.Column:

@@ -1,5 +1,7 @@
 """What the compiler refuses or warns of, and whether it says what to do instead."""
 
+from dataclasses import replace
+
 import pytest
 from pydantic import ValidationError
 
@@ -156,6 +158,35 @@ def test_a_number_is_no_time_column():
 def test_adding_up_a_joined_tables_column_gets_a_warning(expression, warns):
     warnings = compiled("postgres", ["x"], extra=[on_orders("x", expression)]).warnings
     assert any("once for each row of orders" in warning for warning in warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("column", "operator", "value", "words"),
+    [
+        ("status", "=", "PAID", "Did you mean 'paid'?"),
+        ("status", "not in", ["paid", "gone"], "No stored value of status is 'gone'"),
+        ("status", "like", "p%", None),
+        ("placed_at", "<=", "2024-01-31", "that day's first moment"),
+        ("placed_at", "=", "2024-01-31", "that day's first moment"),
+        ("placed_at", "<", "2024-02-01", None),
+        ("placed_at", "<=", "2024-01-31 12:00", None),
+    ],
+)
+def test_a_filter_that_probably_misses_its_rows_gets_a_warning(column, operator, value, words):
+    def with_values(each):
+        return replace(each, values=("paid", "void"), values_complete=True) if each.name == "status" else each
+
+    plain = shop.catalog("postgres")
+    tables = tuple(replace(t, columns=tuple(map(with_values, t.columns))) for t in plain.tables)
+    filters = [{"column": column, "operator": operator, "value": value}]
+
+    warnings = compiled("postgres", ["gross"], tables=replace(plain, tables=tables), filters=filters).warnings
+
+    assert [words in warning for warning in warnings] == ([True] if words else [])
+
+
+def test_a_bare_column_of_another_table_is_told_its_table():
+    assert "Did you mean customers.tier?" in refusal(["gross"], group_by=["tier"])
 
 
 def test_a_guessed_join_gets_a_warning():
