@@ -91,19 +91,20 @@ def _added_filter(wrong: Resolution, right: Resolution, catalog: Catalog) -> Ite
 
 
 def _filtered_table(condition: exp.Expr, wrong: Resolution, right: Resolution) -> TableName | None:
-    """The wrong query's table that a condition restricts: its own, or the one that it was joined to."""
+    """The wrong query's table that a condition restricts: its own, or the nearest that it is joined to."""
     outside = [c for c in condition.find_all(exp.Column) if c.parent_select is condition.parent_select]
     tables = {origin.table for column in outside if (origin := right.origin(column))}
     tables = tables or {column.table for column in columns_in(condition, right)} & wrong.tables
     if len(tables) != 1:
         return None
     (table,) = tables
-    if table in wrong.tables:
-        return table
-    joined = {
-        end for join in right.joins if table in (join.left, join.right) for end in (join.left, join.right)
-    }
-    return min(joined & wrong.tables, default=None)
+    reached = {table}
+    while not reached & wrong.tables:
+        ends = ({join.left, join.right} for join in right.joins)
+        if not (further := {end for pair in ends if pair & reached for end in pair} - reached):
+            return None
+        reached |= further
+    return min(reached & wrong.tables)
 
 
 def _other_column(wrong: Resolution, right: Resolution, catalog: Catalog) -> Iterator[Draft]:

@@ -1,6 +1,6 @@
 """Whether each read of a table has a filter that is required of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -9,8 +9,9 @@ from sqlglot import exp
 from corrections.analysis.counting import filter_of, rows_counted, tests_of
 from corrections.analysis.flags import is_flag, non_flags
 from corrections.analysis.logic import Compound, Formula, Reader, outcomes, tests_in
-from corrections.analysis.reads import Read, is_tied, reads_of
+from corrections.analysis.reads import Read, reads_of
 from corrections.analysis.shapes import aggregates_in, bare, columns_in, grouping_of, trail
+from corrections.analysis.ties import EITHER, KEPT, LEFT_OUT, Sides, sides_of
 from schema_recall.catalog import Catalog, TableName
 from schema_recall.sql import ColumnName, Resolution
 from schema_recall.sql.resolution import Block, conjuncts
@@ -23,6 +24,9 @@ class Verdict(IntEnum):
     ABOUT_EXCLUDED = 1  # it asks for the rows that the filter leaves out, or sets them apart
     UNCLEAR = 2  # it tests the same columns in a way that cannot be evaluated
     MISSING = 3
+
+
+_SIDES = {Verdict.MET: KEPT, Verdict.ABOUT_EXCLUDED: LEFT_OUT}
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,10 @@ class Filter:
         elsewhere = [r for table in self._other_tables for r in reads_of(table, found)]
         joined = {block for block, _ in read.path}
         apart = (r for r in elsewhere if r.path[0][0] not in joined)
-        filtered = [r for r in apart if self._judge(r, found, ()) <= Verdict.ABOUT_EXCLUDED]
-        return min(verdict, _verdict_through(filtered, read, found, also))
+        filtered = {r: sides for r in apart if (sides := _SIDES.get(self._judge(r, found, ())))}
+        through = _verdict_through(filtered, read, found, also)
+        # Where each of those subqueries is understood, the doubt that their tests raised is settled.
+        return through if filtered and len(filtered) == len(elsewhere) else min(verdict, through)
 
     def _judge(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> Verdict:
         def concerns(column: exp.Expr) -> bool:
@@ -149,13 +155,13 @@ class Filter:
             return max(verdicts)
         if not self.columns <= _tested_columns(found):
             return Verdict.MISSING
-        others = [r for table in self._other_tables for r in reads_of(table, found)]
+        others = {r: EITHER for table in self._other_tables for r in reads_of(table, found)}
         return _verdict_through(others, read, found, also) if others else Verdict.MET
 
     def _judge_joined(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> Verdict:
         """Either outcome of the subquery's test will do: one is the filter, the other its excluded rows."""
-        others = [r for table in self._other_tables or {self.table} for r in reads_of(table, found)]
-        filtered = [r for r in others if self._judge(r, found, also) <= Verdict.ABOUT_EXCLUDED]
+        others = {r: EITHER for table in self._other_tables or {self.table} for r in reads_of(table, found)}
+        filtered = {r: EITHER for r in others if self._judge(r, found, also) <= Verdict.ABOUT_EXCLUDED}
         verdict = _verdict_through(filtered, read, found, also)
         if verdict == Verdict.MISSING and self.columns <= _tested_columns(found):
             return max(Verdict.UNCLEAR, _verdict_through(others, read, found, also))
@@ -171,17 +177,15 @@ class Filter:
 
 
 def _verdict_through(
-    filtered: Sequence[Read], read: Read, found: Resolution, also: Sequence[exp.Expr]
+    filtered: Mapping[Read, Sides], read: Read, found: Resolution, also: Sequence[exp.Expr]
 ) -> Verdict:
     """Filtering another table helps only where its rows choose those of the read."""
-    if any(is_tied(read, other, found, also) for other in filtered):
-        return Verdict.MET
+    if sides := sides_of(read, filtered, found, also):
+        return Verdict.MET if True in sides else Verdict.ABOUT_EXCLUDED
     blocks = [block for block, _ in read.path] if filtered else []
     splits = [node for block in blocks for node in grouping_of(block)]
     splits += [c for block in blocks for node in aggregates_in(block) for c in choosing_conditions(node)]
-    return (
-        Verdict.UNCLEAR if any(is_tied(read, other, found, splits) for other in filtered) else Verdict.MISSING
-    )
+    return Verdict.UNCLEAR if sides_of(read, filtered, found, splits) else Verdict.MISSING
 
 
 def _tested_columns(found: Resolution) -> set[ColumnName]:

@@ -53,6 +53,7 @@ def _use_of(note: Note, found: Resolution) -> exp.Expr | None:
         return relations[0].node
     wanted = ColumnName(note.table, note.column)
     columns = list(found.tree.find_all(exp.Column)) if found.tree else []
+    columns = [column for column in columns if column.arg_key != "except_"]  # * EXCLUDE (it) leaves it out
     if named := next((column for column in columns if found.origin(column) == wanted), None):
         return named
     is_returned = any(wanted in output.origins for output in found.outputs)

@@ -49,8 +49,7 @@ def _meaning(found: Resolution, known: Knowledge) -> Iterator[Finding]:
     for rule in known.rules:
         yield from rule.breaches(found)
     yield from against_notes(found, known.notes, known.catalog)
-    for measure in known.measures:
-        yield from metric_mismatches(found, measure, known.catalog)
+    yield from metric_mismatches(found, known.measures, known.catalog)
     yield from unconditioned_joins(found, known.keys)
     yield from contradicted_keys(found, known.keys)
     yield from fan_outs(found, known.keys)

@@ -118,6 +118,38 @@ def test_metrics(metric, sql, words):
 
 
 @pytest.mark.parametrize(
+    ("formula", "sql", "messages"),
+    [
+        ("{gross} / {count}", "SELECT avg(total) FROM orders", []),
+        (
+            "{gross} - {refunded}",
+            "SELECT sum(x) FROM (SELECT total AS x FROM orders UNION ALL SELECT -amount FROM refunds) u",
+            [],
+        ),
+        (
+            "{gross} / {visitors}",
+            "SELECT sum(total) / max(n) FROM orders JOIN (SELECT customer_id, count(*) n FROM visits "
+            "GROUP BY 1) v USING (customer_id) WHERE paid_at > '2024-01-01'",
+            ["visitors is dated by seen_at, but this query uses paid_at."],
+        ),
+    ],
+)
+def test_formulas(formula, sql, messages):
+    parts = {
+        "m": {"formula": formula},
+        "gross": {"table": "orders", "expression": "SUM(total)", "time_column": "paid_at"},
+        "count": {"table": "orders", "expression": "COUNT(*)"},
+        "refunded": {"table": "refunds", "expression": "SUM(amount)"},
+        "visitors": {"table": "visits", "expression": "COUNT(*)", "time_column": "seen_at"},
+    }
+    metrics = {key: Metric(key=key, title=key, **fields) for key, fields in parts.items()}
+
+    found = findings(sql, measures=measures_in(expand("m", metrics)))
+
+    assert [finding.message for finding in found] == messages
+
+
+@pytest.mark.parametrize(
     ("sql", "flagged"),
     [
         ("SELECT lower(email) FROM customers", True),
@@ -126,6 +158,7 @@ def test_metrics(metric, sql, words):
         ("SELECT to_json(c) FROM customers c", True),
         ("SELECT name FROM (SELECT * FROM customers) c", False),
         ("SELECT count(*) FROM customers", False),
+        ("SELECT * EXCLUDE (email) FROM customers", False),
     ],
 )
 def test_sensitive_columns(sql, flagged):

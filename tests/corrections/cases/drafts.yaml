@@ -11,6 +11,9 @@
 - wrong: SELECT sum(total) FROM orders
   right: SELECT sum(total) FROM orders o WHERE o.customer_id NOT IN (SELECT id FROM customers WHERE is_test)
   rule: [required-filter, orders, null, NOT customer_id IN (SELECT id FROM customers WHERE is_test)]
+- wrong: SELECT sum(amount) FROM refunds
+  right: SELECT sum(amount) FROM refunds r JOIN orders o ON o.id = r.order_id JOIN customers c ON c.id = o.customer_id WHERE NOT is_test
+  rule: [required-filter, refunds, null, NOT customers.is_test]
 - wrong: SELECT sum(total) FROM old_orders
   right: SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id
   rule: [use-table, old_orders, null, orders]

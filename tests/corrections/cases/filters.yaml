@@ -69,6 +69,16 @@
     - SELECT 1 FROM customers WHERE NOT is_test AND id IN (SELECT customer_id FROM orders)
     - SELECT (SELECT sum(total) FROM orders WHERE customer_id = v.customer_id) FROM visits v JOIN customers c ON c.id = v.customer_id WHERE NOT is_test
     - SELECT customer_id FROM orders EXCEPT SELECT id FROM customers WHERE is_test
+    - SELECT 1 FROM orders WHERE customer_id = ANY(ARRAY(SELECT id FROM customers WHERE NOT is_test))
+    - SELECT 1 FROM orders o WHERE customer_id IS NULL OR EXISTS (SELECT 1 FROM customers c WHERE c.id = o.customer_id AND NOT is_test)
+    - SELECT 1 FROM orders WHERE customer_id IN (SELECT c.id FROM products CROSS JOIN (SELECT id FROM customers WHERE NOT is_test) c)
+    - WITH RECURSIVE c AS (SELECT id FROM customers WHERE NOT is_test UNION SELECT id FROM c) SELECT 1 FROM orders JOIN c ON c.id = customer_id
+    - SELECT 1 FROM orders WHERE customer_id IS NULL OR customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+    - SELECT 1 FROM orders WHERE (total > 9 AND customer_id IN (SELECT id FROM customers WHERE NOT is_test)) OR customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+    - SELECT 1 FROM orders WHERE NOT (total > 9 OR customer_id IN (SELECT id FROM customers WHERE is_test))
+    - SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM customers WHERE is_test)
+    - SELECT 1 FROM orders o WHERE (SELECT count(*) FROM customers c WHERE c.id = o.customer_id AND is_test) = 0
+    - SELECT 1 FROM (SELECT customer_id IN (SELECT id FROM customers WHERE is_test) AS fake FROM orders) o WHERE NOT fake
     - WITH c AS (SELECT id FROM customers WHERE NOT is_test) SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM c)
   warns:
     - SELECT count(*) FILTER (WHERE c.id > 0) FROM orders o LEFT JOIN (SELECT id FROM customers WHERE NOT is_test) c ON c.id = o.customer_id
@@ -79,6 +89,14 @@
     - SELECT sum(total) FROM orders
     - SELECT sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id
     - SELECT sum(total) FROM orders o LEFT JOIN customers c ON c.id = o.customer_id AND NOT c.is_test
+    - SELECT 1 FROM orders WHERE total > 9 OR customer_id IN (SELECT id FROM customers WHERE NOT is_test)
+    - SELECT 1 FROM orders WHERE NOT (total > 9 AND customer_id IN (SELECT id FROM customers WHERE is_test))
+    - SELECT 1 FROM orders WHERE paid_at IS NULL OR customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+    - SELECT 1 FROM orders o LEFT JOIN (SELECT id FROM customers WHERE NOT is_test) c ON c.id = o.customer_id WHERE c.id IS NOT NULL OR total > 9
+    - SELECT 1 FROM orders WHERE customer_id IN (SELECT customer_id FROM visits WHERE seen_at > now() OR customer_id IN (SELECT id FROM customers WHERE NOT is_test))
+    - SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM customers WHERE NOT is_test UNION SELECT customer_id FROM visits)
+    - SELECT 1 FROM orders WHERE EXISTS (SELECT id FROM customers WHERE NOT is_test)
+    - SELECT 1 FROM orders WHERE total > (SELECT avg(total) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE NOT is_test)
 - table: orders
   filter: customer_id NOT IN (SELECT id FROM customers WHERE is_test)
   passes:
@@ -94,6 +112,7 @@
     - SELECT 1 FROM orders
     - SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id
     - SELECT customer_id, sum(total) FROM orders WHERE customer_id > 5 GROUP BY 1
+    - SELECT 1 FROM orders WHERE total > 9 OR customer_id NOT IN (SELECT id FROM customers WHERE is_test)
 - table: orders
   filter: EXISTS (SELECT 1 FROM customers c WHERE c.id = orders.customer_id AND NOT c.is_test)
   passes:
