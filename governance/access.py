@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Self
 
 from django.db import connection, transaction
 
+from governance.current import current_actor
 from governance.errors import ForbiddenError, InvalidError
 from governance.models import Member, Role, Workspace
 
@@ -90,21 +90,18 @@ class Actor:
         return self.member
 
 
-_current: ContextVar[Actor | None] = ContextVar("actor", default=None)
-
-
 @contextmanager
 def acting(actor: Actor) -> Iterator[Actor]:
     """A transaction (or savepoint) in which only what the actor may see exists."""
-    outer, nested = _current.get(), connection.in_atomic_block
+    outer, nested = current_actor.get(), connection.in_atomic_block
     with transaction.atomic():
-        reset = _current.set(actor)
+        reset = current_actor.set(actor)
         try:
             if actor is not outer:
                 _announce(actor)
             yield actor
         finally:
-            _current.reset(reset)
+            current_actor.reset(reset)
         # Rolling back restores the settings by itself; releasing a savepoint does not.
         if nested and actor is not outer and not transaction.get_rollback():
             _announce(outer)

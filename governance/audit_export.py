@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from governance.access import Actor
 from governance.errors import InvalidError
 from governance.models import AuditEvent, Basis, Publication, Role
-from governance.queries import audit_log, unended
+from governance.queries import approvers, audit_log, unended
 
 _CHANGES = ("proposal.approved", "entry.renewed", "entry.retired", "entry.transferred", "entry.erased")
 
@@ -29,6 +29,7 @@ class Definition(BaseModel):
     served_until: datetime | None
     expires_at: datetime | None
     approved_by: str
+    approvers: list[str] = Field(description="Everyone who approved it. `approved_by` is the last of them.")
     approved_at: datetime
     basis: str
     content: dict[str, Any]
@@ -61,12 +62,14 @@ def export_period(actor: Actor, start: datetime, end: datetime) -> AuditReport:
     if end <= start:
         raise InvalidError("The period must end after it starts.")
     in_force = unended(actor, start).filter(Q(expires_at=None) | Q(expires_at__gt=start), starts_at__lt=end)
+    publications = list(in_force.order_by("entry__key", "starts_at"))
+    approved = approvers(actor, {each.revision_id for each in publications})
     events = audit_log(actor).filter(verb__in=_CHANGES, at__gte=start, at__lt=end)
     return AuditReport(
         workspace=actor.workspace.name,
         start=start,
         end=end,
-        definitions=[_definition(each) for each in in_force.order_by("entry__key", "starts_at")],
+        definitions=[_definition(each, approved[each.revision_id]) for each in publications],
         changes=[_change(each) for each in events.select_related("revision__author__user").order_by("at")],
     )
 
@@ -80,7 +83,7 @@ def as_workbook(report: AuditReport) -> bytes:
     return file.getvalue()
 
 
-def _definition(publication: Publication) -> Definition:
+def _definition(publication: Publication, names: list[str]) -> Definition:
     content = publication.revision.content
     return Definition(
         key=content.key,
@@ -91,6 +94,7 @@ def _definition(publication: Publication) -> Definition:
         served_until=publication.ends_at,
         expires_at=publication.expires_at,
         approved_by=publication.approved_by.name,
+        approvers=names,
         approved_at=publication.approved_at,
         basis=publication.basis,
         content=content.model_dump(mode="json", exclude_defaults=True, exclude={"key", "kind", "title"}),
@@ -122,7 +126,7 @@ def _add_sheet(book: Workbook, title: str, schema: type[BaseModel], rows: Sequen
     for row in rows:
         cells = []
         for value in row.model_dump(mode="json").values():
-            shown = to_json(value).decode() if isinstance(value, dict) else value
+            shown = to_json(value).decode() if isinstance(value, dict | list) else value
             cell = WriteOnlyCell(
                 sheet, ILLEGAL_CHARACTERS_RE.sub(" ", shown) if isinstance(shown, str) else shown
             )

@@ -6,8 +6,11 @@ from typing import Annotated, Self
 from django.utils import timezone
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from governance.current import workspace_zone
+
 MAX_BODY = 20_000
 MAX_SQL = 100_000
+RENEWED_DATES = ("expires_at", "review_by")  # a renewal moves them without a new version
 
 
 def _storable(text: str) -> str:
@@ -19,8 +22,7 @@ def _storable(text: str) -> str:
 def _in_utc(moment: datetime) -> datetime:
     if not 1900 <= moment.year < 9999:
         raise ValueError("the year must be between 1900 and 9998")
-    # The console and imports make the workspace's zone current. Elsewhere it is UTC.
-    return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)
+    return (moment if moment.tzinfo else timezone.make_aware(moment, workspace_zone())).astimezone(UTC)
 
 
 Storable = AfterValidator(_storable)

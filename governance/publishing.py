@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from governance import alerts, audit, signals
 from governance.access import Actor, seeing_all
-from governance.content import Content
+from governance.content import RENEWED_DATES, Content
 from governance.errors import ConflictError
 from governance.inspection import Inspector
 from governance.models import Alert, Basis, Entry, Member, Proposal, Publication, Reference, Revision
@@ -113,7 +113,7 @@ def _publication(
     inspector: Inspector,
     roster: Roster,
 ) -> Publication:
-    content = proposal.head.content
+    content = _with_later_renewals(proposal, timeline)
     start = timeline.start_of(content)
     follows_schema = inspector.inspect(content.key).about_schema and not content.review_days
     return Publication(
@@ -130,6 +130,20 @@ def _publication(
         reviewed_at=timeline.now,
         basis=basis,
     )
+
+
+def _with_later_renewals(proposal: Proposal, timeline: Timeline) -> Content:
+    """A date that the proposal left as it found it must not undo a renewal made while it waited."""
+    content = proposal.head.content
+    live = timeline.replaced_by(proposal.entry, content)
+    if live is None or live.reviewed_at <= proposal.created_at:
+        return content
+    if live.expires_at and live.expires_at <= timeline.start_of(content):  # it takes over only after that
+        return content
+    earlier = live.revision.publications.filter(reviewed_at__lte=proposal.created_at).order_by("reviewed_at")
+    found = (earlier.last() or live.revision).content
+    untouched = [name for name in RENEWED_DATES if getattr(content, name) == getattr(found, name)]
+    return content.model_copy(update={name: getattr(live.content, name) for name in untouched})
 
 
 def _assign_owners(actor: Actor, proposals: Sequence[Proposal], roster: Roster) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from governance.access import Actor
 from governance.models import Entry, Revision, Source
+from governance.queries import approvers
 from governance.receipts.models import Receipt, ServedVersion
 from governance.receipts.queries import open_receipt
 from retrieval.trace import Trace, TracedEntry, TracedSource, TracedTable
@@ -54,11 +55,16 @@ class Serving(ReceiptSummary):
         return cls.of(served.receipt, version=served.revision.number)
 
 
+class OpenedEntry(TracedEntry):
+    approvers: list[str] = Field(description="Everyone who approved it. `approved_by` is the last of them.")
+
+
 class OpenedReceipt(Trace, AskedQuestion):
     """`sources`, `tables` and `entries` are what the context held."""
 
+    entries: list[OpenedEntry] = []  # type: ignore[assignment]
     tables_passed_over: list[TracedTable]
-    entries_passed_over: list[TracedEntry]
+    entries_passed_over: list[OpenedEntry]
     checked_sql: list[CheckedQuery]
 
 
@@ -103,7 +109,12 @@ def _visible_sources(actor: Actor, sources: list[TracedSource]) -> list[TracedSo
     return [source.model_copy(update=kept.get(source.id)) for source in sources if source.id in visible]
 
 
-def _visible_entries(actor: Actor, entries: list[TracedEntry]) -> list[TracedEntry]:
+def _visible_entries(actor: Actor, entries: list[TracedEntry]) -> list[OpenedEntry]:
     found = Revision.objects.filter(workspace=actor.workspace, id__in=[entry.revision for entry in entries])
     today = {row.pop("id"): row for row in map(dict, found.values("id", "title", "erased"))}
-    return [entry.model_copy(update=today[entry.revision]) for entry in entries if entry.revision in today]
+    approved = approvers(actor, list(today))
+    return [
+        OpenedEntry(**dict(entry) | today[entry.revision], approvers=approved[entry.revision])
+        for entry in entries
+        if entry.revision in today
+    ]

@@ -59,7 +59,7 @@ def remove_member(actor: Actor, username: str) -> None:
     for session in Session.objects.filter(expire_date__gt=now).iterator():
         if session.get_decoded().get("_auth_user_id") == str(member.user_id):
             session.delete()
-    audit.record(actor, "member.removed", user=username)
+    audit.record(actor, "member.removed", user=member.name)
 
 
 def set_password(user: User, password: str) -> None:
@@ -85,7 +85,7 @@ def save_team(actor: Actor, name: str, usernames: Sequence[str]) -> Team:
     TeamSeat.objects.bulk_create(
         TeamSeat(workspace=actor.workspace, team=team, member=each) for each in seated
     )
-    audit.record(actor, "team.saved", team=team.name, members=sorted(usernames))
+    audit.record(actor, "team.saved", team=team.name, members=sorted(each.name for each in seated))
     return team_named(actor, name)
 
 

@@ -53,7 +53,7 @@ def issue_token(
         shared=shared,
         expires_at=expires_at,
     )
-    audit.record(actor, "token.issued", user=username, token=lookup, for_agent=agent, shared=shared)
+    audit.record(actor, "token.issued", user=member.name, token=lookup, for_agent=agent, shared=shared)
     return token, text
 
 

@@ -21,6 +21,8 @@ from governance.queries import unended
 from governance.roster import Roster
 from governance.timeline import Timeline, end_publications
 
+_OUTLAST_RENEWAL = (Alert.Reason.BROKEN, Alert.Reason.OWNERLESS)
+
 
 @transaction.atomic
 def renew(actor: Actor, keys: Sequence[str], *, expires_at: datetime | None = None) -> list[Publication]:
@@ -32,13 +34,19 @@ def renew(actor: Actor, keys: Sequence[str], *, expires_at: datetime | None = No
     now = timezone.now()
     if expires_at and expires_at <= now:
         raise InvalidError("expires_at must be in the future.")
+    if too_late := [each for each in versions if expires_at and expires_at <= each.starts_at]:
+        raise InvalidError(f"expires_at must be later than the valid_from of {too_late[0].entry.key}.")
     renewals = [_renewal(version, roster, now, expires_at) for version in versions]
     with seeing_all(actor):
         end_publications((version, now) for version in versions)
         Publication.objects.bulk_create(renewals)
-        alerts.clear_alerts(bases, *(reason for reason in Alert.Reason if reason != Alert.Reason.BROKEN))
+        told_unused = Alert.objects.filter(entry__in=bases, reason=Alert.Reason.UNUSED)
+        unused = set(told_unused.values_list("entry", flat=True))
+        alerts.clear_alerts(bases, *(reason for reason in Alert.Reason if reason not in _OUTLAST_RENEWAL))
         refresh_outages(actor, keys, now)
-    _record(actor, "renewed", versions, bases)
+    _record(actor, "renewed", [each for each in versions if each.entry_id not in unused], bases)
+    # The daily job reads this fact, so as not to raise that alert again tomorrow.
+    _record(actor, "renewed", [each for each in versions if each.entry_id in unused], bases, unused=True)
     alerts.tell_overridden(actor, "renewed", _overridden(bases))
     return renewals
 

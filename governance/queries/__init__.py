@@ -22,11 +22,18 @@ from governance.queries.people import (
     tokens,
     workspace_named,
 )
-from governance.queries.proposals import awaiting_review, batch_with_id, proposal_with_id, proposals
+from governance.queries.proposals import (
+    approvers,
+    awaiting_review,
+    batch_with_id,
+    proposal_with_id,
+    proposals,
+)
 
 __all__ = [
     "EntryState",
     "alerts_for",
+    "approvers",
     "audit_log",
     "awaiting_review",
     "batch_with_id",

@@ -78,7 +78,9 @@ def entries(
     if actor.agent:
         found = found.filter(state__in=[EntryState.LIVE, EntryState.OVERDUE])
     if owner:
-        found = found.filter(Q(entry__owner_member__user__username=owner) | Q(entry__owner_team__name=owner))
+        found = found.filter(
+            Q(entry__owner_member__user__username__iexact=owner) | Q(entry__owner_team__name__iexact=owner)
+        )
     for word in search.split():
         texts = ("entry__key", "revision__title", "revision__synonyms", "revision__body")
         found = found.filter(Q.create([(f"{text}__icontains", word) for text in texts], connector=Q.OR))

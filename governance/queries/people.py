@@ -25,7 +25,7 @@ def members(actor: Actor) -> QuerySet[Member]:
 
 
 def member_named(actor: Actor, name: str) -> Member:
-    member = members(actor).filter(user__username=name).first()
+    member = members(actor).filter(user__username__iexact=name).first()
     if member is None:
         raise NotFoundError(f"{actor.workspace.name} has no member named {name!r}.")
     return member

@@ -1,11 +1,13 @@
+from collections import defaultdict
+from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
-from governance.access import Actor
+from governance.access import Actor, seeing_all
 from governance.authority import panels
 from governance.errors import NotFoundError
-from governance.models import Batch, Proposal
+from governance.models import Batch, Decision, Proposal
 
 
 def proposals(actor: Actor) -> QuerySet[Proposal]:
@@ -32,6 +34,23 @@ def awaiting_review(actor: Actor) -> list[Proposal]:
     pending = list(proposals(actor).filter(state=Proposal.State.PENDING))
     panel = panels(actor, pending)
     return [proposal for proposal in pending if actor.member in panel[proposal.id].awaited]
+
+
+def approvers(actor: Actor, revision_ids: Collection[UUID]) -> dict[UUID, list[str]]:
+    """Everyone whose approval of each revision stood, in order. Pass only revisions that the actor sees."""
+    # A proposal to retire has the same revision as its head.
+    on_the_text = Decision.objects.filter(revision__in=revision_ids, proposal=F("revision__proposal"))
+    verdicts = on_the_text.order_by("created_at").values_list(
+        "revision", "verdict", "reviewer__user__username"
+    )
+    names: dict[UUID, list[str]] = defaultdict(list)
+    with seeing_all(actor):  # a decision is hidden with the version that it replaced
+        for revision_id, verdict, name in verdicts:
+            if verdict != Decision.Verdict.APPROVED:
+                names[revision_id].clear()
+            elif name not in names[revision_id]:
+                names[revision_id].append(name)
+    return names
 
 
 def batch_with_id(actor: Actor, batch_id: UUID) -> Batch:

@@ -37,6 +37,9 @@ def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
     lines = []
     for fault in faults:
         place = fault["loc"][2:] if fault["loc"][0] == "body" else fault["loc"][1:]
-        lines.append(f"{'.'.join(map(str, place)) or 'body'}: {fault['msg'].removeprefix('Value error, ')}")
+        message = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "union_tag_not_found":  # pydantic speaks of extracting a tag by a discriminator
+            place, message = (*place, fault["ctx"]["discriminator"].strip("'")), "Field required"
+        lines.append(f"{'.'.join(map(str, place)) or 'body'}: {message}")
     more = f"; and {len(lines) - _MOST_FAULTS} more" if lines[_MOST_FAULTS:] else ""
     return "; ".join(lines[:_MOST_FAULTS]) + more

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from governance.access import Actor, lock_knowledge
 from governance.actions import propose, withdraw
-from governance.content import Content
+from governance.content import RENEWED_DATES, Content
 from governance.kinds import SchemaTarget, kind_named
 from governance.models import Proposal, Publication, Source
 from governance.queries import unended
@@ -50,10 +50,16 @@ def draft_repairs(actor: Actor, source_id: UUID | str) -> list[Proposal]:
 def _settle(actor: Actor, earlier: Proposal, wanted: dict[UUID, tuple[Content, str]]) -> None:
     """Leave alone a draft that is still right, was rejected, or was taken over by a person."""
     taken_over = earlier.is_open and earlier.head.author_id is not None
-    if earlier.base_id in wanted and (taken_over or earlier.head.content == wanted[earlier.base_id][0]):
+    if earlier.base_id in wanted and (taken_over or _alike(earlier.head.content, wanted[earlier.base_id][0])):
         del wanted[earlier.base_id]
     elif earlier.is_open and not taken_over:
         withdraw(actor, earlier.id)
+
+
+def _alike(one: Content, other: Content) -> bool:
+    """A renewal changes nothing that a reviewer of the repair has to judge."""
+    undated = dict.fromkeys(RENEWED_DATES)
+    return one.model_copy(update=undated) == other.model_copy(update=undated)
 
 
 def _repaired(

@@ -42,3 +42,8 @@ def test_the_command_names_a_missing_folder(company, tmp_path):
     result = CliRunner().invoke(main, ["audit", str(tmp_path / "reports/q1.json"), *period])
 
     assert f"the folder {tmp_path / 'reports'} does not exist" in result.output
+
+
+def test_the_command_refuses_the_last_day_of_the_calendar(company, tmp_path):
+    period = ["--from", "2026-01-01", "--to", "9999-12-31"]
+    assert "1900 and 9998" in CliRunner().invoke(main, ["audit", str(tmp_path / "all.json"), *period]).output

@@ -66,7 +66,20 @@ def test_time_raises_alerts_and_renewal_clears_them(company):
         assert alerts(company) == {("ownerless", "ownerless")}
     with time_machine.travel(days(185)):
         flag(company)
-        assert alerts(company) == {("ownerless", "ownerless"), ("ownerless", "unused")}
+        unused = {(key, "unused") for key in ("overdue", "expiring", "expired", "ownerless")}
+        assert alerts(company) == {("ownerless", "ownerless"), *unused}
+        do(company.reviewer, actions.renew, [key for key, _ in unused])
+        assert alerts(company) == {("ownerless", "ownerless")}
+        flag(company)
+        assert alerts(company) == {("ownerless", "ownerless")}
+
+
+def test_an_alert_gives_the_day_in_the_workspaces_time_zone(company):
+    do(company.admin, actions.configure_workspace, actions.WorkspaceSettings(time_zone="Asia/Tokyo"))
+    company.publish(term(owner="shop-reviewer", expires_at="2020-03-01T00:00+09:00"))
+    flag(company)
+    [alert] = company.api(company.reviewer).call("GET", "alerts")["items"]
+    assert alert["message"].startswith("It expired on 2020-03-01.")
 
 
 def test_an_owner_who_cannot_review_is_none_and_a_set_review_date_counts_for_a_table(company):

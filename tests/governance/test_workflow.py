@@ -85,6 +85,25 @@ def test_an_expired_entry_is_withheld_without_a_job_and_can_be_renewed(company):
         assert served(company.viewer, lapse) == {}
 
 
+@pytest.mark.parametrize(("proposed", "expected"), [(20, 30), (25, 25)])
+def test_an_edit_keeps_a_later_renewal_unless_it_sets_the_date_itself(company, proposed, expected):
+    day = {count: days(count) for count in (10, 20, 25, 30)}
+    company.publish(term(expires_at=day[10]))
+    do(company.reviewer, actions.renew, ["churn"], expires_at=day[20])
+    edit = company.propose(term(body="Second.", expires_at=day[proposed]))
+    do(company.reviewer, actions.renew, ["churn"], expires_at=day[30])
+
+    company.approve(edit)
+
+    assert do(company.viewer, queries.live_version, "churn").expires_at == day[expected]
+
+
+def test_a_renewal_cannot_end_a_scheduled_version_before_it_starts(company):
+    company.publish(term(valid_from=days(20)))
+    with pytest.raises(InvalidError, match="later than the valid_from of churn"):
+        do(company.reviewer, actions.renew, ["churn"], expires_at=days(10))
+
+
 def test_a_retired_entry_can_be_brought_back_by_review(company):
     company.publish(term())
     company.publish(term(body="Later.", valid_from=days(5)))

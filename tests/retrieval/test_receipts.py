@@ -5,8 +5,11 @@ from django.db import connection
 from django.utils import timezone
 
 from governance.access import acting
+from governance.actions import import_reviewed
+from governance.audit_export import export_period
 from governance.receipts.queries import times_served
 from retrieval.retention import apply_retention
+from tests.governance.knowledge import do
 from tests.retrieval.shop import ACTIVE, GROSS, PAYROLL_DDL, keys, term
 
 
@@ -123,3 +126,21 @@ def test_erasing_reaches_receipts_vectors_and_test_questions(shop, company):
     assert survey() == clean
     [tombstone] = shop.agent.call("GET", f"receipts/{context['id']}")["entries"]
     assert (tombstone["key"], tombstone["title"], tombstone["erased"]) == ("spend", "", True)
+
+
+def test_a_receipt_and_an_audit_name_everyone_whose_approval_stood(shop, company):
+    first, second = (company.api(company.hire(name, "reviewer")) for name in ("first", "second"))
+    shop.admin.call("PUT", "policies/dictionary", {"approvals": 2})
+    start, at = timezone.now(), f"proposals/{shop.propose(ACTIVE)['id']}"
+    shop.reviewer.call("POST", f"{at}/approve", {"revision": 1})
+    first.call("POST", f"{at}/request-changes", {"revision": 1, "comment": "Is it 30?"})
+    for reviewer in (first, second):
+        reviewer.call("POST", f"{at}/approve", {"revision": 1})
+    context = shop.ask("active customers")
+    do(company.admin, import_reviewed, [], title="Tidying", retire=["active_customer"])
+
+    [served] = shop.agent.call("GET", f"receipts/{context['id']}")["entries"]
+    [audited] = do(company.admin, export_period, start, timezone.now()).definitions
+
+    assert (served["approved_by"], served["approvers"]) == ("second", ["first", "second"])
+    assert audited.approvers == ["first", "second"]

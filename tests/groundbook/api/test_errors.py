@@ -23,6 +23,7 @@ def test_no_valid_token(db, header):
     ("body", "cause"),
     [
         (b"{", "EOF"),
+        (b'{"key": "a"}', "kind: Field required"),
         (b'{"kind": "poem"}', "'metric'"),
         (b'{"kind": "dictionary", "key": "a"}', "title: Field required"),
         (b'{"kind": "dictionary", "key": "a", "title": "A", "titel": 1}', "titel"),

@@ -1,5 +1,12 @@
 """The review workflow through the routes."""
 
+import json
+
+from click.testing import CliRunner
+
+from groundbook.cli import main
+from groundbook.mcp.tools import TOOLS
+
 TERM = {"kind": "dictionary", "key": "churn", "title": "Churn", "body": "Lost customers."}
 
 
@@ -88,3 +95,32 @@ def test_an_admin_runs_the_workspace(company):
     assert issued["token"] not in str(api.call("GET", "tokens"))
     api.call("DELETE", f"tokens/{issued['id']}")
     assert api.call("GET", "tokens")["count"] == 1
+
+
+def test_a_plain_date_is_in_the_workspaces_time_zone_at_every_door(company):
+    api, dated = company.api(company.admin), {**TERM, "expires_at": "2100-03-01"}
+    api.call("PATCH", "settings", {"time_zone": "Asia/Tokyo"})
+    company.workspace.refresh_from_db()
+
+    by_rest = api.call("POST", "proposals", dated)["id"]
+    by_mcp = TOOLS["propose_entry"].call(company.agent, dated).structured_content["proposal"]
+    asked = CliRunner().invoke(main, ["ask", "churn", "--as-of", "2020-03-01", "--json"])
+
+    for proposal in (by_rest, by_mcp):
+        assert api.call("GET", f"proposals/{proposal}")["content"]["expires_at"] == "2100-02-28T15:00:00Z"
+    assert api.call("GET", f"receipts/{json.loads(asked.stdout)['id']}")["as_of"] == "2020-02-29T15:00:00Z"
+
+
+def test_a_members_name_is_known_in_any_case(company):
+    api = company.api(company.admin)
+    api.call("POST", "imports", {"entries": [{**TERM, "owner": "Shop-Editor"}], "approve": True})
+    assert api.call("GET", "entries?owner=Shop-Editor")["count"] == 1
+    assert api.call("PUT", "teams/finance", {"members": ["Shop-Editor"]})["members"] == ["shop-editor"]
+    api.call("DELETE", "members/Shop-Editor")
+
+
+def test_a_body_with_no_required_field_can_be_left_out(company):
+    api = company.api(company.admin)
+    api.call("POST", "imports", {"entries": [TERM], "approve": True})
+    api.call("POST", "entries/churn/retire")
+    assert "no test questions" in api.send("POST", "evaluations").json()["detail"]

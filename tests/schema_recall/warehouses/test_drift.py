@@ -11,7 +11,7 @@ from knowledge.content import DictionaryEntry, Metric
 from playbooks.content import Playbook
 from schema_recall.drift.repairs import draft_repairs
 from schema_recall.queries import sensitive_columns
-from tests.governance.knowledge import do, restrict
+from tests.governance.knowledge import days, do, restrict
 from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.schema_recall.warehouses.shop import SHOP, load, pushed
 
@@ -224,6 +224,21 @@ def test_a_repair_is_drafted_though_the_owner_left_and_does_not_undo_a_transfer(
     company.approve(draft)
 
     assert do(company.viewer, queries.live_version, "german").entry.owner_name == "shop-reviewer"
+
+
+def test_a_repair_does_not_undo_a_renewal_made_while_it_waited(company):
+    load(company)
+    company.publish(GERMAN.model_copy(update={"expires_at": days(5), "review_by": days(2)}))
+    load(company, RENAMED)
+    draft = drafts(company)["german"]
+
+    [renewed] = do(company.reviewer, governance.renew, ["german"])
+    assert do(company.system, draft_repairs, draft.head.source_id) == []
+    company.approve(draft)
+
+    repaired = do(company.viewer, queries.live_version, "german")
+    assert repaired.expires_at == renewed.expires_at
+    assert repaired.review_by >= renewed.review_by
 
 
 def test_an_alert_is_hidden_with_the_version_that_it_is_about(company):
