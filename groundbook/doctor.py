@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 
 import psycopg
 import redis
@@ -12,6 +13,7 @@ from django.core.mail import get_connection
 from django.db import connection
 from django.utils import timezone
 
+from governance.models import Workspace
 from governance.queries.backlog import backlog
 from groundbook.database import refuse_privileged_role, unapplied_migrations
 from matching.embedders import load_embedder
@@ -25,9 +27,12 @@ def examine() -> Iterator[tuple[str, list[str]]]:
     """Each check's name and faults."""
     database_faults = list(_postgres())
     yield "PostgreSQL", database_faults
-    checks: dict[str, Check] = {"Redis": _redis, "Embedding model": _model}
+    checks: dict[str, Check] = {
+        "Redis": _redis,
+        "Embedding model": partial(_models, settings.EMBEDDING_MODEL),
+    }
     if not database_faults:
-        checks["Background jobs"] = _jobs
+        checks |= {"Embedding model": _models_in_use, "Background jobs": _jobs}
     if settings.EMAIL_ENABLED:
         checks["E-mail"] = _email
     if settings.EMBEDDED:
@@ -59,15 +64,21 @@ def _redis() -> Iterator[str]:
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
             client.ping()
-    except redis.RedisError as error:
+    except (redis.RedisError, ValueError) as error:  # the latter for a malformed URL
         yield f"It cannot be reached, so jobs wait. Check REDIS_URL, and that the server runs. {error}"
 
 
-def _model() -> Iterator[str]:
-    try:
-        load_embedder(settings.EMBEDDING_MODEL).embed(["revenue"])
-    except ModelError as error:
-        yield f"Answers come from words alone. {error}"
+def _models_in_use() -> Iterator[str]:
+    chosen = Workspace.objects.exclude(embedding_model="").values_list("embedding_model", flat=True)
+    return _models(settings.EMBEDDING_MODEL, *chosen)
+
+
+def _models(*names: str) -> Iterator[str]:
+    for name in dict.fromkeys(names):
+        try:
+            load_embedder(name).embed(["revenue"])
+        except ModelError as error:
+            yield f"Answers that need {name} come from words alone. {error}"
 
 
 def _jobs() -> Iterator[str]:

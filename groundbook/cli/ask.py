@@ -3,26 +3,27 @@ from typing import Any
 import click
 
 from governance.access import acting
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import json_option, opened, user_option, workspace_option
 from retrieval.context import build_context
-from retrieval.schemas import ContextRequest
+from retrieval.schemas import ContextRequest, Limits
 
 
 @click.command()
 @click.argument("question")
-@click.option("--workspace", help="Needed where there is more than one.")
-@click.option("--user", help="See only what this member sees.")
+@workspace_option
+@user_option
 @click.option("--source", "sources", multiple=True, help="Search only this source. Can be repeated.")
-@click.option("--max-tables", type=int)
-@click.option("--max-entries", type=int)
-@click.option("--token-budget", type=int)
+@click.option("--max-tables", default=Limits().max_tables, show_default=True)
+@click.option("--max-entries", default=Limits().max_entries, show_default=True)
+@click.option("--token-budget", default=Limits().token_budget, show_default=True)
 @click.option("--as-of", metavar="TIME", help="Use the definitions and schema that were live then.")
-@click.option("--json", "as_json", is_flag=True, help="Print the whole reply, as the API gives it.")
-def ask(workspace: str | None, user: str | None, as_json: bool, **options: Any) -> None:
+@json_option
+def ask(
+    workspace: str | None, user: str | None, sources: tuple[str, ...], as_json: bool, **options: Any
+) -> None:
     """Print the context that an agent would get for a question."""
-    request = ContextRequest(**{name: value for name, value in options.items() if value not in (None, ())})
     with opened(workspace, user) as actor, acting(actor):
-        context = build_context(actor, request)
+        context = build_context(actor, ContextRequest(sources=sources or None, **options))
     if as_json:
         click.echo(context.model_dump_json(indent=2))
     else:

@@ -6,14 +6,14 @@ import click
 
 from governance.access import acting
 from governance.audit_export import as_workbook, export_period
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import opened, workspace_option
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, writable=True, path_type=Path))
-@click.option("--workspace")
+@workspace_option
 @click.option(
     "--from", "first", type=_DAY, required=True, help="The first day, in the workspace's time zone."
 )
@@ -24,6 +24,8 @@ def audit(file: Path, workspace: str | None, first: datetime, last: datetime) ->
         raise click.BadParameter("its name must end in .xlsx or .json", param_hint="FILE")
     if not file.parent.is_dir():
         raise click.BadParameter(f"the folder {file.parent} does not exist", param_hint="FILE")
+    if first.year < 1900 or last.year > 9998:
+        raise click.UsageError("The period must lie between the years 1900 and 9998.")
     with opened(workspace) as operator, acting(operator):
         zone = ZoneInfo(operator.workspace.time_zone)
         report = export_period(

@@ -1,11 +1,9 @@
 from pathlib import Path
 
 import click
-from django.conf import settings
 
 from groundbook.backup import write_backup
-from groundbook.cli.shell import installation
-from groundbook.embedded.servers import Postgres
+from groundbook.cli.shell import installation, require_installation
 
 
 @click.command()
@@ -14,8 +12,7 @@ def backup(file: Path) -> None:
     """Write the embedded installation's data and secret key to FILE."""
     if not file.parent.is_dir():
         raise click.BadParameter(f"the folder {file.parent} does not exist", param_hint="FILE")
-    if settings.EMBEDDED and not Postgres(settings.HOME).folder.exists():
-        raise click.ClickException(f"There is no installation in {settings.HOME.path}. Set GROUNDBOOK_HOME.")
+    require_installation()
     with installation(migrate=False):
         write_backup(file)
     click.echo(f"Wrote {file}. It holds the secret key, so keep it private.")

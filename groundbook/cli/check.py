@@ -5,7 +5,7 @@ import click
 
 from corrections.check import CheckRequest, SqlFinding, check_sql
 from governance.content import MAX_SQL
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import json_option, opened, user_option, workspace_option
 
 
 @click.command()
@@ -16,9 +16,9 @@ from groundbook.cli.shell import opened
 )
 @click.option("--metric", "metrics", multiple=True, help="A metric that it means to compute. Repeatable.")
 @click.option("--receipt", type=click.UUID, help="Keep the query with this context's receipt.")
-@click.option("--workspace", help="Needed only if there are several.")
-@click.option("--user", help="Check as this member sees the workspace.")
-@click.option("--json", "as_json", is_flag=True, help="Print what the API would.")
+@workspace_option
+@user_option
+@json_option
 def check(
     sql: str | None,
     source: str,

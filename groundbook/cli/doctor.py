@@ -1,6 +1,6 @@
 import click
 
-from groundbook.cli.shell import installation
+from groundbook.cli.shell import installation, require_installation
 from groundbook.doctor import examine
 
 
@@ -8,6 +8,7 @@ from groundbook.doctor import examine
 @click.pass_context
 def doctor(context: click.Context) -> None:
     """Say what is wrong with this installation and how to mend it. Exits with 1 if anything is."""
+    require_installation()
     healthy = True
     with installation(migrate=False):
         for name, faults in examine():

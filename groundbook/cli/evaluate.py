@@ -4,18 +4,18 @@ import click
 
 from governance.access import acting
 from governance.background import run_pending
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import json_option, opened, user_option, workspace_option
 from retrieval.evaluation import actions
 from retrieval.evaluation.running import Report
 from retrieval.schemas import Limits
 
 
 @click.command()
-@click.option("--workspace", help="Needed where there is more than one.")
-@click.option("--user", help="See only what this member sees.")
-@click.option("--max-tables", type=int)
-@click.option("--max-entries", type=int)
-@click.option("--token-budget", type=int)
+@workspace_option
+@user_option
+@click.option("--max-tables", default=Limits().max_tables, show_default=True)
+@click.option("--max-entries", default=Limits().max_entries, show_default=True)
+@click.option("--token-budget", default=Limits().token_budget, show_default=True)
 @click.option(
     "--min-passed",
     type=click.FloatRange(0, 100),
@@ -24,7 +24,7 @@ from retrieval.schemas import Limits
     help="Percent of questions.",
 )
 @click.option("--min-recall", type=click.FloatRange(0, 100), default=0, help="Percent of expected items.")
-@click.option("--json", "as_json", is_flag=True)
+@json_option
 def evaluate(
     workspace: str | None,
     user: str | None,
@@ -34,7 +34,7 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Ask the test questions. Exits with 1 if a figure is under its minimum."""
-    limits = Limits(**{name: value for name, value in options.items() if value is not None})
+    limits = Limits(**options)
     with opened(workspace, user) as actor:
         run_pending(actor.workspace)  # in CI no worker has indexed what was just imported
         with acting(actor):

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 
 from governance.access import acting
 from governance.errors import InvalidError
-from groundbook.cli.shell import opened, plain_errors
-from groundbook.cli.source import FILE, in_workspace, text_of
+from groundbook.cli.shell import json_option, opened, plain_errors, workspace_option
+from groundbook.cli.source import FILE, text_of
 from schema_recall.catalog_format import parse_catalog
 from schema_recall.drift.impact import AffectedEntry, Impact, impact_of_catalog, impact_of_ddl
 
@@ -23,8 +23,8 @@ BREAKS, CANNOT_TELL = 1, 2
 @click.option("--whole", is_flag=True, help="The DDL is the whole schema as it would be, not a migration.")
 @click.option("--server", envvar="GROUNDBOOK_SERVER", help="Ask the Groundbook at this address.")
 @click.option("--token", envvar="GROUNDBOOK_TOKEN", help="For --server. A read-only token will do.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-@in_workspace
+@json_option
+@workspace_option
 def impact(
     source: str,
     files: tuple[Path, ...],
@@ -66,7 +66,7 @@ def _ask(server: str, token: str | None, source: str, question: object) -> Impac
     address = f"{server.rstrip('/')}/api/v1/sources/{quote(source, safe='')}/impact"
     try:
         response = httpx.post(
-            address, json=question, headers={"Authorization": f"Bearer {token}"}, timeout=300
+            address, json=question, headers={"Authorization": f"Bearer {token.strip()}"}, timeout=300
         )
         if response.is_error:
             raise InvalidError(f"{server} refused: {response.json()['detail']}")

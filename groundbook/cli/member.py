@@ -19,8 +19,8 @@ def member() -> None:
 def add(workspace: str, user: str, role: str, email: str) -> None:
     """Add a member or change their role, creating the account if it is new."""
     with opened(workspace) as operator, acting(operator):
-        actions.add_member(operator, user, Role(role), email=email)
-    click.echo(f"{user} has the {role} role in {workspace}.")
+        added = actions.add_member(operator, user, Role(role), email=email)
+    click.echo(f"{added.name} has the {role} role in {workspace}.")
 
 
 @member.command()

@@ -4,7 +4,7 @@ from typing import Any, get_args
 import click
 
 from governance.access import acting
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import json_option, opened, user_option, workspace_option
 from knowledge.compiler import MetricRequest
 from knowledge.periods import Grain
 from knowledge.queries import compile_metrics
@@ -25,9 +25,9 @@ from knowledge.queries import compile_metrics
 )
 @click.option("--join", "joins", multiple=True, help="A join to take where there is a choice.")
 @click.option("--as-of", metavar="TIME", help="Use the definitions that were in force then.")
-@click.option("--workspace", help="Needed if there are several.")
-@click.option("--user", help="See only what this member may.")
-@click.option("--json", "as_json", is_flag=True, help="Print the API's reply.")
+@workspace_option
+@user_option
+@json_option
 def metric(
     where: tuple[tuple[str, str, str], ...],
     workspace: str | None,
@@ -36,8 +36,8 @@ def metric(
     **asked: Any,
 ) -> None:
     """Print the SQL for approved metrics. Citations and warnings go to standard error."""
-    request = MetricRequest.model_validate({**asked, "filters": [_filter(*words) for words in where]})
     with opened(workspace, user) as actor, acting(actor):
+        request = MetricRequest.model_validate({**asked, "filters": [_filter(*words) for words in where]})
         compiled = compile_metrics(actor, request)
     if as_json:
         click.echo(compiled.model_dump_json(indent=2))

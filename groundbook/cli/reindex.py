@@ -5,13 +5,13 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from governance.embedding import embedding_model
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import opened, workspace_option
 from memory.actions import reembed
 from retrieval import indexing
 
 
 @click.command()
-@click.option("--workspace", help="Needed where there is more than one.")
+@workspace_option
 @click.option("--model", help="Change to this one: onnx:NAME or sentence-transformers:NAME.")
 def reindex(workspace: str | None, model: str | None) -> None:
     """Make a workspace's vectors again, with the same model or another.

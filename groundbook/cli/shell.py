@@ -1,4 +1,4 @@
-"""What all commands share: loading, errors, and opening the installation."""
+"""What all commands share: loading, options, errors, and opening the installation."""
 
 import os
 import pkgutil
@@ -11,17 +11,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError, connection
 from pydantic import ValidationError
 
 from governance.errors import GroundbookError
+from groundbook.api.problems import describe_faults
 from groundbook.database import disconnect, prepare_database
 from groundbook.embedded import ServiceError, Services
+from groundbook.embedded.servers import Postgres
 from matching.model_files import ModelError
 
 if TYPE_CHECKING:
     from governance.access import Actor
+
+workspace_option = click.option("--workspace", help="Needed where there are several.")
+user_option = click.option("--user", help="See only what this member sees.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as the API gives it.")
 
 
 class Commands(click.Group):
@@ -34,8 +41,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "groundbook.settings")
-        django.setup()
+        _load_settings()
         name = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = getattr(import_module(f"groundbook.cli.{name}"), name)
         return command
@@ -45,16 +51,28 @@ class Commands(click.Group):
             return super().invoke(ctx)
 
 
+def _load_settings() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "groundbook.settings")
+    try:
+        django.setup()
+    except (ImproperlyConfigured, OSError, ValueError) as error:
+        cause = f"{error}: {error.__cause__}" if error.__cause__ else error
+        # Its status is 2, which `check`, `evaluate` and `impact` do not use for a verdict.
+        raise click.UsageError(f"A setting in the environment cannot be used: {cause}") from error
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """What a user can mend becomes a message, not a traceback."""
     try:
         yield
-    except (GroundbookError, ServiceError, ModelError, ImproperlyConfigured, PermissionError) as error:
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except (GroundbookError, ServiceError, ModelError, ImproperlyConfigured, OSError) as error:
         raise click.ClickException(str(error)) from error
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise click.ClickException("; ".join(faults)) from error
+        faults = ({**fault, "loc": ("options", *(fault["loc"] or ["options"]))} for fault in error.errors())
+        raise click.ClickException(describe_faults(faults)) from error
     except OperationalError as error:
         raise click.ClickException(
             f"PostgreSQL is unavailable ({error}). Try `groundbook doctor`."
@@ -65,6 +83,15 @@ def plain_errors() -> Iterator[None]:
 @click.version_option(package_name="groundbook")
 def main() -> None:
     """Reviewed knowledge and recalled schema for data agents."""
+
+
+def require_installation() -> None:
+    """Or a mistyped home would be given a new, empty one."""
+    if settings.EMBEDDED and not Postgres(settings.HOME).folder.exists():
+        raise click.ClickException(
+            f"There is no installation in {settings.HOME.path}. "
+            "Set GROUNDBOOK_HOME, or make one with `groundbook serve`."
+        )
 
 
 @contextmanager

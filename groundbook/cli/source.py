@@ -4,12 +4,15 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import click
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
 from rich.console import Console
 
 from governance import background
 from governance.access import Actor, acting
+from governance.current import workspace_zone
 from governance.queries import source_named
-from groundbook.cli.shell import opened
+from groundbook.cli.shell import opened, workspace_option
 from interchange.files import File
 from schema_recall import actions, queries
 from schema_recall.actions import CatalogResult, SyncOptions
@@ -20,7 +23,6 @@ from schema_recall.log_files import read_log
 from schema_recall.queries.connections import SYNC_JOB
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-in_workspace = click.option("--workspace", help="Needed only where there are several.")
 
 
 @click.group()
@@ -38,7 +40,7 @@ def source() -> None:
 @click.option("--sample-values", is_flag=True, help="Keep the values of text columns that have few.")
 @click.option("--read-history", is_flag=True, help="Learn from the warehouse's own query history.")
 @click.option("--sync-minutes", default=60, show_default=True, help="Between syncs; 0 for only when asked.")
-@in_workspace
+@workspace_option
 def connect(name: str, url: str | None, workspace: str | None, **options: Any) -> None:
     """Connect a warehouse by its SQLAlchemy URL, and sync it. Left out, the URL is asked for unseen."""
     url = _with_full_path(url or click.prompt("URL", hide_input=True))
@@ -50,7 +52,7 @@ def connect(name: str, url: str | None, workspace: str | None, **options: Any) -
 
 @source.command()
 @click.argument("name")
-@in_workspace
+@workspace_option
 def sync(name: str, workspace: str | None) -> None:
     """Read a connected warehouse now."""
     with opened(workspace) as operator:
@@ -63,7 +65,7 @@ def sync(name: str, workspace: str | None) -> None:
 @click.argument("name")
 @click.argument("file", type=FILE)
 @click.option("--dialect", help="The DDL's dialect, such as postgres. A catalog names its own.")
-@in_workspace
+@workspace_option
 def load(name: str, file: Path, dialect: str | None, workspace: str | None) -> None:
     """Take a source's whole schema from a file: DDL, or a catalog in a .json file."""
     is_catalog = file.suffix.lower() == ".json"
@@ -83,7 +85,7 @@ def load(name: str, file: Path, dialect: str | None, workspace: str | None) -> N
 @source.command()
 @click.argument("name")
 @click.argument("file", type=FILE)
-@in_workspace
+@workspace_option
 def log(name: str, file: Path, workspace: str | None) -> None:
     """Learn from a query log: SQL, JSON, JSON Lines or CSV."""
     with opened(workspace) as operator, acting(operator):
@@ -96,14 +98,16 @@ def log(name: str, file: Path, workspace: str | None) -> None:
 @source.command()
 @click.argument("name")
 @click.option("--limit", default=50, show_default=True, type=click.IntRange(1, 100_000))
-@in_workspace
+@workspace_option
 def changes(name: str, limit: int, workspace: str | None) -> None:
     """Show the latest changes to a source's schema, and the entries that they hit."""
     with opened(workspace) as operator, acting(operator):
-        for change in report_changes(
-            operator, list(queries.changes_of(source_named(operator, name))[:limit])
-        ):
-            click.echo(f"{change.seen_at:%Y-%m-%d %H:%M}  {change.summary}")
+        latest = list(queries.changes_of(source_named(operator, name))[:limit])
+        if not latest:
+            click.echo(f"No change to {name} is on record.", err=True)
+        for change in report_changes(operator, latest):
+            seen_at = timezone.localtime(change.seen_at, workspace_zone())
+            click.echo(f"{seen_at:%Y-%m-%d %H:%M}  {change.summary}")
             for entry in change.entries:
                 click.echo(
                     f"    {entry.effect}: {entry.key} ({entry.owner or 'no owner'}), now {entry.state}"
@@ -114,7 +118,7 @@ def changes(name: str, limit: int, workspace: str | None) -> None:
 @click.argument("name")
 @click.option("--user", required=True, help="The admin who confirms it.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@in_workspace
+@workspace_option
 def confirm(name: str, user: str, yes: bool, workspace: str | None) -> None:
     """Confirm that the tables which vanished from a scan were really dropped."""
     with opened(workspace, user) as admin:
@@ -132,7 +136,7 @@ def confirm(name: str, user: str, yes: bool, workspace: str | None) -> None:
 
 @source.command()
 @click.argument("name")
-@in_workspace
+@workspace_option
 def disconnect(name: str, workspace: str | None) -> None:
     """Forget a source's credentials, and keep its catalog."""
     with opened(workspace) as operator, acting(operator):
@@ -142,7 +146,7 @@ def disconnect(name: str, workspace: str | None) -> None:
 
 @source.command()
 @click.argument("name")
-@in_workspace
+@workspace_option
 def remove(name: str, workspace: str | None) -> None:
     """Remove a source that no entry is about."""
     with opened(workspace) as operator, acting(operator):
@@ -151,7 +155,7 @@ def remove(name: str, workspace: str | None) -> None:
 
 
 @source.command("list")
-@in_workspace
+@workspace_option
 def list_(workspace: str | None) -> None:
     """Name the sources."""
     with opened(workspace) as operator, acting(operator):
@@ -203,7 +207,9 @@ def _sync(operator: Actor, name: str) -> None:
 
 
 def _report(result: CatalogResult) -> None:
-    state = f", with {result.changes} changes" if result.changes else "" if result.changed else ", unchanged"
+    state = "" if result.changed else ", unchanged"
+    if result.changes:
+        state = f", with {result.changes} change{pluralize(result.changes)}"
     click.echo(f"{result.source.name} has {result.tables} tables in snapshot {result.snapshot}{state}.")
     for skipped in result.skipped:
         click.echo(f"Skipped {skipped}", err=True)

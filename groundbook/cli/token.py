@@ -19,7 +19,7 @@ def token() -> None:
 @click.argument("user")
 @click.option("--agent", default="", help="Make an agent's token: it proposes, but never approves.")
 @click.option("--workflow", default="", help="The workflow that the agent belongs to.")
-@click.option("--read-only", is_flag=True)
+@click.option("--read-only", is_flag=True, help="It may not propose, report or remember.")
 @click.option("--shared", is_flag=True, help="Let the agent pass on_behalf_of.")
 @click.option("--days", type=click.IntRange(1, 3650), help="Expire after this many days.")
 def add(

@@ -8,9 +8,12 @@ from click.testing import CliRunner
 from structlog.contextvars import bound_contextvars
 
 from governance import background
+from governance.models import Workspace
 from groundbook.cli import main
+from groundbook.embedded import Home
 from groundbook.logs import formatter
 from tests.governance.knowledge import days, do
+from tests.installation import Installation
 
 
 def test_a_log_line_is_json_with_the_request_id_and_without_secrets(company):
@@ -43,3 +46,24 @@ def test_the_doctor_says_what_to_mend(company, settings, tmp_path):
     assert result.exit_code == 1
     assert "Check REDIS_URL" in result.output
     assert "A job has waited 1440 minutes" in result.output
+
+
+def test_the_doctor_names_a_malformed_redis_url_and_a_workspaces_own_model(company, settings):
+    settings.REDIS_URL = "localhost"
+    Workspace.objects.update(embedding_model="minilm")
+
+    said = CliRunner().invoke(main, ["doctor"]).output
+
+    assert "Check REDIS_URL" in said
+    assert "Answers that need minilm come from words alone." in said
+
+
+def test_the_doctor_makes_no_installation_in_a_mistyped_home(settings, tmp_path):
+    settings.HOME = Home(tmp_path / "absent")
+    assert f"There is no installation in {tmp_path}" in CliRunner().invoke(main, ["doctor"]).output
+
+
+def test_an_unusable_setting_is_a_message_and_no_verdict(tmp_path):
+    refused = Installation(tmp_path, GROUNDBOOK_DATABASE_CONNECTIONS="many").attempt("evaluate")
+    assert (refused.returncode, "Traceback" in refused.stderr) == (2, False)
+    assert "'many'" in refused.stderr
