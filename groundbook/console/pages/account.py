@@ -31,6 +31,7 @@ from groundbook.console.views import (
 )
 
 PASSWORD_HELP = "At least 10 characters, and not a common password."
+_NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
 
 
 class SignIn(LoginView):
@@ -60,7 +61,7 @@ class Join(PasswordResetConfirmView):
 class SetupForm(forms.Form):
     workspace = forms.CharField(max_length=100, help_text="Usually your company's name.")
     username = UsernameField(
-        label="Your user name",
+        label="Your username",
         max_length=150,
         help_text="What you sign in with. Approvals are cited under it.",
         validators=[
@@ -69,11 +70,15 @@ class SetupForm(forms.Form):
     )
     email = forms.EmailField(label="Your e-mail", required=False, help_text="For review requests and alerts.")
     password = forms.CharField(
-        strip=False,
-        help_text=PASSWORD_HELP,
-        validators=[validate_password],
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        strip=False, help_text=PASSWORD_HELP, validators=[validate_password], widget=_NEW_PASSWORD
     )
+    password_again = forms.CharField(label="Password, again", strip=False, widget=_NEW_PASSWORD)
+
+    def clean_password_again(self) -> str:
+        again: str = self.cleaned_data["password_again"]
+        if again != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+        return again
 
 
 @never_cache

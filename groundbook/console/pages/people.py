@@ -16,7 +16,7 @@ from groundbook.console.views import ConsoleRequest, action, back, page, paginat
 
 
 class MemberForm(forms.Form):
-    username = UsernameField(label="User name", max_length=150)
+    username = UsernameField(max_length=150)
     email = forms.EmailField(label="E-mail", required=False, help_text="For digests and single sign-on.")
     role = forms.ChoiceField(
         choices=Role.choices,

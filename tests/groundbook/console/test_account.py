@@ -8,7 +8,7 @@ from groundbook.console.setup import first_admin_link, invite
 from tests.groundbook.console.visiting import signed_in, text_of, url
 
 PASSWORD = "seven green ledgers"
-FIRST_ADMIN = {"workspace": "Acme", "username": "founder", "password": PASSWORD}
+FIRST_ADMIN = {"workspace": "Acme", "username": "founder", "password": PASSWORD, "password_again": PASSWORD}
 
 
 @pytest.mark.parametrize("address", ["/", "/admin/", "/console"])
@@ -39,7 +39,13 @@ def test_a_weak_first_password_makes_nothing_and_keeps_the_form(db, client):
 
 def test_each_fault_of_the_first_admin_is_shown_at_its_field(db, client):
     response = client.post(first_admin_link(), FIRST_ADMIN | {"username": "Ana Lopez", "password": "short"})
-    assert set(response.context["form"].errors) == {"username", "password"}
+    assert set(response.context["form"].errors) == {"username", "password", "password_again"}
+
+
+def test_a_mistyped_first_password_leaves_the_link_working(db, client):
+    link = first_admin_link()
+    assert "passwords differ" in text_of(client.post(link, FIRST_ADMIN | {"password": f"{PASSWORD}s"}))
+    assert client.post(link, FIRST_ADMIN).url == url("home")
 
 
 def test_a_joining_link_names_its_workspace_until_it_stops_working(company, client):

@@ -74,7 +74,7 @@ def sign_in(page, name):
 def invite(owner, newcomer, name):
     press(owner, "Settings", "link")
     press(owner, "Members", "link")
-    owner.get_by_label("User name").fill(name)
+    owner.get_by_label("Username").fill(name)
     press(owner, "Add")
     newcomer.goto(owner.locator("#secret pre").inner_text())
     for field in newcomer.get_by_label("New password").all():
