@@ -17,6 +17,7 @@ from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect
 from django.shortcuts import render as render_template
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
@@ -116,6 +117,12 @@ def render(
     return render_template(request, template, {**shell_context(request), **(context or {})}, status=status)
 
 
+def show_secret(request: HttpRequest, secret: str, *, title: str, about: str, back_to: str) -> HttpResponse:
+    """In the reply itself, not after a redirect, so that it is stored nowhere."""
+    context = {"title": title, "about": about, "secret": secret, "done": reverse(f"console:{back_to}")}
+    return render(request, "console/settings/secret.html", context)
+
+
 def shell_context(request: HttpRequest) -> dict[str, Any]:
     context: dict[str, Any] = site.each_context(request) | {
         "templates": {"navigation": "console/shell/navigation.html"},
@@ -167,7 +174,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def _admit(request: ConsoleRequest, role: Role) -> None:
     if not request.user.is_authenticated:
-        raise UnauthenticatedError("You are signed out. Sign in again in another tab to keep what you typed.")
+        raise UnauthenticatedError("You are signed out. Sign in again in another tab, then go on here.")
     active = Member.objects.filter(user_id=request.user.pk, removed_at=None)
     request.memberships = list(active.select_related("user", "workspace").order_by("workspace__name"))
     if not request.memberships:

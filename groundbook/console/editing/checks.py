@@ -23,12 +23,14 @@ class Checks:
         return sorted({target.table for target in self.inspection.schema_targets})
 
 
-def check(actor: Actor, content: Content) -> Checks:
+def check(actor: Actor, content: Content, *, is_new: bool = False) -> Checks:
+    # An edit is no duplicate of the entry that has its key. A new entry is.
+    compared = content.model_copy(update={"key": ""}) if is_new else content
     inspector = Inspector(actor, [content])
     inspection = inspector.inspect(content.key)
     return Checks(
         inspection,
-        similar_entries(actor, content),
+        similar_entries(actor, compared),
         try_rule(actor, content) if isinstance(content, Correction) else None,
         "" if inspection.errors else kind_named(content.kind).render(content, inspector.around),
     )

@@ -53,7 +53,7 @@ def field_for(shape: Shape) -> forms.Field:
         case "date" | "moment":
             return DayField(**common)
         case "choice":
-            blank = [] if shape.default else [("", "None")]
+            blank = [] if shape.default else [("", "Not set")]
             named = [(choice, choice.replace("-", " ").capitalize()) for choice in shape.choices]
             return forms.ChoiceField(choices=blank + named, **common)
     return TextField(widget=_text_input(shape), **common)
@@ -67,6 +67,10 @@ def _text_input(shape: Shape) -> forms.Widget:
         return forms.Textarea({"rows": 3 if shape.name == "body" else 1})
     if shape.name not in PICKERS:
         return forms.TextInput({"autocomplete": "off"})
-    wanted, source, table = PICKERS[shape.name]
+    return picker(*PICKERS[shape.name])
+
+
+def picker(wanted: str, source: str = "", table: str = "") -> forms.TextInput:
+    """Suggests names as one types. `source` and `table` name the fields that say where to look."""
     looks_in = {"data-picker": wanted, "data-source": source, "data-table": table}
     return forms.TextInput({"list": "suggestions", "autocomplete": "off", "spellcheck": "false", **looks_in})

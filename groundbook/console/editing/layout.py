@@ -74,6 +74,8 @@ HINTS = {
     "key": "How agents and formulas refer to it. It never changes.",
     "owner": "Who approves changes, and is told when it breaks.",
     "source": "",
+    "avoid": "The wrong column, or the wrong join, as in orders.id = refunds.id.",
+    "review_days": "In place of the workspace's cadence.",
 }
 
 # What a field suggests, and the fields that hold the source and the table to look in.
@@ -95,5 +97,7 @@ def groups_of(kind: str) -> list[Group]:
     return [*listed, *([Group("More", rest)] if rest else [])]
 
 
-def label_of(field: str) -> str:
+def label_of(kind: str, field: str) -> str:
+    if (kind, field) == ("correction", "sql"):
+        return "Right SQL"
     return _LABELS.get(field) or field.replace("_", " ").capitalize()

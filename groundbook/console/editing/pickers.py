@@ -21,10 +21,9 @@ def suggestions(actor: Actor, wanted: str, typed: str, source: str, table: str) 
         columns: tuple[Column, ...] = found[0].columns if found else ()
         return [(each.name, each.type) for each in columns if typed.casefold() in each.name.casefold()][:MOST]
     tables = (
-        (spell_table(each, catalog), each.description[:80] or catalog.name)
+        suggestion
         for catalog in _catalogs(actor, source)
-        for each in catalog.tables
-        if typed.casefold() in str(each.full_name).casefold()
+        for suggestion in _tables(catalog, typed, f"{catalog.name}." if wanted == "source.table" else "")
     )
     return list(islice(tables, MOST))
 
@@ -33,6 +32,13 @@ def table_named(actor: Actor, source: str, name: str) -> tuple[Table, Catalog] |
     """In the source, or without one in the first that has it."""
     catalogs = _catalogs(actor, source) if name else ()
     return next(((table, catalog) for catalog in catalogs if (table := find_table(name, catalog))), None)
+
+
+def _tables(catalog: Catalog, typed: str, prefix: str) -> Iterator[tuple[str, str]]:
+    part = typed.casefold().removeprefix(prefix.casefold())
+    for each in catalog.tables:
+        if part in f"{prefix}{each.full_name}".casefold():
+            yield prefix + spell_table(each, catalog), each.description[:80] or catalog.name
 
 
 def _catalogs(actor: Actor, source: str) -> Iterator[Catalog]:

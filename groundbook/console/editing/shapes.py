@@ -14,6 +14,7 @@ Style = Literal["name", "prose", "sql", "choice", "flag", "number", "date", "mom
 @dataclass(frozen=True)
 class Shape:
     name: str
+    label: str
     style: Style  # of each item, in a list
     is_list: bool
     default: Any
@@ -21,10 +22,6 @@ class Shape:
     choices: tuple[str, ...]
     minimum: int | None
     maximum: int | None
-
-    @property
-    def label(self) -> str:
-        return label_of(self.name)
 
 
 @cache
@@ -39,6 +36,7 @@ def shapes_of(kind: str) -> dict[str, Shape]:
         one = whole.get("items", whole)
         shapes[name] = Shape(
             name,
+            label_of(kind, name),
             _style(one),
             is_list="items" in whole,
             default=None if field.is_required() else field.default,

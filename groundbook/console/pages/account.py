@@ -10,14 +10,15 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.contrib.auth.views import LoginView, LogoutView, PasswordResetConfirmView
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import redirect
 from django.urls import path, reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from governance import actions
-from governance.errors import NotFoundError
+from governance.errors import ConflictError, NotFoundError
 from groundbook.console import setup
 from groundbook.console.navigation import NavItem, Section
 from groundbook.console.views import (
@@ -126,6 +127,17 @@ def switch_workspace(request: ConsoleRequest) -> HttpResponse:
     raise NotFoundError("You are not a member of that workspace.")
 
 
+@page()
+def form_token(request: ConsoleRequest) -> HttpResponse:
+    """For a form that was opened before a new sign-in, if it would still be sent by the same member."""
+    if request.GET.get("member", str(request.member.pk)) != str(request.member.pk):
+        raise ConflictError(
+            f"Another tab is now {request.member.name} in {request.actor.workspace.name}. "
+            "Switch back there, then send this again."
+        )
+    return JsonResponse({"token": get_token(request)})
+
+
 def _reword(form: forms.BaseForm) -> None:
     form.fields["new_password1"].help_text = PASSWORD_HELP
     form.fields["new_password2"].label = "New password, again"
@@ -139,5 +151,6 @@ urlpatterns = [
     path("setup/<token>/", first_admin, name="setup"),
     path("join/<uidb64>/<token>/", Join.as_view(), name="join"),
     path("switch/", switch_workspace, name="switch"),
+    path("form-token/", form_token, name="form-token"),
     path("settings/password/", password, name="password"),
 ]

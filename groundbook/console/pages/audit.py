@@ -1,6 +1,8 @@
 """The audit log, and a period's export for an auditor."""
 
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 from django import forms
 from django.db.models import Q
@@ -38,6 +40,8 @@ _WORDING = {
     "source.log-cleared": "cleared a query log",
     "source.tables-vanished": "saw tables vanish",
     "source.loss-confirmed": "confirmed that tables are gone",
+    "source.annotated": "imported descriptions of a source",
+    "playbook.merged": "merged a playbook into",
     "workspace.created": "created the workspace",
     "workspace.configured": "changed the workspace's settings",
     "policy.saved": "changed a review rule",
@@ -45,7 +49,7 @@ _WORDING = {
     "files.imported": "imported files",
     "index.rebuilt": "rebuilt the search index",
 }
-_UNSHOWN_FACTS = ("basis", "action", "token")
+_UNSHOWN_FACTS = ("basis", "action", "token", "question_id")
 
 
 class PeriodForm(forms.Form):
@@ -64,7 +68,7 @@ def audit_log(request: ConsoleRequest) -> HttpResponse:
     context = {
         "title": "Audit log",
         "rows": rows,
-        "events": [(event, _wording(event), _facts(event), _exception(event)) for event in rows],
+        "events": [(event, _wording(event), _facts(event.facts), _exception(event)) for event in rows],
         "subjects": _SUBJECTS,
         "subject": subject,
         "search": search,
@@ -91,17 +95,20 @@ def _wording(event: AuditEvent) -> str:
     return _WORDING.get(event.verb) or (done if event.entry else f"{done} a {subject}")
 
 
-def _facts(event: AuditEvent) -> str:
-    facts = {
-        name.replace("_", " "): value for name, value in event.facts.items() if name not in _UNSHOWN_FACTS
-    }
-    return " · ".join(
-        name
-        if value is True
-        else f"{name}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
-        for name, value in facts.items()
-        if value
-    )
+def _facts(facts: Mapping[str, Any], separator: str = " · ") -> str:
+    shown = {name.replace("_", " "): value for name, value in facts.items() if name not in _UNSHOWN_FACTS}
+    return separator.join(_fact(name, value) for name, value in shown.items() if value)
+
+
+def _fact(name: str, value: Any) -> str:
+    match value:
+        case True:
+            return name
+        case dict():
+            return _facts(value, ", ")
+        case list():
+            return f"{name}: {', '.join(map(str, value))}"
+    return f"{name}: {value}"
 
 
 def _exception(event: AuditEvent) -> str:

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from governance import actions
 from governance.inspection import inspect_content
 from governance.models import Proposal, Role
-from governance.queries import entries
+from governance.queries import entries, proposals
 from groundbook.console.diffs import changed_fields, compare
 from groundbook.console.editing import pickers, starts
 from groundbook.console.editing.checks import check
@@ -50,9 +50,11 @@ def revise_proposal(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
 @page(Role.EDITOR)
 def check_draft(request: ConsoleRequest, kind: str) -> HttpResponse:
     form = draft_form(request, kind)
-    context: dict[str, Any] = {"form": form, "checks": None}
+    is_new, is_untitled = "new" in request.GET, not request.POST.get("title", "").strip()
+    context: dict[str, Any] = {"form": form, "checks": None, "is_untitled": is_untitled}
     if form.is_valid():
-        context["checks"] = checks = check(request.actor, form.content)
+        context["checks"] = checks = check(request.actor, form.content, is_new=is_new)
+        context["rival"] = _rival(request, form.content.key) if is_new and not is_untitled else None
         context["problems"] = checks.inspection.problems
     if found := pickers.table_named(
         request.actor, request.POST.get("source", ""), request.POST.get("table", "")
@@ -67,6 +69,10 @@ def check_draft(request: ConsoleRequest, kind: str) -> HttpResponse:
 def suggest(request: ConsoleRequest) -> HttpResponse:
     asked = (request.GET.get(name, "")[:500] for name in ("wanted", "typed", "source", "table"))
     return JsonResponse({"suggestions": pickers.suggestions(request.actor, *asked)})
+
+
+def _rival(request: ConsoleRequest, key: str) -> Proposal | None:
+    return proposals(request.actor).filter(entry__key=key, state__in=Proposal.OPEN).first()
 
 
 def _edit(request: ConsoleRequest, start: Start, initial: dict[str, Any]) -> HttpResponse:

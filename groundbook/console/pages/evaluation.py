@@ -1,3 +1,7 @@
+"""Test questions, and how the runs of them went."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -9,32 +13,33 @@ from django.utils import dateformat, timezone
 
 from governance.background import pending_jobs
 from governance.models import Role
-from governance.queries import proposal_with_id
-from groundbook.console.forms import NamesField, validated
+from governance.queries import entries, proposal_with_id
+from groundbook.console.editing.fields import ListField, Repeated, picker
+from groundbook.console.forms import validated
 from groundbook.console.navigation import NavItem, Section
 from groundbook.console.views import ConsoleRequest, action, back, page, paginate, refusals_on, render
 from retrieval.evaluation import actions, queries
 from retrieval.evaluation.actions import NewQuestion
-from retrieval.evaluation.scoring import names_of
+from retrieval.evaluation.scoring import Item
 from retrieval.previews import effects_on_tests
 
 _RUNS_IN_TREND = 60
 
 
+def _names(label: str, wanted: str, help_text: str = "") -> ListField:
+    return ListField(label=label, widget=Repeated(picker(wanted), label), help_text=help_text, required=False)
+
+
 class QuestionForm(forms.Form):
     question = forms.CharField(help_text="As someone would ask an agent.")
-    expected_entries = NamesField(
-        label="Should retrieve these entries",
-        help_text="Keys such as net_revenue, with commas between them.",
-        required=False,
+    expected_entries = _names(
+        "Entries that it should get",
+        "entry",
+        "Type part of a title, or the key of an entry that is yet to come.",
     )
-    expected_tables = NamesField(
-        label="Should retrieve these tables",
-        help_text="As source.table, with commas between them.",
-        required=False,
-    )
-    unwanted_entries = NamesField(label="Should not retrieve these entries", required=False)
-    unwanted_tables = NamesField(label="Should not retrieve these tables", required=False)
+    expected_tables = _names("Tables that it should get", "source.table")
+    unwanted_entries = _names("Entries that it should not get", "entry")
+    unwanted_tables = _names("Tables that it should not get", "source.table")
     unanswerable = forms.BooleanField(label="This workspace cannot answer it", required=False)
 
 
@@ -43,19 +48,18 @@ def evaluation(request: ConsoleRequest) -> HttpResponse:
     runs = list(queries.runs(request.actor)[:_RUNS_IN_TREND])[::-1]
     faults = runs[-1].failures if runs else {}
     cases = sorted(queries.cases(request.actor), key=lambda case: case.id not in faults)
-    rows = [
-        {
-            "case": case,
-            "fault": faults.get(case.id),
-            "expected": names_of(case.expected),
-            "unwanted": names_of(case.unwanted),
-        }
-        for case in cases
-    ]
+    rows = paginate(request, cases)
+    keys = [item for case in rows for item in case.expected | case.unwanted if isinstance(item, str)]
+    named = entries(request.actor).filter(entry__key__in=keys)
+    titles = dict(named.values_list("entry__key", "revision__title"))
     totals = [run.totals for run in runs]
     context = {
         "title": "Evaluation",
-        "rows": paginate(request, rows),
+        "rows": rows,
+        "cases": [
+            (case, faults.get(case.id), _shown(case.expected, titles), _shown(case.unwanted, titles))
+            for case in rows
+        ],
         "last": runs[-1] if runs else None,
         "is_running": pending_jobs(request.actor).filter(name="evaluate").exists(),
         "labels": [dateformat.format(timezone.localtime(run.created_at), "j M H:i") for run in runs],
@@ -70,7 +74,7 @@ def evaluation(request: ConsoleRequest) -> HttpResponse:
 
 @page(Role.EDITOR)
 def new_question(request: ConsoleRequest) -> HttpResponse:
-    form = QuestionForm(request.POST or None, initial=request.GET.dict())
+    form = QuestionForm(request.POST or None, initial={"question": request.GET.get("question", "")})
     if form.is_valid() and (new := validated(form, NewQuestion, form.cleaned_data)):
         with refusals_on(form):
             actions.add_question(request.actor, new)
@@ -96,6 +100,14 @@ def run_evaluation(request: ConsoleRequest) -> HttpResponse:
 def proposal_tests(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     effects = effects_on_tests(request.actor, proposal_with_id(request.actor, proposal_id))
     return render(request, "console/evaluation/effects.html", {"effects": effects})
+
+
+def _shown(items: Collection[Item], titles: Mapping[str, str]) -> dict[str, list[Any]]:
+    """An entry that nobody has written yet has no title."""
+    return {
+        "entries": sorted((item, titles.get(item, "")) for item in items if isinstance(item, str)),
+        "tables": sorted(item for item in items if not isinstance(item, str)),
+    }
 
 
 navigation = [NavItem("Evaluation", "evaluation", "fact_check", Section.AGENTS, order=30)]

@@ -5,14 +5,23 @@ from django.contrib import messages
 from django.contrib.auth.forms import UsernameField
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import path
 
 from governance import actions, queries
 from governance.errors import ConflictError, InvalidError
 from governance.models import Member, Role
 from groundbook.console import setup
 from groundbook.console.navigation import NavItem, Section
-from groundbook.console.views import ConsoleRequest, action, back, page, paginate, refusals_on, render
+from groundbook.console.views import (
+    ConsoleRequest,
+    action,
+    back,
+    page,
+    paginate,
+    refusals_on,
+    render,
+    show_secret,
+)
 
 
 class MemberForm(forms.Form):
@@ -104,15 +113,13 @@ def change_team(request: ConsoleRequest, team: str) -> HttpResponse:
 
 
 def _invitation(request: ConsoleRequest, member: Member) -> HttpResponse:
-    """In the reply itself, not after a redirect, so that the link is stored nowhere."""
-    link = request.build_absolute_uri(setup.invite(request.actor, member))
-    context = {
-        "title": f"Send {member.name} this link",
-        "about": "They choose their password there. It works once, for a week.",
-        "secret": link,
-        "done": reverse("console:members"),
-    }
-    return render(request, "console/settings/secret.html", context)
+    return show_secret(
+        request,
+        request.build_absolute_uri(setup.invite(request.actor, member)),
+        title=f"Send {member.name} this link",
+        about="They choose their password there. It works once, for a week.",
+        back_to="members",
+    )
 
 
 navigation = [

@@ -92,7 +92,7 @@ def report_wrong(request: ConsoleRequest, receipt_id: UUID) -> HttpResponse:
                 reported = report_correction(request.actor, report)
                 messages.success(request, _OUTCOMES[reported.outcome])
                 return redirect("console:proposal", reported.proposal)
-    context = {"title": "Correct an answer", "form": form, "question": opened.question}
+    context = {"title": "Correct an answer", "form": form, "receipt": opened}
     return render(request, "console/playground/wrong.html", context)
 
 

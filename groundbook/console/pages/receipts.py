@@ -1,3 +1,5 @@
+"""What was asked, and what shaped each answer."""
+
 from uuid import UUID
 
 from django.http import HttpResponse

@@ -138,13 +138,14 @@ def _standing(request: ConsoleRequest, found: Proposal) -> dict[str, Any]:
     """Who is waited for, and what this person may do."""
     actor, member = request.actor, request.member
     panel = panels(actor, [found])[found.id]
+    others = sorted(person.name for person in panel.awaited - {member})
     basis = panel.approvals.get(member)
     with suppress(ForbiddenError):
         basis = panel.basis_for(member)
     return {
         "checks": None if found.retires else check(actor, found.head.content),
         "obstacle": actions.obstacle_to_approval(actor, found),
-        "awaited": sorted(person.name for person in panel.awaited),
+        "awaited": ["you", *others] if member in panel.awaited else others,
         "basis": basis,
         "may_withdraw": actor.is_admin or found.author == member,
     }

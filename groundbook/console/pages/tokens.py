@@ -6,13 +6,13 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import path
 from django.utils import timezone
 
 from governance import actions, queries
 from groundbook.console.forms import DayField, start_of
 from groundbook.console.navigation import NavItem, Section
-from groundbook.console.views import ConsoleRequest, action, page, paginate, refusals_on, render
+from groundbook.console.views import ConsoleRequest, action, page, paginate, refusals_on, render, show_secret
 
 
 class TokenForm(forms.Form):
@@ -40,13 +40,7 @@ def tokens(request: ConsoleRequest) -> HttpResponse:
                 request.actor, request.member.name, expires_at=day and start_of(day), **options
             )
             about = "Copy it now. Groundbook keeps only a hash, so it cannot be shown again."
-            shown = {
-                "title": "Your new token",
-                "about": about,
-                "secret": text,
-                "done": reverse("console:tokens"),
-            }
-            return render(request, "console/settings/secret.html", shown)
+            return show_secret(request, text, title="Your new token", about=about, back_to="tokens")
     rows = paginate(request, queries.tokens(request.actor))
     context = {"title": "Tokens", "form": form, "rows": rows, "now": timezone.now()}
     return render(request, "console/settings/tokens.html", context)

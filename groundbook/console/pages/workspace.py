@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 
 from governance import actions
@@ -17,7 +17,7 @@ from governance.models import Role, Webhook
 from governance.roster import Roster
 from groundbook.console.forms import choices_of, offer, validated
 from groundbook.console.navigation import NavItem, Section
-from groundbook.console.views import ConsoleRequest, action, page, refusals_on, render
+from groundbook.console.views import ConsoleRequest, action, page, refusals_on, render, show_secret
 
 
 class WorkspaceForm(forms.Form):
@@ -68,13 +68,13 @@ def workspace(request: ConsoleRequest) -> HttpResponse:
         return redirect("console:workspace")
     if webhook_form.is_valid():
         with refusals_on(webhook_form):
-            shown = {
-                "title": "The webhook's signing secret",
-                "about": "Every digest is signed with it. Slack does not need it. It is shown only now.",
-                "secret": actions.set_webhook(actor, webhook_form.cleaned_data["url"]),
-                "done": reverse("console:workspace"),
-            }
-            return render(request, "console/settings/secret.html", shown)
+            return show_secret(
+                request,
+                actions.set_webhook(actor, webhook_form.cleaned_data["url"]),
+                title="The webhook's signing secret",
+                about="Every digest is signed with it. Slack does not need it. It is shown only now.",
+                back_to="workspace",
+            )
     webhook = Webhook.objects.filter(workspace=actor.workspace).first()
     context = {"title": "Workspace", "form": form, "webhook_form": webhook_form, "webhook": webhook}
     return render(request, "console/settings/workspace.html", context)

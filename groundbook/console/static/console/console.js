@@ -9,7 +9,20 @@ function on(type, selector, handle) {
 }
 
 on("click", "[data-confirm]", (button, event) => confirm(button.dataset.confirm) || event.preventDefault());
-on("change", "form[data-autosubmit] select", (select) => select.form.requestSubmit());
+
+// Each arrow key changes a closed select, so a choice by keyboard waits for the form's button.
+let isPointing = false;
+for (const type of ["pointerdown", "keydown"]) document.addEventListener(type, () => (isPointing = type === "pointerdown"));
+on("change", "form[data-autosubmit] select", (select) => isPointing && select.form.requestSubmit());
+
+// Reloading the answer to a POST would send it again, and going back to it would show the browser's error page.
+const address = document.querySelector("[data-address]")?.dataset.address;
+if (address) history.replaceState(null, "", address);
+
+// In a narrow window the menu lies over the page.
+function followMenu(isOpen) {
+  document.querySelector(isOpen ? ".sidebar nav a" : "#open-menu").focus();
+}
 
 function followTicks(all, changed) {
   const boxes = [...all.form.elements].filter((box) => box.name === all.dataset.tickAll && !box.disabled);
