@@ -26,7 +26,7 @@ _REVIEWED_HERE = 0.2
 _TRACK_RECORD = 0.3
 
 # The least chance and evidence that an entry needs to be served.
-_OF_THE_TOP = (0.005, 0.22)
+_OF_THE_TOP = (0.01, 0.22)
 _OF_THE_REST = (0.035, 0.46)
 _TOP_SHARE = 0.02
 _CONVINCING = 0.6

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from matching.spelling import name_words, spelled_out
+from matching.words import stem
 from schema_recall.catalog import Column, Table, TableName
 from schema_recall.joins import TableRef
 
@@ -15,6 +16,8 @@ _MAX_TEXT_WORDS = 40
 _MAX_ABOUT = 200  # characters
 _MAX_VALUES = 50
 _MAX_COLUMNS_EMBEDDED = 60
+_MAX_ROLES = 20
+_KEY_WORDS = frozenset({"id", "key", "code", "number", "fk", "sk", "uuid"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class Kind(IntEnum):
     VALUE = 3
     TEXT = 4
     PLACE = 5  # the source, database or schema
+    ROLE = 6  # what a key calls the table that it refers to: an employee is a customer's support rep
 
 
 class Phrase(NamedTuple):
@@ -62,6 +66,15 @@ def phrases_of(source: str, table: Table, notes: Sequence[Note], keys: Collectio
             if any(map(str.isalpha, value))
         ]
     return [phrase for phrase in phrases if phrase.words]
+
+
+def roles_of(table: Table, keys: Iterable[str]) -> list[Phrase]:
+    """`keys` are the names of the columns that refer to the table."""
+    plain = {*map(stem, name_words(table.name)), *_KEY_WORDS}
+    roles = (
+        tuple(word for word in _short(key) if stem(word) not in plain and word.isalpha()) for key in keys
+    )
+    return [Phrase(Kind.ROLE, role) for role in dict.fromkeys(roles) if role][:_MAX_ROLES]
 
 
 def table_text(source: str, table: Table, notes: Sequence[Note] = ()) -> str:

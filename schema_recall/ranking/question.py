@@ -18,26 +18,30 @@ MAX_WORDS = 48
 # Words that say what to do with data, and only now and then name it.
 _OPERATION_WORDS = """
     above across after along alphabetical amount appear ascending associated average before belong below
-    between biggest bottom calculate compare compute contain corresponding count descending different
+    best between biggest bottom calculate compare compute contain corresponding count descending different
     display distinct down during equal ever exactly exclude fewer fewest find first get greater greatest
     higher highest identify include indicate information larger largest least less lower lowest maximum
-    mean mention minimum more most number once one ones other out over per percent percentage proportion
-    provide ratio respective retrieve row same smaller smallest sort sum ten three top total two under
-    unique up within without write
+    mean mention minimum more most never number often once one ones other out over per percent percentage
+    popular proportion provide ratio respective retrieve row same smaller smallest sort sum ten three top
+    total two under unique up within without worst write
 """
 _OPERATIONS = frozenset(map(stem, _OPERATION_WORDS.split()))
+_GRAIN = (
+    r"\b(?:daily|weekly|monthly|quarterly|yearly|over time|trends?"
+    r"|(?:by|per|each) (?:day|week|month|quarter))\b"
+)
 # These are things too: "list the mailing lists", "orders in order of size".
 _COMMAND = re.compile(
     r"(?:^|[.,;:?!] |\b(?:please|and|also|then|you) )"
     r"(?:list|show|state|return|format|name|report)\b(?! of| and|,)"
-    r"|\b(?:group|grouped|order) by\b|\b(?:in|\w+scending|alphabetical) order\b",
+    rf"|\b(?:group|grouped|order) by\b|\b(?:in|\w+scending|alphabetical) order\b|{_GRAIN}",
     re.IGNORECASE,
 )
 _LITERAL = re.compile(r"""["“][^"”]{1,80}["”]|(?<!\w)['‘][^'’]{1,80}['’](?!\w)|(?<=[^.?!\s] )[A-Z]\w*""")
 _IMPLIED = {
     "year": re.compile(r"\b(?:1[89]|20)\d\d\b"),
     "date": re.compile(
-        rf"{RELATIVE_PERIOD.pattern}|\b(?:(?:1[89]|20)\d\d|when|latest|earliest|recent"
+        rf"{RELATIVE_PERIOD.pattern}|{_GRAIN}|\b(?:(?:1[89]|20)\d\d|when|latest|earliest|recent"
         r"|january|february|march|april|june|july|august|september|october|november|december)\b",
         re.IGNORECASE,
     ),

@@ -8,14 +8,14 @@ import numpy as np
 from schema_recall.joins import TableRef
 from schema_recall.ranking.arrays import Integers
 from schema_recall.ranking.columns import Chosen, column_features, rank_columns
-from schema_recall.ranking.confidence import confidence_features
+from schema_recall.ranking.confidence import confidence_in
 from schema_recall.ranking.evidence import gather_evidence
 from schema_recall.ranking.linking import bridges_among, joins_among, with_bridges
 from schema_recall.ranking.question import Question
 from schema_recall.ranking.results import RankedTable, Ranking
 from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.scoring import score, with_standing
-from schema_recall.ranking.sets import Sets, choose, search
+from schema_recall.ranking.sets import Sets, choose, search_past_summaries
 from schema_recall.ranking.shortlist import shortlist
 from schema_recall.ranking.votes import Vote
 from schema_recall.ranking.weights import chance, fitted_weights, weigh
@@ -42,10 +42,10 @@ def rank_tables(
     if not (wanted or len(listed.matches.words) or listed.poll.tables):
         return Ranking()
     evidence = gather_evidence(question, index, listed)
-    sets = search(with_standing(score(evidence, weights), question, index, listed.tables, len(wanted)))
-    confidence = float(
-        chance(weigh(confidence_features(question, evidence, sets.needed), weights.confidence))
-    )
+    scores = with_standing(score(evidence, weights), question, index, listed.tables, len(wanted))
+    is_summary = index.facts["is_summary"][listed.tables] & (np.arange(len(listed.tables)) >= len(wanted))
+    sets = search_past_summaries(scores, is_summary)
+    confidence = confidence_in(question, evidence, sets.needed, weights)
     if limit < 1:
         return Ranking(confidence=confidence)
 

@@ -15,15 +15,16 @@ from schema_recall.ranking.vocabulary import Vocabulary
 
 POSTING = np.dtype([("word", "i4"), ("table", "i4"), ("weight", "f4")])
 # What a word is worth to a table, by where the table has it.
-KIND_WEIGHTS = np.array(
-    [
-        {Kind.NAME: 1, Kind.COLUMN: 0.85, Kind.KEY: 0.6, Kind.VALUE: 0.8, Kind.TEXT: 0.5, Kind.PLACE: 0.0}[
-            kind
-        ]
-        for kind in Kind
-    ],
-    np.float32,
-)
+_WORTH = {
+    Kind.NAME: 1,
+    Kind.COLUMN: 0.85,
+    Kind.KEY: 0.6,
+    Kind.VALUE: 0.8,
+    Kind.TEXT: 0.5,
+    Kind.PLACE: 0,
+    Kind.ROLE: 0.85,
+}
+KIND_WEIGHTS = np.array([_WORTH[kind] for kind in Kind], np.float32)
 _MIN_EMBEDDED_SHARE = 0.9  # tables without vectors rank last, so with many of them words alone do better
 
 

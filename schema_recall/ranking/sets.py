@@ -4,7 +4,7 @@ A table's chance of being needed is the summed chance of the sets that hold it. 
 matches no word gets in, and why a second table for a word that is already covered does not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ MAX_SIZE = 7
 _BEAM = 32
 _SPARE = 8
 _MIN_CHANCE = 0.015
+_NEVER = -100.0
 _NEGLIGIBLE = 7.0  # larger sets are not tried once the best of a size is this far behind, in log odds
 
 
@@ -86,6 +87,23 @@ def search(scores: Scores, keep: int = 200) -> Sets:
         attachment = np.maximum(attachment[parents], scores.pairs[added]) if size > 1 else scores.pairs[added]
     return Sets(
         np.concatenate([sets.members for sets in found]), np.concatenate([sets.scores for sets in found])
+    )
+
+
+def search_past_summaries(scores: Scores, is_summary: NDArray[np.bool_]) -> Sets:
+    """A summary view has the question's very words, but often not its grain.
+
+    So the sets that do without one get at least half of the chance.
+    """
+    sets = search(scores)
+    summarised = sets.members[:, is_summary].any(axis=1)
+    if is_summary.all() or sets.chances @ summarised <= 0.5:
+        return sets
+    detailed = search(replace(scores, each=np.where(is_summary, _NEVER, scores.each)))
+    halves = (sets.scores[summarised], detailed.scores)
+    return Sets(
+        np.concatenate([sets.members[summarised], detailed.members]),
+        np.concatenate([half - np.logaddexp.reduce(half) for half in halves]),
     )
 
 

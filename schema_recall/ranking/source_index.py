@@ -1,6 +1,7 @@
 """One source as arrays. Tables, words and vectors are numbered from 0 here; `combine` renumbers them."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from schema_recall.joins.families import Family, find_families, heads_of_members
 from schema_recall.joins.inference import type_family
 from schema_recall.ranking.arrays import Floats, PackedVectors, Records
 from schema_recall.ranking.copies import find_copies, find_upstream
-from schema_recall.ranking.phrases import PHRASE_LENGTH, Note, column_text, phrases_of, table_text
+from schema_recall.ranking.phrases import PHRASE_LENGTH, Note, column_text, phrases_of, roles_of, table_text
 from schema_recall.usage import Usage
 
 NO_WORD = -1
@@ -23,6 +24,7 @@ TABLE = np.dtype(
     [
         ("degree", "f4"),  # how many tables it joins
         ("use", "f4"),  # the logarithm of its use, over that of the source's average table
+        ("is_summary", "?"),  # a view that groups rows
     ]
 )
 COLUMN = np.dtype(
@@ -51,6 +53,7 @@ LINK = np.dtype([("table", "i4"), ("other", "i4"), ("known", "f4"), ("inferred",
 SHARED_KEY = np.dtype([("table", "i4"), ("key", "i4"), ("rarity", "f4")])
 
 _NO_USAGE = Usage()
+_GROUPS = re.compile(r"\bgroup\s+by\b", re.IGNORECASE)
 _LABELS = frozenset({"name", "title", "surname", "forename", "label"})
 
 
@@ -189,11 +192,17 @@ def _phrases(
     words: dict[str, int],
 ) -> Iterator[tuple[object, ...]]:
     keys: defaultdict[TableName, set[str]] = defaultdict(set)
+    referring: defaultdict[TableName, list[str]] = defaultdict(list)
     for join in graph.joins:
         if join.left.source == graph.source:
             keys[join.left.table].update(join.left.columns)
+        refers = join.cardinality is Cardinality.MANY_TO_ONE and not join.crosses_sources
+        if refers and join.left.columns != join.right.columns:
+            referring[join.right.table] += join.left.columns
     for number, table in enumerate(tables):
-        for phrase in phrases_of(graph.source, table, notes[table.full_name], keys[table.full_name]):
+        name = table.full_name
+        own = phrases_of(graph.source, table, notes[name], keys[name])
+        for phrase in (*own, *roles_of(table, referring[name])):
             ids = [words.setdefault(word, len(words)) for word in phrase.words]
             share = use.share(number, table.columns[phrase.column].name) if phrase.column >= 0 else 0.0
             padded = ids + [NO_WORD] * (PHRASE_LENGTH - len(ids))
@@ -204,7 +213,8 @@ def _facts(tables: Sequence[Table], graph: JoinGraph, use: _Use) -> Iterator[tup
     average = use.tables.total() / max(1, len(tables))
     for number, table in enumerate(tables):
         relative_use = math.log((use.tables[number] + 1) / (average + 1))
-        yield len(graph.neighbours(table.full_name)), min(max(relative_use, -3), 3)
+        is_summary = _GROUPS.search(table.definition) is not None
+        yield len(graph.neighbours(table.full_name)), min(max(relative_use, -3), 3), is_summary
 
 
 def _columns(tables: Sequence[Table], use: _Use, names: dict[str, int]) -> Iterator[tuple[object, ...]]:

@@ -9,13 +9,14 @@ import numpy as np
 from cachetools import LRUCache
 
 from matching.spelling import abbreviates, is_common_word
+from matching.trade_words import kept_as
 from matching.words import stem
 from schema_recall.ranking.arrays import Floats, Integers, best
 from schema_recall.ranking.question import Question
 
 _UNRELATED = 0.28  # of the way from a word's mean cosine to 1; each embedder has its own mean
 _MAX_SIMILAR = 24
-_ABBREVIATION = _DERIVED = 0.7
+_ABBREVIATION = _DERIVED = _TRADE_WORD = 0.7
 _COMPOUND = 0.8
 
 
@@ -69,6 +70,8 @@ class Vocabulary:
         for number in self._unusual.get(word[:1], ()):
             if abbreviates(self.words[number], word):
                 matches[number] = max(_ABBREVIATION, matches.get(number, 0))
+        for kept in kept_as(word):
+            matches |= {n: max(_TRADE_WORD, matches.get(n, 0)) for n in self._by_stem.get(kept, ())}
         matches |= dict.fromkeys(self._by_stem.get(stem(word), ()), 1.0)
         with self._lock:
             self._cache[key] = matches
