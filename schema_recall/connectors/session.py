@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, TypeVar
 
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError
@@ -22,10 +22,16 @@ def on_warehouse(address: Address, seconds: int, work: Callable[[Link], T]) -> T
     """`work` runs in another thread, so it must not use Groundbook's own database."""
     outcome: Future[T] = Future()
     opened: list[Any] = []
+    given_up = Event()
+
+    def unless_given_up(link: Link) -> T:
+        if given_up.is_set():  # it connected too late, so nothing would interrupt the work
+            raise TimeoutError
+        return work(link)
 
     def run() -> None:
         try:
-            outcome.set_result(_connected(address, seconds, work, opened))
+            outcome.set_result(_connected(address, seconds, unless_given_up, opened))
         except Exception as error:  # noqa: BLE001 - drivers share no base class
             outcome.set_exception(explained(address, error))
 
@@ -37,6 +43,7 @@ def on_warehouse(address: Address, seconds: int, work: Callable[[Link], T]) -> T
             raise TimeoutError
         return outcome.result(deadline - time.monotonic())
     except TimeoutError:
+        given_up.set()
         for connection in opened:
             with suppress(Exception):  # it may have closed meanwhile
                 address.warehouse.interrupt(connection)

@@ -92,6 +92,7 @@ def test_a_slow_query_is_stopped(url):
         "mysql": "SELECT count(*) FROM seq_1_to_100000 a, seq_1_to_100000 b WHERE a.seq + b.seq = 0",
     }
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    run_query(address(url), "SELECT 1")  # loading the driver must not use up the second
 
     with pytest.raises(WarehouseError, match=r"within 1 second|time"):
         run_query(address(url), slow.get(address(url).warehouse.dialect, endless), seconds=1)
@@ -105,6 +106,19 @@ def test_a_server_that_never_answers_is_given_up(scheme):
         url = f"{scheme}://reader:hunter2@127.0.0.1:{silent.getsockname()[1]}/shop"
         with pytest.raises(WarehouseError, match=r"within 1 second|timed out"):
             scan(address(url), "w", SchemaFilter(), 1)
+
+
+def test_work_is_not_started_on_a_connection_that_opens_too_late(tmp_path, monkeypatch):
+    sqlite3.connect(tmp_path / "shop.db").close()
+    slow, started, given_up = address(f"sqlite:///{tmp_path}/shop.db"), [], threading.Event()
+    monkeypatch.setattr(type(slow.warehouse), "prepare", lambda *_: given_up.wait(60))
+
+    with pytest.raises(WarehouseError, match="within 1 second"):
+        on_warehouse(slow, 1, started.append)
+    given_up.set()
+
+    eventually(lambda: all(thread.name != "warehouse" for thread in threading.enumerate()), 20)
+    assert started == []
 
 
 POSTGRES = """

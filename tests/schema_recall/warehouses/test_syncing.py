@@ -207,14 +207,17 @@ def test_a_source_is_synced_on_its_schedule(company, warehouse, every, later, ta
 
 
 def test_a_scan_is_dropped_if_its_source_was_disconnected_meanwhile(company, warehouse, monkeypatch):
+    scans = []
+
     def slow_scan(*arguments, scan=syncing.scan):
-        found = scan(*arguments)
+        scans.append(scan(*arguments))
         warehouse.admin.call("DELETE", "sources/shop/connection")
-        return found
+        return scans[-1]
 
     monkeypatch.setattr(syncing, "scan", slow_scan)
 
     assert warehouse.connect()["tables"] == 0
+    assert len(scans) == 1
 
 
 def test_the_operators_limits_hold_for_sources_that_are_already_connected(warehouse, settings):
