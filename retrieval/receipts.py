@@ -112,7 +112,7 @@ def _visible_sources(actor: Actor, sources: list[TracedSource]) -> list[TracedSo
 def _visible_entries(actor: Actor, entries: list[TracedEntry]) -> list[OpenedEntry]:
     found = Revision.objects.filter(workspace=actor.workspace, id__in=[entry.revision for entry in entries])
     today = {row.pop("id"): row for row in map(dict, found.values("id", "title", "erased"))}
-    approved = approvers(actor, list(today))
+    approved = approvers(actor, [entry.revision for entry in entries if entry.revision in today])
     return [
         OpenedEntry(**dict(entry) | today[entry.revision], approvers=approved[entry.revision])
         for entry in entries

@@ -75,7 +75,10 @@ class Installation:
 
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=False)
+        unpooled = httpx.Limits(max_keepalive_connections=0)  # the server may be closing an idle one
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, limits=unpooled, trust_env=False
+        )
 
 
 @pytest.fixture(scope="session")

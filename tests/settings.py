@@ -6,6 +6,8 @@ import tempfile
 os.environ["GROUNDBOOK_HOME"] = tempfile.mkdtemp(prefix="groundbook-test-")
 for variable in ("DATABASE_URL", "REDIS_URL"):
     os.environ.pop(variable, None)
+# A busy machine must not change an answer.
+os.environ["GROUNDBOOK_EMBEDDING_TIMEOUT"] = os.environ["GROUNDBOOK_CONTEXT_TIMEOUT"] = "60"
 
 from groundbook.settings import *  # noqa: E402, F403
 

@@ -12,12 +12,13 @@ from tests.installation import Installation, eventually
 TERM = {"kind": "dictionary", "key": "churn", "title": "Churn", "body": "Customers lost in a month."}
 
 
-def alive(processes):
+def alive(processes, fact="name"):
+    """That fact of each process which still runs."""
     running = []
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                running.append(process)
+                running.append(getattr(process, fact)())
     return running
 
 
@@ -38,15 +39,13 @@ def test_data_survives_a_crash_and_a_move_and_a_stop_leaves_nothing(tmp_path, po
         token = admin.headers["Authorization"].split()[1]
         admin.post("imports", json={"entries": [TERM], "approve": True}).raise_for_status()
         processes = family(first)
-        listening = {
-            each.laddr.ip for p in alive(processes) for each in p.net_connections() if each.status == "LISTEN"
-        }
-        assert listening == {"127.0.0.1"}
+        sockets = [each for held in alive(processes, "net_connections") for each in held]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
         postmaster = int((Postgres(Home(first.home)).folder / "postmaster.pid").read_text().split()[0])
         first.process.kill()
         psutil.Process(postmaster).kill()
-        eventually(lambda: [process.name() for process in alive(processes)] == ["redis-server"])
+        eventually(lambda: alive(processes) == ["redis-server"])
 
     with first.serving():
         assert answer(first.client(token)) == ["churn"]

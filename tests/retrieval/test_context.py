@@ -296,7 +296,7 @@ def test_rules_follow_their_table_when_it_gains_a_schema(shop):
 
 
 def test_a_long_wait_for_the_index_is_refused_plainly(shop, settings, monkeypatch):
-    settings.CONTEXT_TIMEOUT = 0.01
+    settings.CONTEXT_TIMEOUT = 0.2
     with (loading := Lock()):
         monkeypatch.setattr(library, "Lock", lambda: loading)
         described, context = shop.agent.send("GET", "sources/shop/table?table=orders"), shop.ask("Orders?")

@@ -133,5 +133,5 @@ def test_a_time_out_gives_an_explicit_lack_of_context(settle, settings):
     assert (context["status"], codes(context)) == ("no_context", ["timed-out"])
     assert (context["entries"], context["tables"]) == ([], [])
     assert "do not guess" in context["text"]
-    settings.CONTEXT_TIMEOUT = 10
+    settings.CONTEXT_TIMEOUT = 60
     assert keys(shop.ask("How many active customers are there?")) == ["active_customer"]

@@ -72,7 +72,7 @@ def revert(request: ApiRequest, key: str, to: Reversion) -> Status[ProposalOut]:
 
 
 @router.post("entries/{key}/retire", response={204: None})
-def retire(request: ApiRequest, key: str, why: Retirement = Retirement()) -> Status[None]:
+def retire(request: ApiRequest, key: str, why: Retirement = Retirement()) -> Status[None]:  # noqa: B008
     actions.retire(request.actor, key, reason=why.reason)
     return Status(204, None)
 

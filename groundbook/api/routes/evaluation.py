@@ -61,7 +61,7 @@ def remove_test_question(request: ApiRequest, question_id: UUID) -> Status[None]
 
 
 @router.post("evaluations", response={201: Report})
-def evaluate(request: ApiRequest, limits: Limits = Limits()) -> Status[Report]:
+def evaluate(request: ApiRequest, limits: Limits = Limits()) -> Status[Report]:  # noqa: B008
     """Ask every test question now, as you."""
     return Status(201, actions.evaluate(request.actor, limits))
 

@@ -40,7 +40,7 @@ def test_no_generated_request_is_a_server_error(company, ids, one_connection, se
     document = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", get_wsgi_application())
     operations = [found.ok() for found in document.get_all_operations()]
     assert len(operations) > 50
-    failures = set()
+    failures, statuses = set(), set()
 
     for operation in operations:
         for mode in GenerationMode:
@@ -59,7 +59,8 @@ def test_no_generated_request_is_a_server_error(company, ids, one_connection, se
                         name: ids.get(name, v) for name, v in case.path_parameters.items()
                     }
                 with transaction.atomic():
-                    if case.call(headers=headers).status_code >= 500:
+                    statuses.add(status := case.call(headers=headers).status_code)
+                    if status >= 500:
                         failures.add(
                             f"{case.operation.label} {case.path_parameters} {case.query} {case.body!r}"
                         )
@@ -68,3 +69,4 @@ def test_no_generated_request_is_a_server_error(company, ids, one_connection, se
             attempt()
 
     assert not failures, "\n".join(failures)
+    assert {200, 422} <= statuses  # the requests got past authentication

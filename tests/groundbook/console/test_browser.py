@@ -11,6 +11,7 @@ from tests.groundbook.console.shop import DDL
 
 PASSWORD = "seven green ledgers"
 FLAGS = ["--disable-background-networking", "--disable-component-update"]
+SUPERSEDED = ("htmx:afterRequest", "htmx:sendAbort")  # logged when a newer check replaces one under way
 expect.set_options(timeout=30_000)
 
 
@@ -55,11 +56,12 @@ def new_page(chromium, live):
     yield open_page
     for context in contexts:
         context.close()
-    assert faults == []
+    assert [fault for fault in faults if fault not in SUPERSEDED] == []
 
 
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
+    page.wait_for_load_state()  # or typing could come before the next page's scripts
 
 
 def sign_in(page, name):
@@ -101,6 +103,7 @@ def test_an_edit_is_sent_back_then_approved_then_served(new_page, admin):
     press(analyst, "Define your top metrics", "link")
     analyst.get_by_label("Title").fill("Revenue")
     analyst.get_by_label("Table", exact=True).fill("ord")
+    expect(analyst.locator("#suggestions option")).to_have_count(1)
     expect(analyst.locator("#suggestions option")).to_have_attribute("value", "orders")
     analyst.get_by_label("Table", exact=True).fill("orders")
     analyst.get_by_label("Expression").fill("SUM(amont)")

@@ -143,10 +143,9 @@ def test_a_request_needs_a_token_and_this_site(live, shop, headers, status):
         "Accept": "application/json, text/event-stream",
     }
 
-    assert (
-        httpx.post(f"{live.url}/mcp", json=PING, headers=usual | headers, trust_env=False).status_code
-        == status
-    )
+    reply = httpx.post(f"{live.url}/mcp", json=PING, headers=usual | headers, timeout=60, trust_env=False)
+
+    assert reply.status_code == status
 
 
 def test_the_example_feeds_findings_back_until_the_sql_passes(live, shop):
