@@ -69,4 +69,4 @@ def test_no_generated_request_is_a_server_error(company, ids, one_connection, se
             attempt()
 
     assert not failures, "\n".join(failures)
-    assert {200, 422} <= statuses  # the requests got past authentication
+    assert {200, 400} <= statuses  # the requests got past authentication
