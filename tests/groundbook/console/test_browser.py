@@ -44,11 +44,15 @@ def new_page(chromium, live):
     """Opens pages with sessions of their own. None may log an error or call another host."""
     faults, contexts = [], []
 
-    def open_page(**options):
+    def open_page(*, expected_error=None, **options):
+        def note_error(message):
+            if message.type == "error" and not (expected_error and expected_error in message.text):
+                faults.append(message.text)
+
         contexts.append(chromium.new_context(base_url=live.url, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("console", note_error)
         page.on("request", lambda request: request.url.startswith(live.url) or faults.append(request.url))
         page.on("dialog", lambda dialog: dialog.accept())
         return page
@@ -147,6 +151,26 @@ def test_an_edit_is_sent_back_then_approved_then_served(new_page, admin):
     answer = ask(analyst, "What was our revenue?")
     expect(answer).to_contain_text("revenue v3")
     expect(answer).to_contain_text("NOT customers.is_test")
+
+
+def test_a_draft_outlasts_a_new_sign_in_and_is_sent_once(new_page, admin):
+    page = sign_in(new_page(expected_error="status of 401"), admin)
+    page.goto("/console/evaluation/new/")
+    page.get_by_label("Question", exact=True).fill("How many orders came in?")
+    table = page.get_by_label("Tables that it should get", exact=True)
+    table.fill("ord")
+    expect(page.locator("#suggestions option")).to_have_attribute("value", "shop.orders")
+    table.fill("shop.orders")
+
+    page.context.clear_cookies()
+    press(page, "Add the question")
+    expect(page.get_by_role("alert")).to_contain_text("You are signed out.")
+
+    sign_in(page.context.new_page(), admin)
+    page.get_by_role("button", name="Add the question").evaluate("send => { send.click(); send.click(); }")
+    expect(page.get_by_text("The test question is added.")).to_be_visible()
+    expect(page.get_by_role("row", name="How many orders came in?")).to_contain_text(["orders in shop"])
+    expect(page.get_by_role("button", name="Remove")).to_have_count(1)
 
 
 def test_by_keyboard_alone_in_the_dark(new_page, admin):
