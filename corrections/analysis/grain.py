@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from corrections.analysis.effort import spend
 from corrections.analysis.keys import Keys
-from corrections.analysis.shapes import aggregates_in, bare, grouping_of, relations_in, shape
+from corrections.analysis.shapes import aggregates_in, bare, grouping_of, is_null_test, relations_in, shape
 from schema_recall.sql import Resolution
 from schema_recall.sql.resolution import Binding, Block, Relation
 
@@ -96,8 +96,7 @@ class Grain:
         spend(len(self.block.relations) // 4)
         where = self.block.select.args.get("where")
         return join.side == "LEFT" and any(
-            isinstance(condition, exp.Is)
-            and isinstance(condition.expression, exp.Null)
+            is_null_test(condition)
             and not condition.args.get("negate")
             and condition.find_ancestor(exp.Where, exp.Join) is where
             and (binding := self.found.binding(condition.this)) is not None

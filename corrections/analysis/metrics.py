@@ -42,8 +42,8 @@ def metric_mismatches(found: Resolution, measures: Sequence[Measure], catalog: C
             difference = f"is computed from {measure.rows.table}, which this query does not read."
             yield _finding(measure, difference, None)
     clocks = {column for each in comparisons for column in each.time}
+    is_part = len(comparisons) > 1
     for each in comparisons:
-        is_part = len(comparisons) > 1
         for difference, node in (
             *each.in_aggregates(is_part=is_part),
             *each.in_scale(),
@@ -69,6 +69,7 @@ class _Comparison:
         self.catalog = catalog
         self.reads = reads
         self.defined = self._resolve(measure.expression)
+        self.factors = sorted(_factors(self.defined))
         self.time = (
             self._resolve(measure.rows.time_column).columns if measure.rows.time_column else frozenset()
         )
@@ -80,7 +81,7 @@ class _Comparison:
             (read, node) for read in self.reads for block, _ in read.path for node in aggregates_in(block)
         ]
         for wanted in defined.tree.find_all(exp.AggFunc) if defined.tree else ():
-            same = self._essence(wanted, defined)
+            same = self._essence(wanted, defined, *_argument(wanted, defined))
             alike = [use for use in present if same in self._readings(*use, is_part=is_part)]
             if not alike:
                 nearest = next((node for _, node in present if node.key == wanted.key), None)
@@ -102,7 +103,7 @@ class _Comparison:
     def in_scale(self) -> Iterator[Difference]:
         """As when cents are divided by 100, or a monthly fee is multiplied by 12."""
         present = {scale for factor in _factors(self.found) for scale in factor.readings}
-        for factor in sorted(_factors(self.defined)):
+        for factor in self.factors:
             if factor.readings[-1] not in present:
                 fault = (
                     "has the factor {:g} the wrong way round"
@@ -143,15 +144,14 @@ class _Comparison:
         """What one of the query's aggregates can stand for."""
         distinct, value = _argument(aggregate, self.found)
         values = [value, *_in_branch(value, read, self.found), *_joined_equals(value, read, self.found)]
-        readings = {self._essence(aggregate, self.found, each) for each in values}
+        readings = {self._essence(aggregate, self.found, distinct, each) for each in values}
         if is_part and isinstance(aggregate, exp.Avg) and not distinct:
-            readings |= {"rows", self._essence(exp.Sum(), self.found, value)}
+            readings |= {"rows", self._essence(exp.Sum(), self.found, distinct, value)}
         return readings
 
-    def _essence(self, aggregate: exp.Expr, found: Resolution, value: exp.Expr | None = None) -> Hashable:
+    def _essence(self, aggregate: exp.Expr, found: Resolution, distinct: bool, value: exp.Expr) -> Hashable:
         """An aggregate without the conditions that choose its rows, and with one spelling for counting."""
-        distinct, own = _argument(aggregate, found)
-        value = self._unscaled(value or own)
+        value = self._unscaled(value)
         origin = found.origin(value)
         is_key = origin and (origin.table, (origin.column,)) == (self.table.full_name, self.table.primary_key)
         is_every_row = not distinct and isinstance(value, exp.Star | exp.Literal)
@@ -165,7 +165,7 @@ class _Comparison:
 
     def _unscaled(self, value: exp.Expr) -> exp.Expr:
         """The definition's factors may stand inside or outside the aggregate. `in_scale` compares them."""
-        numbers = {factor.number for factor in _factors(self.defined)}
+        numbers = {factor.number for factor in self.factors}
         if isinstance(value, exp.Mul | exp.Div):
             rest = [side for side in map(bare, (value.left, value.right)) if _number(side) not in numbers]
             if len(rest) == 1:

@@ -22,6 +22,10 @@ def bare(node: exp.Expr) -> exp.Expr:
     return node
 
 
+def is_null_test(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Is) and isinstance(node.expression, exp.Null)
+
+
 def shape(node: exp.Expr, found: Resolution) -> Hashable:
     """Equal for two expressions that compute the same thing from the same stored columns."""
     spend(2)

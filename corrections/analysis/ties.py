@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from corrections.analysis.effort import spend
 from corrections.analysis.reads import Read, restricting, restricting_joins
-from corrections.analysis.shapes import computed, trail
+from corrections.analysis.shapes import computed, is_null_test, trail
 from schema_recall.sql import Resolution
 from schema_recall.sql.resolution import Block, Relation
 
@@ -122,7 +122,7 @@ class _Ties:
         spend(len(nodes))
         columns = [node for node in nodes if isinstance(node, exp.Column)]
         joined = _any(self._of_relation(r) for column in columns for r in self._behind(column) if r in among)
-        sides = [_opposite(joined) if _is_null_test(test) and not negated else joined]
+        sides = [_opposite(joined) if is_null_test(test) and not negated else joined]
         # Unless it is correlated, EXISTS or a threshold is the same for all rows.
         looks_up = bool(columns) and not isinstance(test, _THRESHOLDS)
         for query in (node for node in nodes if isinstance(node, exp.Query)):
@@ -139,7 +139,7 @@ class _Ties:
 
     def _lacks_a_key(self, test: exp.Expr, choice: exp.Expr) -> bool:
         """In `key IS NULL OR key NOT IN (...)`, the first test lets in only rows that match nothing."""
-        if not _is_null_test(test) or test.args.get("negate"):
+        if not is_null_test(test) or test.args.get("negate"):
             return False
         tables = {other.table for other in self.others}
         keys = {self.found.origin(each.this) for each in choice.find_all(exp.In) if each.args.get("query")}
@@ -165,10 +165,6 @@ def _joined_without_on(block: Block, relation: Relation) -> Iterator[Relation]:
             yield other
             pairs = ((link.left.relation, link.right.relation) for link in block.links)
             yield from (side for pair in pairs if other in pair for side in pair)
-
-
-def _is_null_test(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Is) and isinstance(node.expression, exp.Null)
 
 
 def _is_recursive(union: exp.Union) -> bool:

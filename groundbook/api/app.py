@@ -84,7 +84,9 @@ def refused(request: HttpRequest, error: GroundbookError) -> HttpResponse:
 
 @api.exception_handler(ValidationError)
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return problem(400, describe_faults(error.errors))
+    # Each place starts with the part of the request and, in a body, the name of the view's argument.
+    faults = ({**each, "loc": each["loc"][2 if each["loc"][0] == "body" else 1 :]} for each in error.errors)
+    return problem(400, describe_faults(faults, whole="body"))
 
 
 @api.exception_handler(HttpError)

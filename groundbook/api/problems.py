@@ -32,14 +32,13 @@ def problem(status: int, detail: str) -> JsonResponse:
     )
 
 
-def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
-    """pydantic's errors as one line each, without the names of the view's own arguments."""
+def describe_faults(faults: Iterable[Mapping[str, Any]], *, whole: str) -> str:
+    """pydantic's errors as one line each. `whole` names the input, for a fault that is in no one field."""
     lines = []
     for fault in faults:
-        place = fault["loc"][2:] if fault["loc"][0] == "body" else fault["loc"][1:]
-        message = fault["msg"].removeprefix("Value error, ")
+        place, message = fault["loc"], fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "union_tag_not_found":  # pydantic speaks of extracting a tag by a discriminator
             place, message = (*place, fault["ctx"]["discriminator"].strip("'")), "Field required"
-        lines.append(f"{'.'.join(map(str, place)) or 'body'}: {message}")
+        lines.append(f"{'.'.join(map(str, place)) or whole}: {message}")
     more = f"; and {len(lines) - _MOST_FAULTS} more" if lines[_MOST_FAULTS:] else ""
     return "; ".join(lines[:_MOST_FAULTS]) + more

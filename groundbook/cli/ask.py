@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,14 +9,18 @@ from retrieval.context import build_context
 from retrieval.schemas import ContextRequest, Limits
 
 
+def limit_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, default in reversed(list(Limits())):
+        command = click.option(f"--{name.replace('_', '-')}", default=default, show_default=True)(command)
+    return command
+
+
 @click.command()
 @click.argument("question")
 @workspace_option
 @user_option
 @click.option("--source", "sources", multiple=True, help="Search only this source. Can be repeated.")
-@click.option("--max-tables", default=Limits().max_tables, show_default=True)
-@click.option("--max-entries", default=Limits().max_entries, show_default=True)
-@click.option("--token-budget", default=Limits().token_budget, show_default=True)
+@limit_options
 @click.option("--as-of", metavar="TIME", help="Use the definitions and schema that were live then.")
 @json_option
 def ask(

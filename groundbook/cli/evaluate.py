@@ -4,6 +4,7 @@ import click
 
 from governance.access import acting
 from governance.background import run_pending
+from groundbook.cli.ask import limit_options
 from groundbook.cli.shell import json_option, opened, user_option, workspace_option
 from retrieval.evaluation import actions
 from retrieval.evaluation.running import Report
@@ -13,9 +14,7 @@ from retrieval.schemas import Limits
 @click.command()
 @workspace_option
 @user_option
-@click.option("--max-tables", default=Limits().max_tables, show_default=True)
-@click.option("--max-entries", default=Limits().max_entries, show_default=True)
-@click.option("--token-budget", default=Limits().token_budget, show_default=True)
+@limit_options
 @click.option(
     "--min-passed",
     type=click.FloatRange(0, 100),

@@ -71,8 +71,7 @@ def plain_errors() -> Iterator[None]:
     except (GroundbookError, ServiceError, ModelError, ImproperlyConfigured, OSError) as error:
         raise click.ClickException(str(error)) from error
     except ValidationError as error:
-        faults = ({**fault, "loc": ("options", *(fault["loc"] or ["options"]))} for fault in error.errors())
-        raise click.ClickException(describe_faults(faults)) from error
+        raise click.ClickException(describe_faults(error.errors(), whole="options")) from error
     except OperationalError as error:
         raise click.ClickException(
             f"PostgreSQL is unavailable ({error}). Try `groundbook doctor`."

@@ -73,10 +73,7 @@ class Tool:
             with acting(actor.for_member(_MEMBER.validate_python(given.pop("on_behalf_of", None)))) as caller:
                 return self._reply(self.function(caller, self._models[0].model_validate(given)))
         except ValidationError as error:
-            faults = [
-                {**fault, "loc": ("arguments", *(fault["loc"] or ["arguments"]))} for fault in error.errors()
-            ]
-            return refusal(InvalidError(describe_faults(faults)))
+            return refusal(InvalidError(describe_faults(error.errors(), whole="arguments")))
         except GroundbookError as error:
             return refusal(error)
 
