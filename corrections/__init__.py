@@ -1,1 +1,1 @@
-"""Corrections, and the SQL check that enforces them."""
+"""Corrections: reported mistakes, and the rules that avoid them."""

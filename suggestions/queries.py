@@ -17,7 +17,7 @@ from governance.entries.kinds import kind_named
 from governance.job_queue import pending_jobs
 from governance.models import Entry, Proposal, Revision, Role, Source
 from governance.queries import source_named, unended
-from knowledge.preview import Figure, PreviewRequest, preview_metric
+from querying.preview import Figure, PreviewRequest, preview_metric
 from schema_recall.queries import catalog_of
 from suggestions.fingerprints import fingerprints
 from suggestions.models import ClosedSuggestion, Suggestion

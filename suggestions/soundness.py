@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from corrections.check import CheckRequest, examine
 from governance.access import Actor
 from governance.content import Content
 from governance.entries.inspection import ContentInspector
@@ -12,6 +11,7 @@ from governance.queries import servable
 from knowledge.compiler import MetricRequest
 from knowledge.compiling import compile_in
 from knowledge.content import Metric
+from querying.check import CheckRequest, examine
 from schema_recall.catalogs.source_data import SourceData
 from sql_analysis import resolve
 from suggestions.drafting.drafts import SuggestedEntry

@@ -16,6 +16,7 @@ KNOWS_ITS_KINDS = (
     "knowledge/",
     "playbooks/",
     "corrections/",
+    "querying/",
     "suggestions/",
     "interchange/formats/",
     "groundbook/console/pages/metric_preview.py",

@@ -4,8 +4,8 @@ from uuid import UUID
 import click
 
 from common.limits import MAX_SQL
-from corrections.check import CheckRequest, SqlFinding, check_sql
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
+from querying.check import CheckRequest, SqlFinding, check_sql
 
 
 @click.command()

@@ -1,10 +1,10 @@
 """A correction made once: a wrong query passes, is corrected, and the same mistake is then caught."""
 
 from corrections.actions import CorrectionReport, report_correction
-from corrections.check import CheckRequest, CheckResult, check_sql
 from governance.access import Actor, acting
 from governance.actions import approve, transfer
 from governance.models import Role
+from querying.check import CheckRequest, CheckResult, check_sql
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest
 

@@ -8,11 +8,11 @@ from textwrap import indent
 import click
 
 from common.errors import GroundbookError
-from corrections.check import CheckResult
 from governance.access import Actor, acting
 from governance.actions import issue_token
 from groundbook.demo import correction
 from groundbook.demo.loading import AGENT, ANALYST, OWNER, Demo, password_of
+from querying.check import CheckResult
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest
 

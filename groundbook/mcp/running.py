@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from corrections import running
-from corrections.running import MetricAnswer, MetricRunRequest, RowLimit, RunRequest, RunResult
 from governance.access import Actor
+from querying.running import MetricAnswer, MetricRunRequest, RowLimit, RunRequest, RunResult
 
 DEFAULT_ROWS = 100
 MAX_ROW_CHARACTERS = 20_000

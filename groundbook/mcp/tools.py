@@ -1,13 +1,13 @@
 """The tools, and the words in which a model learns them."""
 
 from corrections.actions import report_correction
-from corrections.running import check_or_plan
 from governance.access import Actor
 from groundbook.mcp import reading, running, writing
 from groundbook.mcp.tool import Tool
 from memory.actions import recall, remember
 from memory.queries.scopes import require_memory
 from playbooks.actions import report_outcome
+from querying.running import check_or_plan
 
 INSTRUCTIONS = """\
 Groundbook holds this company's approved metrics, terms, playbooks and corrections, and its warehouses' \

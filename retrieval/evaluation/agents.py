@@ -14,9 +14,9 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from common.errors import InvalidError
-from corrections.running import MAX_ROWS, RunRequest, run_sql
 from governance.access import Actor, acting
 from governance.models import Role
+from querying.running import MAX_ROWS, RunRequest, run_sql
 from retrieval.evaluation.rows import Rows, difference
 from retrieval.index.loading import index_for
 from retrieval.models import TestQuestion

@@ -8,7 +8,6 @@ import pytest
 from django.contrib.auth.models import User
 
 from common.errors import ConflictError
-from corrections.check import CheckRequest, check_sql
 from governance import actions, queries
 from governance.access import acting
 from governance.models import Proposal, Role
@@ -17,6 +16,7 @@ from groundbook.demo.rows import Timeline, generate
 from groundbook.demo.tour import tour
 from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics
+from querying.check import CheckRequest, check_sql
 from retrieval.context import build_context
 from retrieval.evaluation.actions import evaluate
 from retrieval.schemas import ContextRequest, Limits

@@ -3,7 +3,7 @@ from django.db import connection
 
 from governance.access import acting
 from governance.queries import audit_log
-from knowledge import preview
+from querying import preview
 from schema_recall.actions import disconnect_source
 from tests.knowledge.shop import metric, on_orders
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from groundbook.cli import main
 from retrieval.evaluation.agents import AgentFailedError, CommandAgent
 from retrieval.evaluation.rows import difference
-from tests.corrections.test_running import PAID, REVENUE, connect, create
+from tests.querying.test_running import PAID, REVENUE, connect, create
 
 # It follows a definition if it is given one.
 AGENT = """

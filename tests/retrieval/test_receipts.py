@@ -267,7 +267,7 @@ def test_no_request_in_flight_outlives_an_erasure(shop, company):
             then()
 
     race = Race()
-    for write, request in (("retrieval.context.write_receipt", ask), ("corrections.check.attach_sql", check)):
+    for write, request in (("retrieval.context.write_receipt", ask), ("querying.check.attach_sql", check)):
         for paused in ("before writing", "before committing", "the erasure"):
             shop.publish(SPEND)
             receipt = ask()

@@ -1,7 +1,7 @@
 from corrections import running
-from corrections.running import MetricAnswer, MetricRunRequest
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
-from knowledge.preview import Comparison, PreviewRequest, preview_metric
+from querying.preview import Comparison, PreviewRequest, preview_metric
+from querying.running import MetricAnswer, MetricRunRequest
 
 
 class MetricViewSet(WorkspaceViewSet):

@@ -1,13 +1,13 @@
 from pydantic import Field
 
 from corrections import running, severities
-from corrections.check import CheckResult
-from corrections.running import DryRunRequest, RunRequest, RunResult
-from corrections.severities import RuleSeverity
 from governance.content import Name
 from groundbook.api.adapter import Page
 from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from querying.check import CheckResult
+from querying.running import DryRunRequest, RunRequest, RunResult
+from querying.severities import RuleSeverity
 
 
 class ErrorRules(Input):

@@ -9,7 +9,7 @@ from groundbook.api.adapter import Created, Page
 from groundbook.api.knowledge_schemas import AnyContent, Input, ProposalOut
 from groundbook.api.routes.batches import BatchOut
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
-from knowledge.preview import Figure
+from querying.preview import Figure
 from suggestions import actions, queries
 from suggestions.drafting.drafts import SuggestionEvidence, SuggestionType
 from suggestions.gaps import Gap, gaps

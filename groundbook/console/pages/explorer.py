@@ -10,7 +10,6 @@ from django.http import HttpResponse
 from django.urls import path
 
 from common.errors import ForbiddenError, GroundbookError, TooLargeError
-from corrections.running import MAX_ROWS, MetricAnswer, MetricRunRequest, RefusedQueryError, query_metrics
 from governance.access import Actor, acting
 from governance.queries import servable, source_named
 from groundbook.console.editing.pickers import table_named
@@ -20,6 +19,7 @@ from groundbook.console.results import ResultTable, as_csv, charts_of
 from groundbook.console.views import ConsoleRequest, page, render
 from knowledge.compiler.request import Operator
 from knowledge.periods import Grain
+from querying.running import MAX_ROWS, MetricAnswer, MetricRunRequest, RefusedQueryError, query_metrics
 from schema_recall.queries import sensitive_columns
 from sql_analysis import ColumnName, spell_table
 

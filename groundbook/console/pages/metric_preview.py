@@ -17,7 +17,7 @@ from groundbook.console.editing.forms import draft_from
 from groundbook.console.views import ConsoleRequest, page, render
 from knowledge.content import Metric
 from knowledge.periods import Grain
-from knowledge.preview import Comparison, Figure, PreviewRequest, preview_metric
+from querying.preview import Comparison, Figure, PreviewRequest, preview_metric
 
 _LABEL_FORMATS: Mapping[Grain, str] = {
     "week": "%d %b %Y",

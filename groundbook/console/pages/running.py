@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST
 
 from common.errors import InvalidError
 from common.limits import MAX_SQL
-from corrections.check import check_sql
-from corrections.running import RefusedQueryError, RunRequest, run_sql
 from governance.access import acting
 from groundbook.console.forms import TextField
 from groundbook.console.results import MAX_SHOWN, ResultTable
 from groundbook.console.views import ConsoleRequest, page, render
+from querying.check import check_sql
+from querying.running import RefusedQueryError, RunRequest, run_sql
 
 
 class QueryForm(forms.Form):

@@ -10,7 +10,6 @@ from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 
-from corrections.severities import rule_severities, set_error_rules
 from governance import actions
 from governance.actions import WorkspaceSettings
 from governance.entries.kinds import all_kinds
@@ -20,6 +19,7 @@ from governance.review.roster import Roster
 from groundbook.console.forms import MergingForm, choices_of, set_choices, validated
 from groundbook.console.navigation import NavItem, Section
 from groundbook.console.views import ConsoleRequest, action, page, refusals_on, render, show_secret
+from querying.severities import rule_severities, set_error_rules
 
 
 class WorkspaceForm(MergingForm):

@@ -1,8 +1,8 @@
 import pytest
 
 from groundbook.console.results import as_csv, charts_of
-from tests.corrections.test_running import PAID, REVENUE, connect, create
 from tests.groundbook.console.visiting import signed_in, text_of, url
+from tests.querying.test_running import PAID, REVENUE, connect, create
 
 BY_NAME = {"metrics": "revenue", "group0": "customers.name"}
 

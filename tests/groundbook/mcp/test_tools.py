@@ -8,7 +8,7 @@ import pytest
 
 from groundbook.mcp.tools import TOOLS
 from matching.tokens import count_tokens
-from tests.corrections.test_running import REVENUE, connect, create
+from tests.querying.test_running import REVENUE, connect, create
 from tests.retrieval.shop import DDL, PAYROLL_DDL, Shop, term
 
 READING = {

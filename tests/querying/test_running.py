@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 from common.errors import TooFastError
-from corrections.results import as_json
+from querying.results import as_json
 from tests.installation import eventually
 from tests.sql_analysis.shop import DDL
 from tests.sql_check.test_runnable import VIEWS, queries

@@ -11,17 +11,6 @@ from pydantic import BaseModel, Field
 
 from common.errors import ForbiddenError, InvalidError, TooLargeError, UnavailableError
 from common.limits import MAX_SQL
-from corrections.check import (
-    CheckRequest,
-    CheckResult,
-    Examination,
-    SqlFinding,
-    check_sql,
-    checked_source,
-    examine,
-    record_check,
-)
-from corrections.results import as_json
 from governance import audit
 from governance.access import Actor, acting, seeing_all
 from governance.content import Name
@@ -32,6 +21,17 @@ from governance.receipts.erasing import may_keep_sql
 from governance.receipts.models import CheckedSql
 from knowledge.compiler import MetricRequest
 from knowledge.queries import CompiledMetrics, Definition, compile_metrics
+from querying.check import (
+    CheckRequest,
+    CheckResult,
+    Examination,
+    SqlFinding,
+    check_sql,
+    checked_source,
+    examine,
+    record_check,
+)
+from querying.results import as_json
 from schema_recall.models import Connection
 from schema_recall.queries import load_source, sensitive_columns
 from schema_recall.queries.connections import query_account
