@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from corrections import running
 from governance.access import Actor
+from querying import running
 from querying.running import MetricAnswer, MetricRunRequest, RowLimit, RunRequest, RunResult
 
 DEFAULT_ROWS = 100

@@ -1,5 +1,5 @@
-from corrections import running
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from querying import running
 from querying.preview import Comparison, PreviewRequest, preview_metric
 from querying.running import MetricAnswer, MetricRunRequest
 

@@ -1,10 +1,10 @@
 from pydantic import Field
 
-from corrections import running, severities
 from governance.content import Name
 from groundbook.api.adapter import Page
 from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from querying import running, severities
 from querying.check import CheckResult
 from querying.running import DryRunRequest, RunRequest, RunResult
 from querying.severities import RuleSeverity
