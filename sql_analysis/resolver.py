@@ -69,7 +69,7 @@ def resolve_expression(
         tree = parse_expression(expression, catalog.dialect)
         resolver = _Resolver(expression, catalog)
         if paths:
-            resolver.rules = replace(resolver.rules, has_structs=True, arrays_hide_fields=False)
+            resolver.rules = resolver.rules.with_dotted_paths()
         reached = [table, *(_reached(tree, table, catalog) if other_tables else ())]
         relation, *others = (resolver.relation_of(each, each.name, exp.Table()) for each in reached)
         resolver.blocks.append(Block(exp.Select(), [relation, *others]))

@@ -7,35 +7,23 @@ from common.errors import InvalidError
 from knowledge.compiler.fragments import own_nodes, type_of
 from knowledge.compiler.value_types import with_types
 from sql_analysis.catalog import Table
+from sql_analysis.dialects import rules_of
+from sql_analysis.dialects.base import PERCENTILES
 
-_PERCENTILES = (exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Quantile)
-# Elsewhere sqlglot writes a percentile as an approximation, or as a function that is no aggregate there.
-_HAS_PERCENTILES = {"postgres", "duckdb", "snowflake", "redshift", "databricks", "spark", "oracle"}
-_HAS_QUANTILE = {"clickhouse", "hive"}
-_APPROXIMATIONS = {
-    "bigquery": "APPROX_QUANTILES(x, 2)[OFFSET(1)]",
-    "clickhouse": "quantileTDigest(0.5)(x)",
-    "hive": "PERCENTILE_APPROX(x, 0.5)",
-    **dict.fromkeys(("trino", "presto", "athena"), "APPROX_PERCENTILE(x, 0.5)"),
-}
-_CUTS_AVERAGES = {"tsql", "fabric", "redshift", "mysql"}  # of integers: to none of their decimals, or four
 _IGNORE_REPEATS = (exp.Min, exp.Max, exp.ApproxDistinct, exp.LogicalOr, exp.LogicalAnd)
 
 
 def exact(tree: exp.Expr, dialect: str) -> exp.Expr:
     """Refuse what the dialect would only estimate, unless the owner wrote an approximate function."""
+    rules = rules_of(dialect)
+    rules.check_aggregate(tree)
     for node in list(own_nodes(tree)):
-        if dialect == "clickhouse" and isinstance(node, exp.ApproxQuantile):
-            raise InvalidError(
-                "ClickHouse estimates median and quantile from a sample. Write quantileExact(0.5)(x), "
-                f"or, if an estimate will do, {_APPROXIMATIONS[dialect]}."
-            )
-        if type(node) in _PERCENTILES and not _has_exact(node, dialect):
+        if type(node) in PERCENTILES and type(node) not in rules.exact_percentiles:
             fix = "Work it out in a view"
-            if approximation := _APPROXIMATIONS.get(dialect):
-                fix += f" or, if an estimate will do, write {approximation}"
+            if rules.approximate_median:
+                fix += f" or, if an estimate will do, write {rules.approximate_median}"
             raise InvalidError(f"{dialect} has no aggregate for an exact median or percentile. {fix}.")
-        if isinstance(node, exp.Avg) and dialect in _CUTS_AVERAGES:
+        if isinstance(node, exp.Avg) and rules.cuts_averages:
             value = node.this.expressions[0] if isinstance(node.this, exp.Distinct) else node.this
             if type_of(with_types(value.copy(), dialect)).is_type(*exp.DataType.INTEGER_TYPES):
                 value.replace(exp.cast(value, exp.DType.DOUBLE))
@@ -64,10 +52,6 @@ def counting_keys(tree: exp.Expr, table: Table) -> exp.Expr:
             key = exp.case().when(call.this.is_(exp.null()).not_(), key)
         call.set("this", exp.Distinct(expressions=[key]))
     return tree
-
-
-def _has_exact(percentile: exp.Expr, dialect: str) -> bool:
-    return dialect in _HAS_PERCENTILES or (dialect in _HAS_QUANTILE and isinstance(percentile, exp.Quantile))
 
 
 def _counts_rows(call: exp.Expr, table: Table) -> bool:

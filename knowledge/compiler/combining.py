@@ -66,7 +66,7 @@ def _add_cte(aggregation: Aggregation, plan: QueryPlan, names: Mapping[Measure, 
 def _stacked(plan: QueryPlan, homes: Mapping[Measure, str], names: Mapping[Measure, str]) -> exp.Query:
     warehouse, order = plan.warehouse, list(dict.fromkeys(homes.values()))
     # PostgreSQL would take two bare NULLs in a row for text, so the first is given its column's type.
-    types_nulls = warehouse.dialect in ("postgres", "redshift")
+    types_nulls = warehouse.rules.null_is_text
 
     def cell(measure: Measure, home: str) -> exp.Expr:
         value: exp.Expr = exp.Column(this=warehouse.identifier(names[measure]))

@@ -42,10 +42,9 @@ def condition_for(wanted: MetricFilter, column: exp.Expr, warehouse: TargetWareh
         values: list[exp.Expr] = [exp.Literal.string(wanted.value)]
     else:
         values = [_literal(value, stored, wanted.column, warehouse) for value in wanted.values]
-    if warehouse.dialect == "sqlite" and any(isinstance(value, exp.Cast) for value in values):
-        # SQLite compares times as text, so both sides must be spelled alike.
-        column = exp.Anonymous(this="DATETIME", expressions=[column])
-        values = [exp.Anonymous(this="DATETIME", expressions=[value.this]) for value in values]
+    rules = warehouse.rules
+    if rules.stores_times_as_text and any(isinstance(value, exp.Cast) for value in values):
+        column, values = rules.comparable_time(column), [rules.comparable_time(cast.this) for cast in values]
 
     condition: exp.Expr
     if operator == "is null":
@@ -100,4 +99,4 @@ def _time_literal(text: str, stored: exp.DataType, warehouse: TargetWarehouse) -
         moment = moment.replace(tzinfo=moment.tzinfo or ZoneInfo(warehouse.calendar.time_zone))
     elif moment.tzinfo:
         raise ValueError("the database would drop the offset")
-    return warehouse.moment(moment, stored)
+    return warehouse.rules.moment(moment, stored)

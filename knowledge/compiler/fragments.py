@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlglot import Dialect, exp
 
 from common.errors import InvalidError
+from sql_analysis.dialects import rules_of
 from sql_analysis.parsing import UnreadableError, parse_expression
 
 MAX_DEPTH = 100
@@ -60,18 +61,17 @@ def own_columns(tree: exp.Expr) -> list[exp.Column]:
 
 def with_safe_division(tree: exp.Expr, dialect: str) -> exp.Expr:
     """Make the divisions between aggregates keep their fractions, and give NULL in place of an error."""
-    rules = Dialect.get_or_raise(dialect)
+    known, rules = Dialect.get_or_raise(dialect), rules_of(dialect)
     for division in [node for node in _outside_aggregates(tree) if isinstance(node, exp.Div)]:
         # Flags that match the dialect stop sqlglot from adding casts of its own.
-        division.set("typed", rules.TYPED_DIVISION)
-        division.set("safe", rules.SAFE_DIVISION)
-        # MySQL divides exactly, but keeps only four more decimals.
-        if rules.TYPED_DIVISION or dialect == "mysql":
+        division.set("typed", known.TYPED_DIVISION)
+        division.set("safe", known.SAFE_DIVISION)
+        if known.TYPED_DIVISION or rules.rounds_quotients:
             division.set("this", exp.Cast(this=division.left.unnest(), to=exp.DType.DOUBLE.into_expr()))
         divisor = division.right
         if not (isinstance(divisor, exp.Nullif) or (divisor.is_number and divisor.to_py())):
             division.set("expression", exp.Nullif(this=divisor.unnest(), expression=exp.Literal.number(0)))
-    if dialect == "postgres":
+    if rules.rounds_only_decimals:
         for operand in [node for node in _outside_aggregates(tree) if _needs_decimal(node)]:
             operand.replace(cast := exp.Cast(to=exp.DType.DECIMAL.into_expr()))
             cast.set("this", operand.unnest())

@@ -14,7 +14,6 @@ from knowledge.compiler.request import MetricRequest
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.content import Metric
 from sql_analysis import ColumnName
-from sql_analysis.dialects import rules_of
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,7 @@ def build_query(
     select = choose_rows(combine(plan, ctes), plan, ctes)
     for name, body in ctes.bodies.items():
         select.with_(exp.TableAlias(this=warehouse.identifier(name)), as_=body, copy=False)
-    if warehouse.dialect == "clickhouse":
-        _keep_nulls(select)
+    warehouse.rules.finish_query(select)
 
     about_definitions = dict.fromkeys(text for each in plan.aggregations for text in each.warnings)
     return MetricQuery(
@@ -48,10 +46,3 @@ def build_query(
         warnings=tuple(dict.fromkeys([*plan.warnings, *doubts_about_rows(plan), *about_definitions])),
         definition_warnings=tuple(about_definitions),
     )
-
-
-def _keep_nulls(select: exp.Select) -> None:
-    """Where standard SQL gives NULL, ClickHouse would give 0, an empty text or 1970."""
-    select.set("settings", [exp.var(name).eq(1) for name in rules_of("clickhouse").standard_settings])
-    for call in list(select.find_all(exp.Lead, exp.Lag)):
-        call.set("this", exp.Anonymous(this="toNullable", expressions=[call.this]))

@@ -16,7 +16,6 @@ from schema_recall.joins import JoinStep
 from sql_analysis import ColumnName, quote_name
 from sql_analysis.accesses import steps_into
 from sql_analysis.catalog import Column, PathStep, Table, WildcardTable
-from sql_analysis.dialects import rules_of
 from sql_analysis.field_sql import field_access
 from sql_analysis.lookup import MAX_NEAREST, did_you_mean, tables_called
 from sql_analysis.nested import column_or_key, is_json, unlisted_field
@@ -25,8 +24,6 @@ MAX_JOINS = 60  # MySQL's limit is 61 tables, and SQLite's 64
 
 Array = tuple[Route, tuple[PathStep, ...]]
 _Finder = Callable[[Table, str], Column]
-
-_TAKES_JSON = re.compile(r"(LAX_)?(BOOL|INT64|FLOAT64|STRING)\(|(TO_)?JSON_")
 
 
 @dataclass(frozen=True)
@@ -187,9 +184,8 @@ class JoinScope:
         """BigQuery's `INT64(payload.count)` takes JSON, so there a key is left as it is written."""
         column, dialect = located.column, self.warehouse.dialect
         is_key = any(step.is_key for step in column.path)
-        if not (
-            is_key and dialect == "bigquery" and node.parent and _TAKES_JSON.match(node.parent.sql(dialect))
-        ):
+        takes_json = self.warehouse.rules.fields.takes_json
+        if not (is_key and takes_json and node.parent and re.match(takes_json, node.parent.sql(dialect))):
             return located
         path = tuple(step._replace(is_key=False) for step in column.path)
         return replace(located, column=replace(column, path=path, type="JSON"))
@@ -205,7 +201,7 @@ class JoinScope:
 
     def _any_column(self, table: Table, name: str) -> Column:
         """A definition is reviewed, so it may name a field of a record that the catalog does not describe."""
-        if rules_of(self.warehouse.dialect).has_structs and not column_or_key(table, name):
+        if self.warehouse.rules.has_structs and not column_or_key(table, name):
             member = unlisted_field(table, name)
             if member and not member.path[-1].is_key:
                 return member

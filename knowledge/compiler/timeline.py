@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 from sqlglot import exp, parse_one
 
 from common.errors import InvalidError
-from knowledge.compiler.dialects import DATE_SQL, DateSql
 from knowledge.compiler.fragments import type_of
 from knowledge.compiler.ranges import ONE_DAY, Days
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.periods import Grain, Span
+from sql_analysis.dialects import rules_of
+from sql_analysis.dialects.templates import DateSql
 
 
 class Clock(Enum):
@@ -31,7 +32,7 @@ class MetricTimeline:
 
     @classmethod
     def of(cls, value: exp.Expr, warehouse: TargetWarehouse, *, local: bool) -> Self:
-        dialect, stored = warehouse.dialect, type_of(value)
+        dialect, rules, stored = warehouse.dialect, warehouse.rules, type_of(value)
         if stored.is_type(*exp.DataType.NUMERIC_TYPES, exp.DType.BOOLEAN, exp.DType.TIME):
             raise InvalidError(
                 f"{value.sql(dialect)} is of type {stored.sql(dialect)}, not a date. "
@@ -39,18 +40,18 @@ class MetricTimeline:
             )
         if stored.is_type(exp.DType.DATE, exp.DType.DATE32):
             clock = Clock.DATE
-        elif warehouse.is_zoned(stored) and not (local and dialect == "clickhouse"):  # it has no other type
+        elif warehouse.is_zoned(stored) and not (local and rules.has_only_zoned_times):
             clock = Clock.ZONED
         else:
             clock = Clock.LOCAL if local or warehouse.calendar.time_zone == "UTC" else Clock.UTC
-        if dialect != "sqlite" and stored.is_type(*exp.DataType.TEXT_TYPES):
+        if not rules.stores_times_as_text and stored.is_type(*exp.DataType.TEXT_TYPES):
             value = exp.cast(value, exp.DType.TIMESTAMP)
         return cls(value, clock, warehouse)
 
     def period(self, grain: Grain) -> exp.Expr | None:
         """The first day of a row's period, or None if the dialect cannot work it out."""
         dialect, calendar = self.warehouse.dialect, self.warehouse.calendar
-        sql = DATE_SQL.get(dialect)
+        sql = self.warehouse.rules.dates
         moment = sql and self._wall_clock(sql)
         if not (sql and moment):
             return None
@@ -84,25 +85,20 @@ class MetricTimeline:
         return [compare(this=value.copy(), expression=bound) for compare, bound in bounds if bound]
 
     def comparable(self) -> exp.Expr:
-        if self.warehouse.dialect != "sqlite":
-            return self.value.copy()
-        # SQLite compares times as text, and has several ways to spell one.
-        return exp.Anonymous(
-            this="DATE" if self.clock is Clock.DATE else "DATETIME", expressions=[self.value.copy()]
-        )
+        return self.warehouse.rules.comparable_time(self.value.copy(), is_date=self.clock is Clock.DATE)
 
     def midnight(self, day: date) -> exp.Expr:
         """When a local day begins, in the column's terms."""
-        is_sqlite = self.warehouse.dialect == "sqlite"
-        if self.clock is Clock.DATE or (self.clock is Clock.LOCAL and not is_sqlite):
+        is_text = self.warehouse.rules.stores_times_as_text
+        if self.clock is Clock.DATE or (self.clock is Clock.LOCAL and not is_text):
             return date_literal(day)
         moment = datetime.combine(day, time(), ZoneInfo(self.warehouse.calendar.time_zone))
         if self.clock is Clock.ZONED:
-            return self.warehouse.moment(moment, exp.DType.TIMESTAMPTZ)
+            return self.warehouse.rules.moment(moment, exp.DType.TIMESTAMPTZ)
         if self.clock is Clock.UTC:
             moment = moment.astimezone(UTC)
         text = exp.Literal.string(moment.replace(tzinfo=None).isoformat(" "))
-        return text if is_sqlite else exp.cast(text, exp.DType.TIMESTAMP)
+        return text if is_text else exp.cast(text, exp.DType.TIMESTAMP)
 
     def in_terms_of(self, other: "MetricTimeline") -> exp.Expr:
         """The time in a form that can be compared with the other's, when that is put in terms of this one."""
@@ -112,7 +108,7 @@ class MetricTimeline:
         elif len(clocks) == 1 and self.clock is not Clock.ZONED:
             value = self.value.copy()
         else:
-            sql = DATE_SQL.get(dialect)
+            sql = self.warehouse.rules.dates
             text = sql and self._wall_clock(sql, None if Clock.LOCAL in clocks else "UTC")
             value = parse_one(text, read=dialect) if text else None
         if not value:
@@ -120,7 +116,7 @@ class MetricTimeline:
                 f"{self.value.sql(dialect)} and {other.value.sql(dialect)} are in different time zones, "
                 f"which {dialect} cannot convert. Give both metrics dates, or times in one zone."
             )
-        return exp.Anonymous(this="DATETIME", expressions=[value]) if dialect == "sqlite" else value
+        return self.warehouse.rules.comparable_time(value)
 
     def _wall_clock(self, sql: DateSql, time_zone: str | None = None) -> str | None:
         template = {Clock.UTC: sql.from_utc, Clock.ZONED: sql.from_zoned}.get(self.clock, "{x}")
@@ -130,7 +126,7 @@ class MetricTimeline:
 
 
 def earlier(moment: exp.Expr, span: Span, dialect: str) -> exp.Expr:
-    if not (sql := DATE_SQL.get(dialect)):
+    if not (sql := rules_of(dialect).dates):
         raise InvalidError(
             f"Groundbook knows no date arithmetic for {dialect}, so it cannot apply the window."
         )

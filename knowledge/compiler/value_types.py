@@ -5,16 +5,18 @@ import re
 from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
+from sql_analysis.dialects import rules_of
+
 _ZONE_IN_FORMAT = re.compile(r"%z|TZ|OF", re.IGNORECASE)
 
 
 def with_types(tree: exp.Expr, dialect: str) -> exp.Expr:
-    holder = exp.Paren(this=tree)
-    if dialect in ("postgres", "redshift", "duckdb"):
+    holder, rules = exp.Paren(this=tree), rules_of(dialect)
+    if rules.functions_give_zoned_times:
         for node in reversed(list(tree.find_all(exp.Func, exp.AtTimeZone))):  # the innermost first
             if _gives_zoned_time(node, dialect):
                 node.type = exp.DType.TIMESTAMPTZ.into_expr()
-            elif isinstance(node, exp.StrToTime) and dialect != "duckdb":
+            elif isinstance(node, exp.StrToTime) and rules.parses_times_in_session_zone:
                 # The text is read in the session's zone. The cast gives back the time as it is written.
                 node.replace(cast := exp.Cast(to=exp.DType.TIMESTAMP.into_expr()))
                 cast.set("this", node)

@@ -15,6 +15,7 @@ from knowledge.periods import Calendar
 from schema_recall.joins import JoinGraph
 from sql_analysis import ColumnName, nearest_names, quote_name, spell_table
 from sql_analysis.catalog import Catalog, Column, Table, queried_name
+from sql_analysis.dialects import DialectRules, rules_of
 from sql_analysis.join import Join
 from sql_analysis.lookup import did_you_mean, nearest_tables, tables_called
 from sql_analysis.nested import column_or_key
@@ -35,6 +36,10 @@ class TargetWarehouse:
     @property
     def dialect(self) -> str:
         return self.catalog.dialect
+
+    @property
+    def rules(self) -> DialectRules:
+        return rules_of(self.dialect)
 
     @property
     def today(self) -> date:
@@ -82,7 +87,7 @@ class TargetWarehouse:
     def values(self, headings: Sequence[str], rows: Sequence[Sequence[exp.Expr]]) -> exp.Select:
         names = [self.identifier(heading) for heading in headings]
         table = exp.Values(expressions=[exp.Tuple(expressions=list(row)) for row in rows])
-        if self.dialect == "sqlite":  # it numbers the columns of VALUES, and cannot be told their names
+        if not self.rules.names_values_columns:
             columns = (exp.column(f"column{number}").as_(name) for number, name in enumerate(names, 1))
             return exp.select(*columns).from_(exp.Subquery(this=table))
         table.set("alias", exp.TableAlias(this=self.identifier("listed"), columns=names))
@@ -90,22 +95,12 @@ class TargetWarehouse:
 
     def grouped(self, select: exp.Select, keys: Sequence[exp.Expr]) -> exp.Select:
         """Group by the first columns, which are `keys`."""
-        if self.dialect in ("tsql", "oracle"):
+        if not self.rules.groups_by_position:
             return select.group_by(*(key.copy() for key in keys), copy=False)
         return select.group_by(*map(exp.Literal.number, range(1, len(keys) + 1)), copy=False)
 
     def is_zoned(self, stored: exp.DataType) -> bool:
-        """SQLite and MySQL have such types by name, but compare them as plain times."""
-        if self.dialect == "clickhouse":
-            return stored.is_type(exp.DType.DATETIME, exp.DType.DATETIME64, exp.DType.TIMESTAMP)
-        is_named_so = stored.is_type(exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
-        return is_named_so and self.dialect not in ("sqlite", "mysql")
-
-    def moment(self, moment: datetime, of_type: exp.DataType | exp.DType) -> exp.Expr:
-        text = exp.Literal.string(moment.isoformat(" "))
-        if self.dialect == "clickhouse" and moment.tzinfo:  # by default, its CAST reads no offset
-            return exp.Anonymous(this="parseDateTime64BestEffort", expressions=[text, exp.Literal.number(6)])
-        return exp.cast(text, of_type)
+        return stored.is_type(*self.rules.zoned_types)
 
     def type_of(self, column: Column) -> exp.DataType:
         try:

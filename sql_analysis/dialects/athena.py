@@ -1,0 +1,7 @@
+"""Amazon Athena."""
+
+from sql_analysis.dialects.presto import PrestoRules
+
+
+class AthenaRules(PrestoRules):
+    pass
