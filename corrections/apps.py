@@ -11,4 +11,5 @@ class CorrectionsConfig(AppConfig):
         from governance.entries.kinds import register
 
         register(CorrectionKind())
+        import_module("corrections.metric_rules")
         import_module("corrections.receivers")

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from corrections.in_force import InForce, in_force_on
 from corrections.rules import rule_of
 from governance.entries.lookup import Lookup
+from knowledge import hooks
 from sql_analysis import Resolution, resolve
 from sql_analysis.catalog import Catalog
 from sql_check.findings import Finding
@@ -17,6 +18,7 @@ from sql_check.work_limit import TooComplexError, bounded
 _known: WeakKeyDictionary[Lookup, dict[str, tuple[InForce, list[Rule]]]] = WeakKeyDictionary()
 
 
+@hooks.broken_rules.implement
 def broken_rules(lookup: Lookup, catalog: Catalog, sql: str) -> list[str]:
     in_force, rules = _rules_on(lookup, catalog)
     if not (rules or in_force.notes.in_source(catalog.name)):

@@ -11,14 +11,14 @@ from governance.access import Actor
 from governance.models import Publication, Reference, Source
 from governance.queries import unended
 from governance.signals import published
+from schema_recall import hooks
 from schema_recall.actions import forget_sensitive_values
-from schema_recall.signals import asking_sensitive
 from sql_analysis import ColumnName
 from sql_analysis.catalog import TableName
 
 
-@receiver(asking_sensitive)
-def marked_columns(*, actor: Actor, source: Source, **_: Any) -> list[ColumnName]:
+@hooks.marked_columns.implement
+def marked_columns(actor: Actor, source: Source) -> list[ColumnName]:
     """An entry that is expired or broken still protects its column."""
     marks = _marks(unended(actor, timezone.now()).values("revision")).filter(source=source)
     rows = marks.values_list("database", "schema", "table", "column", "revision__payload__column")

@@ -3,10 +3,6 @@ from django.dispatch import Signal
 # actor, source: its snapshot or its generation changed. Sent inside the change's transaction.
 source_changed = Signal()
 
-# actor, source: receivers return the `ColumnName`s that people marked sensitive, whose values are never
-# kept. An empty column name marks a whole table.
-asking_sensitive = Signal()
-
 # actor, source, catalog, counted (each query with how often it ran), is_history, are_new (none was sent
 # before): someone allowed entries to be drafted from these queries.
 # For a history, no transaction is open.

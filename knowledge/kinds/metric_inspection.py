@@ -21,7 +21,7 @@ from knowledge.compiling import (
     warehouse_for,
 )
 from knowledge.content import Metric
-from knowledge.signals import checking_metric
+from knowledge.hooks import broken_rules
 from schema_recall.references.fields import Inspector
 from sql_analysis import quote_name, resolve, spell_table
 from sql_analysis.catalog import Table
@@ -156,8 +156,7 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
         # A balance's search for its moment counts no rows, so rules on rows are not held against it.
         unbalanced = {key: each.model_copy(update={"balance": None}) for key, each in definitions.items()}
         _, query = compile_in(lookup, request, unbalanced)
-    for _, broken in checking_metric.send(None, lookup=lookup, catalog=catalog, sql=query.sql):
-        warnings += broken or []
+    warnings += broken_rules(lookup, catalog, query.sql)
     for warning in warnings:
         inspector.problem("", warning, "warning")
 

@@ -14,8 +14,8 @@ from governance.job_queue import pending_jobs
 from governance.models import Role, Source
 from governance.security import encryption
 from schema_recall.drift.renames import Renames
+from schema_recall.hooks import marked_columns
 from schema_recall.models import Connection, SchemaChange, TeamCredentials
-from schema_recall.signals import asking_sensitive
 from sql_analysis import ColumnName
 
 if TYPE_CHECKING:
@@ -111,7 +111,6 @@ def allowed_address(url: str) -> "Address":
 
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
-    answers: list[tuple[Any, Any]] = asking_sensitive.send(Source, actor=actor, source=source)
-    marked = frozenset(column for _, columns in answers for column in columns)
+    marked = frozenset(marked_columns(actor, source))
     # A renamed column stays protected while the entry that marks it awaits its repair.
     return marked.union(*map(Renames(source).successors, marked)) if marked else marked
