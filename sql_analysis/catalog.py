@@ -8,6 +8,8 @@ from itertools import islice, starmap, takewhile
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from sql_analysis.dialects import rules_of
+
 
 class TableName(NamedTuple):
     """A table's identity inside a source. Parts that the warehouse does not have are empty."""
@@ -151,7 +153,7 @@ class Catalog:
 
     def wildcards(self, name: str) -> list[WildcardTable]:
         """What a name that ends in `*` reads in BigQuery: one for each dataset that has such tables."""
-        if self.dialect != "bigquery" or not name.endswith("*"):
+        if not (name.endswith("*") and rules_of(self.dialect).has_wildcard_tables):
             return []
         if name not in self._wildcards:
             prefix, shards = name[:-1], defaultdict(list)

@@ -8,6 +8,8 @@ from sqlglot.errors import SqlglotError
 
 from common.errors import InvalidError
 from sql_analysis.catalog import Column, PathStep, Table
+from sql_analysis.dialects import rules_of
+from sql_analysis.dialects.templates import FieldSql
 from sql_analysis.nested import is_array, is_json, is_text
 from sql_analysis.quoting import quote_name
 
@@ -16,68 +18,6 @@ from sql_analysis.quoting import quote_name
 class FieldAccess:
     value: str  # the expression
     unnests: tuple[str, ...] = ()  # what FROM needs after the table: a clause for each array on the way
-
-
-@dataclass(frozen=True)
-class _Syntax:
-    """Templates over the value `{x}`, the `{alias}` of an array's rows, and a JSON `{path}`."""
-
-    key: str | None = "JSON_VALUE({x}, {path})"  # gives text, and NULL for JSON's null
-    parsed: str = "{x}"  # JSON that is stored as text
-    has_odd_keys: bool = True  # sqlglot keeps a path with a quoted key as the warehouse needs it
-    has_members: bool = True  # otherwise a record's fields are read as keys
-    # Each is a clause, and the element in it. All keep a row whose array is empty.
-    unnest: tuple[str, str] | None = None
-    unnest_json: tuple[str, str] | None = None
-
-
-_LEFT_UNNEST = ("LEFT JOIN UNNEST({x}) AS {alias} ON TRUE", "{alias}")
-_TRINO = _Syntax(key="JSON_EXTRACT_SCALAR({x}, {bracketed})", unnest=_LEFT_UNNEST)
-_SPARK = _Syntax(
-    key="GET_JSON_OBJECT({x}, {path})",
-    has_odd_keys=False,
-    unnest=("LATERAL VIEW OUTER EXPLODE({x}) {alias} AS element", "{alias}.element"),
-)
-_FLATTEN = "CROSS JOIN LATERAL FLATTEN(INPUT => {x}, PATH => {relative}, OUTER => TRUE) AS {alias}"
-_SYNTAX = {
-    "postgres": _Syntax(
-        key="({x} #>> {listed})",
-        parsed="CAST({x} AS JSONB)",
-        unnest=_LEFT_UNNEST,
-        unnest_json=(
-            "LEFT JOIN JSONB_PATH_QUERY(CAST({x} AS JSONB), {elements}) AS {alias}(element) ON TRUE",
-            "{alias}.element",
-        ),
-    ),
-    "duckdb": _Syntax(
-        key="({x} ->> {path})",
-        unnest=("LEFT JOIN UNNEST({x}) AS {alias}(element) ON TRUE", "{alias}.element"),
-        unnest_json=(
-            "LEFT JOIN UNNEST(JSON_EXTRACT({x}, {elements})) AS {alias}(element) ON TRUE",
-            "{alias}.element",
-        ),
-    ),
-    "bigquery": _Syntax(
-        unnest=("LEFT JOIN UNNEST({x}) AS {alias}", "{alias}"),
-        unnest_json=("LEFT JOIN UNNEST(JSON_QUERY_ARRAY({x}, {path})) AS {alias}", "{alias}"),
-    ),
-    "snowflake": _Syntax(
-        key="CAST(GET_PATH({x}, {relative}) AS VARCHAR)",
-        parsed="PARSE_JSON({x})",
-        has_members=False,
-        unnest_json=(_FLATTEN, "{alias}.value"),
-    ),
-    "sqlite": _Syntax(key="({x} ->> {path})", has_members=False),
-    "redshift": _Syntax(key="JSON_EXTRACT_PATH_TEXT({x}, {keys})"),
-    "clickhouse": _Syntax(key="JSONExtract({x}, {keys}, 'Nullable(String)')"),
-    **dict.fromkeys(("mysql", "tsql"), _Syntax(has_members=False)),
-    **dict.fromkeys(("trino", "presto", "athena"), _TRINO),
-    **dict.fromkeys(("spark", "databricks", "hive"), _SPARK),
-    "oracle": _Syntax(has_odd_keys=False),
-}
-# These read keys only from text.
-_AS_TEXT = {"redshift": "JSON_SERIALIZE({x})", "clickhouse": "toJSONString({x})"}
-_AS_TEXT |= dict.fromkeys(("spark", "databricks"), "TO_JSON({x})")
 
 
 def field_access(
@@ -92,7 +32,7 @@ def field_access(
     `qualifier` is the table's name or alias, as SQL. `alias_for` names the rows of the array at a path.
     Raises InvalidError where no way is known in the dialect.
     """
-    syntax = _SYNTAX.get(dialect, _Syntax(key=None))
+    syntax = rules_of(dialect).fields
     head, *steps = column.path or (PathStep(column.name),)
     value = ".".join(filter(None, (qualifier, quote_name(head.name, dialect))))
     stored, unnests = _type_at(table, column.path[:1]), []
@@ -104,21 +44,21 @@ def field_access(
             if not (form := syntax.unnest if is_typed else syntax.unnest_json):
                 raise _unreadable(column, dialect)
             alias = quote_name(alias_for(column.path[:depth]), dialect)
-            array = value if is_typed else _as_json(value, stored, syntax, dialect)
+            array = value if is_typed else _as_json(value, stored, syntax)
             clause, value = (text.format(x=array, alias=alias, **_paths(keys, dialect)) for text in form)
             unnests.append(clause)
             keys, stored = [], "JSON"
         if is_key:
             keys.append(step.name)
         else:
-            if dialect == "postgres" and not column.path[depth - 1].is_array:
-                value = f"({value})"  # or it would be taken for a table
+            if not column.path[depth - 1].is_array:
+                value = syntax.record.format(x=value)
             value += f".{quote_name(step.name, dialect)}"
             stored = _type_at(table, column.path[: depth + 1])
     if keys:
         if not syntax.key or not (syntax.has_odd_keys or all(map(_is_plain, keys))):
             raise _unreadable(column, dialect)
-        text = syntax.key.format(x=_as_json(value, stored, syntax, dialect), **_paths(keys, dialect))
+        text = syntax.key.format(x=_as_json(value, stored, syntax), **_paths(keys, dialect))
         value = _typed(text, column.type, dialect)
     return FieldAccess(value, tuple(unnests))
 
@@ -132,8 +72,8 @@ def _type_at(table: Table, path: Sequence[PathStep]) -> str:
     return column.type if column else ""
 
 
-def _as_json(value: str, stored: str, syntax: _Syntax, dialect: str) -> str:
-    template = syntax.parsed if is_text(stored) else _AS_TEXT.get(dialect, "{x}")
+def _as_json(value: str, stored: str, syntax: FieldSql) -> str:
+    template = syntax.parsed if is_text(stored) else syntax.serialized
     return template.format(x=value)
 
 
@@ -162,12 +102,12 @@ def _typed(text: str, type_name: str, dialect: str) -> str:
     except (SqlglotError, ValueError, RecursionError):
         return text
     is_cast = kind.is_type(*exp.DataType.NUMERIC_TYPES, *exp.DataType.TEMPORAL_TYPES, exp.DType.BOOLEAN)
-    if not is_cast or dialect == "sqlite":  # it gives numbers as numbers, and has no other types
+    rules = rules_of(dialect)
+    if not (is_cast and rules.fields.casts_keys):
         return text
-    if dialect == "mysql" and kind.is_type(exp.DType.BOOLEAN):
-        return f"({text} IN ('true', '1'))"
-    if kind.is_type(exp.DType.DECIMAL) and dialect not in ("postgres", "bigquery"):
-        # Without a precision, some keep no decimals and others three.
+    if rules.fields.boolean and kind.is_type(exp.DType.BOOLEAN):
+        return rules.fields.boolean.format(x=text)
+    if kind.is_type(exp.DType.DECIMAL) and not rules.bare_decimal_keeps_digits:
         kind = kind if "(" in type_name else exp.DataType.build("DECIMAL(38, 9)")
     return exp.Cast(this=exp.Var(this=text), to=kind).sql(dialect)
 

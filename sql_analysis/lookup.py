@@ -14,7 +14,6 @@ from sql_analysis.resolution import ColumnName
 MAX_NEAREST = 3
 _PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+)')
 _SYSTEM_SCHEMAS = {"information_schema", "pg_catalog", "performance_schema", "sys", "system"}
-_SYSTEM_PREFIXES = {"postgres": ("pg_",), "redshift": ("pg_", "svv_"), "sqlite": ("sqlite_",)}
 
 
 def find_table(text: str, catalog: Catalog) -> Table | None:
@@ -62,7 +61,7 @@ def is_qualified_by(table: Table, qualifiers: Sequence[exp.Identifier], rules: D
 def is_system_table(parts: Sequence[exp.Identifier], dialect: str) -> bool:
     *qualifiers, name = (part.name.lower() for part in parts)
     return bool(_SYSTEM_SCHEMAS.intersection(qualifiers)) or name.startswith(
-        _SYSTEM_PREFIXES.get(dialect, ())
+        rules_of(dialect).system_prefixes
     )
 
 

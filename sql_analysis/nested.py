@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from common.errors import InvalidError, TooLargeError
 from sql_analysis.catalog import Column, PathStep, Table
+from sql_analysis.dialects import rules_of
 
 MAX_FIELDS = 20_000  # in one column
 MAX_DEPTH = 15  # as in BigQuery
@@ -59,7 +60,7 @@ def with_nested_fields(table: Table, dialect: str) -> Table:
     columns: dict[str, Column] = {}
     for column in table.columns:
         head, _, path = column.name.partition(".")
-        if dialect == "bigquery" and head and path:
+        if head and path and rules_of(dialect).lists_fields_as_columns:
             listed[head].append(_note(column, path))
             columns.setdefault(head, Column(head))
         else:

@@ -2,25 +2,23 @@
 
 from dataclasses import replace
 
-from sqlglot.dialects import DIALECT_MODULE_NAMES
-
 from common.errors import InvalidError, TooLargeError
 from sql_analysis.catalog import Catalog, ForeignKey, Table
+from sql_analysis.dialects import dialect_names, rules_of
 from sql_analysis.nested import with_nested_fields
 
 MAX_TABLES = 100_000
 MAX_COLUMNS = 20_000  # in one table
 
-_ALSO_CALLED = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql", "sqlserver": "tsql"}
-
 
 def known_dialect(name: str) -> str:
-    dialect = _ALSO_CALLED.get(name.lower(), name.lower())
-    if dialect not in DIALECT_MODULE_NAMES:
-        raise InvalidError(
-            f"{name!r} is not a SQL dialect. Use one of: {', '.join(sorted(DIALECT_MODULE_NAMES))}."
-        )
-    return dialect
+    names = dialect_names()
+    if name.lower() in names:
+        return name.lower()
+    for dialect in names:
+        if name.lower() in rules_of(dialect).also_called:
+            return dialect
+    raise InvalidError(f"{name!r} is not a SQL dialect. Use one of: {', '.join(names)}.")
 
 
 def normalize_catalog(catalog: Catalog) -> Catalog:

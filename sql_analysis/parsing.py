@@ -8,7 +8,7 @@ from sqlglot.errors import ParseError
 from sqlglot.tokens import Token, TokenType
 
 from common.limits import MAX_SQL
-from sql_analysis.dialects import word_set
+from sql_analysis.dialects import rules_of, word_set
 from sql_analysis.resolution import Position, SqlProblem
 
 MAX_NESTING = 30
@@ -32,7 +32,6 @@ _ACTING_FUNCTIONS = re.compile(
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.TruncateTable)
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 _CLAUSE_ENDS = {TokenType.FROM, TokenType.WHERE, TokenType.GROUP_BY, TokenType.ORDER_BY, TokenType.COMMA}
-_NO_TRAILING_COMMAS = {"postgres", "sqlite", "mysql", "tsql", "oracle", "trino", "redshift"}
 TOO_DEEP = SqlProblem("too-complex", "The SQL is too deeply nested to check. Split it into CTEs.")
 
 
@@ -52,7 +51,8 @@ def query_from(sql: str, tokens: list[Token], dialect: str) -> exp.Expr:
     require_read_only(sql, tree)
     if not isinstance(tree, exp.Query | exp.Values | exp.Pivot):
         raise _refusal("syntax", "This is not a query. Start with SELECT or WITH.", sql, tokens[0])
-    if dialect != "postgres" and any(not select.expressions for select in tree.find_all(exp.Select)):
+    has_empty_select = any(not select.expressions for select in tree.find_all(exp.Select))
+    if has_empty_select and not rules_of(dialect).allows_empty_select:
         raise UnreadableError(SqlProblem("syntax", "A SELECT names nothing to select."))
     return tree
 
@@ -92,7 +92,7 @@ def tokenize(sql: str, dialect: str) -> list[Token]:
         raise UnreadableError(SqlProblem("syntax", "There is no SQL here."))
     if max(accumulate(_DEPTH.get(token.token_type, 0) for token in tokens)) > MAX_NESTING:
         raise UnreadableError(TOO_DEEP)
-    if dialect == "mysql" and any(note.startswith(("!", "M!")) for t in tokens for note in t.comments):
+    if any(note.startswith(rules_of(dialect).runs_comments) for token in tokens for note in token.comments):
         message = "MySQL runs what is inside /*! */, so the query cannot be checked. Remove that comment."
         raise UnreadableError(SqlProblem("not-read-only", message))
     return tokens
@@ -119,7 +119,7 @@ def parse_statement(sql: str, tokens: list[Token], dialect: str) -> exp.Expr:
     except Exception as error:  # sqlglot's function builders fail in their own ways on wrong arguments
         message = "The SQL cannot be read. Check the arguments of its functions."
         raise UnreadableError(SqlProblem("syntax", message)) from error
-    if dialect in _NO_TRAILING_COMMAS:
+    if not rules_of(dialect).allows_trailing_commas:
         _refuse_stray_commas(sql, tokens)
     tree = next((tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)), None)
     if tree is None:

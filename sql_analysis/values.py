@@ -5,11 +5,11 @@ import re
 from sqlglot import exp
 
 from sql_analysis.catalog import Column
+from sql_analysis.dialects import rules_of
 from sql_analysis.lookup import did_you_mean, nearest_names
 
 MAX_LISTED = 8
 
-_IGNORES_CASE = {"mysql", "tsql"}  # by their default collations
 _NOT_TEXT = re.compile(r"int|dec|num|real|float|double|bool|date|time|json|uuid|\[\]|array", re.IGNORECASE)
 
 
@@ -19,9 +19,8 @@ def is_missing(text: str, column: Column, dialect: str) -> bool:
         return False
     in_another_case = text.casefold() in (value.casefold() for value in column.values)
     if in_another_case:
-        return (
-            text not in column.values and dialect not in _IGNORES_CASE and "citext" not in column.type.lower()
-        )
+        ignores_case = rules_of(dialect).compares_text_loosely or "citext" in column.type.lower()
+        return text not in column.values and not ignores_case
     return column.values_complete
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from governance.content import schemas
+from sql_analysis.dialects import dialect_names
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["root_packages"]
@@ -21,6 +22,14 @@ KNOWS_ITS_KINDS = (
     "interchange/formats/",
     "groundbook/console/pages/metric_preview.py",
 )
+KNOWS_ITS_DIALECT = ("sql_analysis/dialects/", "warehouses/connectors/")
+# Here the same words name something else, or only say what to try first.
+NOT_TESTS_FOR_A_DIALECT = {
+    "groundbook/cli/source.py": {"sqlite", "duckdb"},  # URL schemes
+    "groundbook/embedded/servers.py": {"postgres"},  # a process
+    "interchange/formats/dbt/artifacts.py": {"fabric"},  # an adapter of dbt's
+    "interchange/formats/ddl.py": {"postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +68,41 @@ def is_test_for_a_kind(node):
         ):
             return any(each.value in schemas for each in ast.walk(node) if isinstance(each, ast.Constant))
     return False
+
+
+def test_shared_code_never_tests_for_a_dialect(modules):
+    """What differs between dialects is a fact of `DialectRules`, which each dialect's module states."""
+    tested = {
+        path: names
+        for path, tree in modules.items()
+        if not path.startswith(KNOWS_ITS_DIALECT) and (names := dialects_tested(tree))
+    }
+    assert tested == NOT_TESTS_FOR_A_DIALECT
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "dialect != 'mysql'",
+        "dialect in ('mysql', 'other')",
+        "LENIENT = {'mysql'}",
+        "SYNTAX = {'mysql': 1}",
+        "match dialect:\n case 'mysql': pass",
+        "rules_of('mysql')",
+    ],
+)
+def test_each_way_to_test_for_a_dialect_is_seen(code):
+    assert dialects_tested(ast.parse(code)) == {"mysql"}
+
+
+def dialects_tested(tree):
+    values = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(left, _, others):
+                values += [left, *others]
+            case ast.MatchValue(value) | ast.Call(ast.Name("rules_of"), [value]):
+                values.append(value)
+            case ast.Tuple(items) | ast.List(items) | ast.Set(items) | ast.Dict(items):
+                values += items
+    return {value.value for value in values if isinstance(value, ast.Constant)} & set(dialect_names())

@@ -13,6 +13,7 @@ from sqlalchemy.exc import ArgumentError
 from common.errors import ForbiddenError, InvalidError
 from warehouses.connector import Connector
 from warehouses.connectors import CONNECTORS
+from warehouses.connectors.postgres import PostgresConnector
 
 MAX_URL = 20_000
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
@@ -93,7 +94,8 @@ def _check_form(connector: Connector, url: URL) -> None:
 
 def _check_policy(connector: Connector, url: URL, policy: AddressPolicy) -> None:
     hosts, files = connector.hosts(url), connector.files(url)
-    if connector.dialect == "postgres" and policy.own_database and _is_database(url, *policy.own_database):
+    own = policy.own_database
+    if isinstance(connector, PostgresConnector) and own and _is_database(url, *own):
         raise ForbiddenError("That is Groundbook's own database, which cannot be a source.")
     for host in hosts:
         if not any(fnmatchcase(host.lower(), pattern.lower()) for pattern in policy.hosts):

@@ -9,21 +9,11 @@ from common.errors import InvalidError
 from interchange.reading import ImportTarget, ParsedSource, Reading, Skip
 from interchange.registry import UnreadFiles, import_format
 from sql_analysis import ddl
+from sql_analysis.dialects import dialect_names, rules_of
 
 _SUFFIXES = (".sql", ".ddl")
 _DEFINES = re.compile(r"\bcreate\s[\w\s=@`'%.]{0,120}?\b(table|view)\b|\b(alter|comment)\s", re.IGNORECASE)
-_DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite")
-# Most DDL parses in several dialects, which store its names and read its comments differently.
-_DIALECT_MARKERS = {
-    "postgres": r"PostgreSQL database dump",
-    "mysql": r"(?i)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b",
-    "tsql": r"(?m)^GO\s*$|\[dbo]",
-    "snowflake": r"(?i)\bTIMESTAMP_[NL]TZ\b|\bNUMBER\(38, ?0\)|\bVARCHAR\(16777216\)",
-    "bigquery": r"\b(INT64|FLOAT64)\b|\bOPTIONS\s*\(\s*description\b",
-    "redshift": r"(?i)\b(DISTSTYLE|DISTKEY|SORTKEY|ENCODE az64)\b",
-    "databricks": r"(?i)\bUSING delta\b",
-    "sqlite": r"(?m)^PRAGMA |\bPRIMARY KEY AUTOINCREMENT\b",
-}
+_DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite")  # likeliest first
 
 
 @import_format(_SUFFIXES, order=10)
@@ -75,5 +65,7 @@ def add_ddl(reading: Reading, scripts: Mapping[str, str], source: str, target: I
 
 
 def _likely_dialects(text: str) -> list[str]:
-    evident = [dialect for dialect, marker in _DIALECT_MARKERS.items() if re.search(marker, text)]
+    """Put first those whose marks are in the text: most DDL parses in several, which store it differently."""
+    markers = {dialect: rules_of(dialect).ddl_marker for dialect in (*_DUMP_DIALECTS, *dialect_names())}
+    evident = [dialect for dialect, marker in markers.items() if marker and re.search(marker, text)]
     return list(dict.fromkeys([*evident, *_DUMP_DIALECTS]))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from schema_recall.joins.families import Family, years_in
 from sql_analysis import quote_table
 from sql_analysis.catalog import TableName
+from sql_analysis.dialects import rules_of
 
 _ALL_NAMED = 4  # of more members, only the first and last are named
 
@@ -37,7 +38,7 @@ def _named(members: Sequence[TableName]) -> str:
 
 def _how_to_query(family: Family, head: TableName, dialect: str) -> str:
     prefix, _, rest = family.pattern.partition("*")
-    if dialect != "bigquery" or rest or not prefix:  # a wildcard can only end a name
+    if not rules_of(dialect).has_wildcard_tables or rest or not prefix:  # a wildcard can only end a name
         return "combine those you need with UNION ALL"
     first, last = (name.name[len(prefix) :] for name in (family.members[0], family.members[-1]))
     wildcard = quote_table(head._replace(name=f"{prefix}*"), dialect)

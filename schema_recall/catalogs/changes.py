@@ -15,6 +15,7 @@ from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import SqlglotError
 
 from sql_analysis.catalog import Catalog, Column, Table, TableName
+from sql_analysis.dialects import rules_of
 from sql_analysis.nested import column_or_key, is_array, lists_its_fields
 
 T = TypeVar("T")
@@ -91,7 +92,8 @@ def same_table(name: TableName, catalog: Catalog, former: Catalog) -> Table | No
 
 def same_column(name: str, table: Table, dialect: str) -> Column | None:
     column = column_or_key(table, name)
-    return column if column and (dialect == "mysql" or _same(name, column.name, dialect)) else None
+    in_any_case = rules_of(dialect).column_case_never_matters
+    return column if column and (in_any_case or _same(name, column.name, dialect)) else None
 
 
 def suspect_losses(old: Catalog, new: Catalog) -> list[TableName]:
@@ -111,7 +113,7 @@ def _same(one: str, other: str, dialect: str) -> bool:
 @lru_cache
 def _ignores_case(dialect: str) -> bool:
     strategy = Dialect.get_or_raise(dialect).normalization_strategy
-    return strategy == NormalizationStrategy.CASE_INSENSITIVE and dialect != "bigquery"
+    return strategy == NormalizationStrategy.CASE_INSENSITIVE and rules_of(dialect).table_case != "exact"
 
 
 def _sole_pairs(lost: Iterable[T], new: Iterable[T], key: Callable[[T], Hashable]) -> Iterator[tuple[T, T]]:

@@ -8,6 +8,7 @@ from sqlglot import Dialect, exp
 from sqlglot.dialects.dialect import NormalizationStrategy
 
 from sql_analysis.catalog import Catalog, Column, ForeignKey, Table, TableName
+from sql_analysis.dialects import rules_of
 from sql_analysis.nested import FieldNote
 
 _FOLDING = (NormalizationStrategy.LOWERCASE, NormalizationStrategy.UPPERCASE)
@@ -24,6 +25,7 @@ class RepeatedTableError(Exception):
 class CatalogBuilder:
     def __init__(self, base: Catalog) -> None:
         self.dialect_name = base.dialect
+        self.rules = rules_of(base.dialect)
         self.dialect = Dialect.get_or_raise(base.dialect)
         self.dialect.SUPPORTS_USER_DEFINED_TYPES = True  # for the types that sqlglot lacks, such as POINT
         self.tables = dict(base.by_name)

@@ -7,6 +7,7 @@ from sqlglot import Dialect, exp
 
 from sql_analysis.catalog import TableName
 from sql_analysis.ddl.builder import CatalogBuilder
+from sql_analysis.dialects import rules_of
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$.])++"""
@@ -25,16 +26,7 @@ _PLAINER = [
         (rf"^({_ALTER})WITH\s+(?:NO)?CHECK\b", r"\1"),
     )
 ]
-# What dump tools write after a column's type or in a key, to say how it is stored.
-_STORAGE = {
-    "tsql": r"(?:(?:NON)?CLUSTERED|ROWGUIDCOL|SPARSE|FILESTREAM|ASC|DESC)\b|ON\s+\[PRIMARY]"
-    r"|(?:MASKED\s+)?WITH\s*\(\s*\w+\s*=(?:'[^']*'|[^()'])*\)",
-    "redshift": r"(?:DISTKEY|SORTKEY)\b(?!\s*\()",
-    "postgres": r"NO\s+INHERIT\b",
-    "sqlite": r"ON\s+CONFLICT\s+\w+",
-}
 _VERBATIM = r"""'[^']*'|"[^"]*"|\[[^\]]*\]|--[^\n]*\s*|/\*.*?\*/\s*"""
-_BIT_VARYING = re.compile(rf"({_VERBATIM})|\bbit\s+varying\b", _FLAGS)
 _HARMLESS = re.compile(
     _ALTER
     + r"(?:OWNER\s+TO|ENABLE|DISABLE|(?:NO\s+)?FORCE|REPLICA|CLUSTER|VALIDATE|CHECK|RENAME\s+CONSTRAINT"
@@ -67,13 +59,18 @@ def simplified(text: str, dialect: Dialect) -> str:
 
 def without_storage(text: str, dialect: str) -> str:
     """A definition without the clauses that the parser lacks and a catalog has no use for."""
-    if dialect == "postgres":
-        text = _BIT_VARYING.sub(lambda found: found[1] or "varbit", text)
-    if dialect not in _STORAGE or not _DEFINES.match(text):
+    rules = rules_of(dialect)
+    for pattern, spelling in rules.type_spellings.items():
+        text = _replaced(pattern, spelling, text)
+    if not rules.storage_clauses or not _DEFINES.match(text):
         return text
     # After a comma or an opening bracket, the same word is a column's name.
-    clause = rf"""({_VERBATIM})|(?:(?<=[\w"])\s++|(?<=[)\]])\s*+)(?:{_STORAGE[dialect]})"""
-    return re.sub(clause, lambda found: found[1] or " ", text, flags=_FLAGS)
+    return _replaced(rf"""(?:(?<=[\w"])\s++|(?<=[)\]])\s*+)(?:{rules.storage_clauses})""", " ", text)
+
+
+def _replaced(pattern: str, replacement: str, text: str) -> str:
+    """Replace the pattern wherever it is outside quotes and comments."""
+    return re.sub(rf"({_VERBATIM})|{pattern}", lambda match: match[1] or replacement, text, flags=_FLAGS)
 
 
 def apply_command(builder: CatalogBuilder, text: str) -> bool:
@@ -94,8 +91,8 @@ def apply_command(builder: CatalogBuilder, text: str) -> bool:
             builder.rename_table(builder.tables[name], name._replace(schema=new))
     elif found := _SEARCH_PATH.match(text):
         builder.schema = named(found[1]).name
-    elif builder.dialect == "snowflake" and (found := _CREATE_HOLDER.match(text)):
-        _, outer, inner = named(found[2])  # it becomes the current one, which GET_DDL relies on
+    elif builder.rules.creating_a_schema_uses_it and (found := _CREATE_HOLDER.match(text)):
+        _, outer, inner = named(found[2])
         is_schema = found[1].upper() == "SCHEMA"
         builder.database, builder.schema = (
             (outer or builder.database, inner) if is_schema else (inner, "PUBLIC")

@@ -187,7 +187,7 @@ def _views_on(builder: CatalogBuilder, gone: Collection[TableName | ColumnName])
 
 
 def _holder(table: TableName, kind: str, builder: CatalogBuilder) -> str:
-    return table.schema if kind == "SCHEMA" or builder.dialect == "mysql" else table.database
+    return table.schema if kind == "SCHEMA" or builder.rules.database_is_schema else table.database
 
 
 def _comment(builder: CatalogBuilder, statement: exp.Comment, kind: str) -> None:
@@ -202,7 +202,7 @@ def _comment(builder: CatalogBuilder, statement: exp.Comment, kind: str) -> None
 
 def _use(builder: CatalogBuilder, statement: exp.Use, kind: str) -> None:
     _, outer, inner = builder.written(statement.this)
-    if outer or kind == "SCHEMA" or builder.dialect == "mysql":
+    if outer or kind == "SCHEMA" or builder.rules.database_is_schema:
         builder.database, builder.schema = outer or builder.database, inner
     elif kind in ("", "DATABASE", "CATALOG"):
         builder.database, builder.schema = inner, ""

@@ -9,21 +9,11 @@ from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, TokenType
 
 from common.errors import InvalidError
+from sql_analysis.dialects import rules_of
 
 # What the client programs read, not the server: rows after COPY, psql's commands, batch separators.
 _COPIED_ROWS = re.compile(r"^COPY .* FROM stdin;.*(?:\n(?!\\\.).*)*+(?:\n\\\.)?", re.MULTILINE)
 _CLIENT_LINE = re.compile(r"^(?:\\\w.*|GO[ \t\r]*)$", re.MULTILINE | re.IGNORECASE)
-_MYSQL_ROUTINE = re.compile(
-    r"^DELIMITER +(?:;;|[^;\s]).*(?:\n(?!DELIMITER +;(?!;)).*)*(?:\nDELIMITER +;)?",
-    re.MULTILINE | re.IGNORECASE,
-)
-_TSQL_ROUTINE = re.compile(
-    r"^[ \t]*(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"
-    r".*(?:\n(?!GO[ \t\r]*$).*)*+(?=\nGO)",
-    re.MULTILINE | re.IGNORECASE,
-)
-# mysqldump wraps each view in comments that a server of that version runs.
-_MYSQL_VIEW_PART = re.compile(r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)", re.DOTALL)
 
 _ROUTINES = {"FUNCTION", "PROCEDURE", "TRIGGER", "TASK", "MACRO"}
 _SUBJECTS = {"TABLE", "VIEW", "INDEX", "COLUMN", "SCHEMA", "DATABASE", "TYPE"} | _ROUTINES
@@ -63,12 +53,12 @@ def _without_client_text(script: str, dialect: str) -> str:
     def blank(match: re.Match[str]) -> str:
         return ";" + "\n" * match[0].count("\n")  # keeps the line numbers
 
-    if dialect == "tsql":  # a routine's body runs to the end of its batch, whatever semicolons it holds
-        script = _TSQL_ROUTINE.sub(blank, script)
+    rules = rules_of(dialect)
+    if rules.ddl_routines:
+        script = re.sub(rules.ddl_routines, blank, script, flags=re.MULTILINE | re.IGNORECASE)
     script = _CLIENT_LINE.sub(blank, _COPIED_ROWS.sub(blank, script))
-    if dialect == "mysql":
-        script = _MYSQL_ROUTINE.sub(blank, script)
-        script = _MYSQL_VIEW_PART.sub(r"\1", script)
+    if rules.ddl_wrapper:
+        script = re.sub(rules.ddl_wrapper, r"\1", script, flags=re.DOTALL)
     return script
 
 

@@ -112,9 +112,12 @@ class DialectRules:
     refuses_ungrouped_columns: bool = False
     key_groups_its_table: bool = False  # once a primary key is grouped, so are the table's other columns
 
-    # DDL.
-    ddl_marker: str = ""  # a pattern that gives away a script as being in this dialect
-    storage_clauses: str = ""  # a pattern for what dump tools write after a column's type or in a key
+    # DDL. The texts are regular expressions.
+    ddl_marker: str = ""  # what gives a script away as being in this dialect
+    ddl_routines: str = ""  # a routine, with the semicolons in its body
+    ddl_wrapper: str = ""  # a comment that the server runs, with its SQL as the first group
+    storage_clauses: str = ""  # what dump tools write after a column's type or in a key
+    type_spellings: dict[str, str] = {}  # a type that the parser lacks, and its other name
     creating_a_schema_uses_it: bool = False
 
     def __init__(self, name: str) -> None:
@@ -158,14 +161,6 @@ class DialectRules:
 
     def finish_query(self, select: exp.Select) -> None:
         """Change a compiled query, in place, so that the warehouse reads it as standard SQL would."""
-
-    def plain_script(self, script: str) -> str:
-        """Return a DDL script without what cannot be split into statements. Lines keep their numbers."""
-        return script
-
-    def plain_statement(self, statement: str) -> str:
-        """Return a DDL statement with other words for those that the parser lacks."""
-        return statement
 
 
 def _fold(identifier: exp.Identifier, case: Case) -> str:

@@ -53,3 +53,5 @@ class MySqlRules(DialectRules):
     cuts_averages = True
 
     ddl_marker = r"(?i)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b"
+    ddl_routines = r"^DELIMITER +(?:;;|[^;\s]).*(?:\n(?!DELIMITER +;(?!;)).*)*(?:\nDELIMITER +;)?"
+    ddl_wrapper = r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)"  # mysqldump puts each view in these

@@ -78,3 +78,4 @@ class PostgresRules(DialectRules):
 
     ddl_marker = r"PostgreSQL database dump"
     storage_clauses = r"NO\s+INHERIT\b"
+    type_spellings = {r"\bbit\s+varying\b": "varbit"}

@@ -35,6 +35,10 @@ class TSqlRules(DialectRules):
     refuses_ungrouped_columns = True
 
     ddl_marker = r"(?m)^GO\s*$|\[dbo]"
+    ddl_routines = (  # the body runs to the end of its batch
+        r"^[ \t]*(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"
+        r".*(?:\n(?!GO[ \t\r]*$).*)*+(?=\nGO)"
+    )
     storage_clauses = (
         r"(?:(?:NON)?CLUSTERED|ROWGUIDCOL|SPARSE|FILESTREAM|ASC|DESC)\b|ON\s+\[PRIMARY]"
         r"|(?:MASKED\s+)?WITH\s*\(\s*\w+\s*=(?:'[^']*'|[^()'])*\)"

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from sql_analysis import Resolution
+from sql_analysis.dialects import rules_of
 from sql_analysis.resolution import Binding, Block, Severity
 from sql_check.analysis.expressions import excerpt, grouping_of
 from sql_check.findings import Finding
 
-# SQLite picks some row's value. So do MySQL and MariaDB, unless the server's mode forbids it.
-_STRICT = {"postgres", "duckdb", "bigquery", "snowflake", "redshift", "trino", "presto", "athena", "spark"}
-_STRICT |= {"databricks", "tsql", "oracle"}
 _GROUPINGS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Paren)
 # The parser does not know every aggregate as one, so only what is certainly no aggregate is looked into.
 _PLAIN = (
@@ -30,7 +28,7 @@ _CLAUSES = (exp.Having, exp.Order, exp.Ordered)
 
 
 def ungrouped_columns(found: Resolution) -> Iterator[Finding]:
-    for block in found.blocks if found.dialect in _STRICT else ():
+    for block in found.blocks if rules_of(found.dialect).refuses_ungrouped_columns else ():
         group = block.select.args.get("group")
         if (group and group.args.get("all")) or not (group or _has_aggregate(block, found)):
             continue
@@ -98,7 +96,7 @@ def _severity(binding: Binding, grouped: set[Binding | None], found: Resolution)
     """PostgreSQL takes a table's other columns once its primary key is grouped."""
     table = binding.relation.table
     own = {each.output.name for each in grouped if each and each.relation is binding.relation}
-    if found.dialect != "postgres" or not (table and own):
+    if not (rules_of(found.dialect).key_groups_its_table and table and own):
         return "error"
     if not table.primary_key:
         return "warning"  # the catalog may lack the key

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from sql_analysis import Resolution
+from sql_analysis.dialects import rules_of
 from sql_check.findings import Finding
-from sql_check.runnable.functions import allowed_functions
 
 
 def unknown_table_functions(found: Resolution) -> Iterator[Finding]:
@@ -14,6 +14,6 @@ def unknown_table_functions(found: Resolution) -> Iterator[Finding]:
         call = relation.node.this if isinstance(relation.node, exp.Table | exp.Lateral) else None
         if isinstance(call, exp.Func) and "start" in call.meta:
             name = found.sql[call.meta["start"] : call.meta["end"] + 1]
-            if name.lower() not in allowed_functions(found.dialect):
+            if name.lower() not in rules_of(found.dialect).functions:
                 message = f"{name}() gives rows from outside the catalog, so no rule was checked on them."
                 yield Finding("unknown-function", message, found.position(call), severity="warning")

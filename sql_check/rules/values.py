@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sql_analysis import ColumnName, Resolution
 from sql_analysis.catalog import Catalog, Column
+from sql_analysis.dialects import rules_of
 from sql_analysis.values import explain_missing, is_missing
 from sql_check.findings import Finding
 
@@ -63,10 +64,9 @@ def value_variants(found: Resolution, catalog: Catalog, secret: Container[Column
 
 def _variants(text: str, column: Column, dialect: str) -> list[str]:
     """By the default collations, which in MySQL and SQL Server overlook case and trailing spaces."""
-    is_lenient = dialect in ("mysql", "tsql")
-    is_padded = is_lenient or (
-        dialect in ("postgres", "redshift", "trino") and _PADDED.fullmatch(column.type)
-    )
+    rules = rules_of(dialect)
+    is_lenient = rules.compares_text_loosely
+    is_padded = is_lenient or (rules.pads_char and _PADDED.fullmatch(column.type))
 
     def compared(value: str) -> str:
         value = value.rstrip(" ") if is_padded else value

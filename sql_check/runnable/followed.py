@@ -54,7 +54,8 @@ def _odd_nodes(found: Resolution) -> Iterator[tuple[Position | None, str]]:
 
 def _advice_on(node: exp.Expr, found: Resolution) -> str:
     # Where there are no structs, PostgreSQL can take `value.name` for the call `name(value)`.
-    has_fields = rules_of(found.dialect).has_structs or found.dialect == "snowflake"
+    rules = rules_of(found.dialect)
+    has_fields = rules.has_structs or rules.dot_is_never_a_call
     match node:
         case exp.Column() if not all(isinstance(part, exp.Identifier | exp.Star) for part in node.parts):
             return "Write the column's name as a name."
@@ -70,7 +71,7 @@ def _advice_on(node: exp.Expr, found: Resolution) -> str:
             return "Write the column's name as a name."
         case exp.Query() if node.args.get("format") or not _has_plain_settings(node, found.dialect):
             return "Leave out its SETTINGS and FORMAT."
-        case exp.RawString() if found.dialect != "bigquery":
+        case exp.RawString() if not rules.has_raw_strings:
             return "Put text in single quotes."
         case exp.DataType() if node.this == exp.DataType.Type.USERDEFINED:
             return "Cast to a built-in type."
@@ -101,10 +102,11 @@ def _is_certain(relation: Relation, parts: list[exp.Expr], found: Resolution) ->
         return name.casefold() == relation.table.name.casefold() and found.position(*parts) is not None
     if len(parts) > 1 or not found.tree:
         return False
-    if found.dialect == "mysql" and name.lower() == "dual" and not parts[0].args.get("quoted"):
+    rules = rules_of(found.dialect)
+    if rules.dual_is_keyword and name.lower() == "dual" and not parts[0].args.get("quoted"):
         return True
     # MySQL's table names can be case-sensitive, and warehouses fold other alphabets in different ways.
-    spelled = str if found.dialect == "mysql" or not name.isascii() else str.lower
+    spelled = str if rules.table_case_is_a_setting or not name.isascii() else str.lower
     ctes = [cte for cte in found.tree.find_all(exp.CTE) if cte.alias.lower() == name.lower()]
     if any(spelled(cte.alias) != spelled(name) for cte in ctes):
         return False
@@ -113,7 +115,9 @@ def _is_certain(relation: Relation, parts: list[exp.Expr], found: Resolution) ->
 
 def _recurs(cte: exp.CTE, reference: exp.Expr, dialect: str) -> bool:
     """Anywhere but in the last branch of a recursive UNION, a CTE's own name can mean a stored table."""
-    is_recursive = dialect == "sqlite" or bool(cte.parent and cte.parent.args.get("recursive"))
+    is_recursive = rules_of(dialect).ctes_always_recur or bool(
+        cte.parent and cte.parent.args.get("recursive")
+    )
     union = cte.this
     is_plain = isinstance(union, exp.Union) and not union.args.get("by_name")
     return is_recursive and is_plain and any(node is reference for node in union.expression.walk())

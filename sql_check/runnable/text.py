@@ -7,6 +7,7 @@ from sqlglot.tokens import Token, TokenType
 
 from sql_analysis import Position, Resolution, quote_table
 from sql_analysis.catalog import Table, TableName
+from sql_analysis.dialects import rules_of
 
 
 def tokens_of(sql: str, dialect: str) -> list[Token]:
@@ -52,8 +53,8 @@ def written_name(node: exp.Expr) -> list[exp.Expr]:
 
 
 def full_name(table: Table, dialect: str) -> TableName:
-    # Unqualified, SQLite would take the name for that of a CTE that is defined further on.
-    return TableName("", "main", table.name) if dialect == "sqlite" else table.full_name
+    schema = rules_of(dialect).only_schema
+    return TableName("", schema, table.name) if schema else table.full_name
 
 
 def _short_names(found: Resolution) -> Iterator[tuple[int, int, str]]:

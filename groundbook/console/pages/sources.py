@@ -8,7 +8,6 @@ from django.template.defaultfilters import pluralize
 from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
-from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from common.errors import ConflictError, InvalidError
 from governance.access import Actor
@@ -24,6 +23,7 @@ from groundbook.console.views import ConsoleRequest, action, page, paginate, ref
 from schema_recall import actions, queries
 from schema_recall.actions import SyncOptions
 from schema_recall.queries.connections import team_credentials
+from sql_analysis.dialects import dialect_names
 
 
 class ConnectionForm(MergingForm):
@@ -80,7 +80,7 @@ class ConnectionForm(MergingForm):
 
 class DdlForm(forms.Form):
     name = forms.CharField(max_length=100)
-    dialect = forms.ChoiceField(choices=choices_of(sorted(DIALECT_MODULE_NAMES)), initial="postgres")
+    dialect = forms.ChoiceField(choices=choices_of(dialect_names()), initial="postgres")
     ddl = TextField(
         label="CREATE statements",
         widget=forms.Textarea({"rows": 10, "spellcheck": "false"}),

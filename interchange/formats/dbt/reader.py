@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from sqlglot.dialects import DIALECT_MODULE_NAMES
-
 from common.errors import InvalidError
 from interchange.bundle import DBT_ARTIFACTS, Bundle, File
 from interchange.documents import DOCUMENT_SUFFIXES, validated
@@ -19,6 +17,7 @@ from interchange.formats.ossie.reader import DBT_DOCUMENT, is_ossie
 from interchange.reading import DEFAULT_DIALECT, ImportTarget, ParsedSource, Reading, Skip
 from interchange.registry import UnreadFiles, import_format
 from schema_recall.catalogs.annotations import Annotation
+from sql_analysis.dialects import dialect_names
 
 
 @import_format(DOCUMENT_SUFFIXES, order=0)
@@ -133,7 +132,7 @@ def _name(origin: str) -> str:
 
 
 def _dialect(project: Project, source: str, target: ImportTarget, reading: Reading) -> str:
-    adapter = project.dialect if project.dialect in DIALECT_MODULE_NAMES else None
+    adapter = project.dialect if project.dialect in dialect_names() else None
     if dialect := target.dialect(source) or adapter:
         return dialect
     reading.note(

@@ -10,6 +10,7 @@ from interchange.formats.dbt.project import Node, NodeRelationship, Project, Sem
 from interchange.reading import Reading, Skip
 from schema_recall.catalogs.annotations import Annotation
 from sql_analysis.catalog import Catalog, Column, ForeignKey, Table, TableName
+from sql_analysis.dialects import rules_of
 from sql_analysis.normalization import normalize_catalog
 
 
@@ -49,8 +50,8 @@ def _declared_table(nodes: list[Node], mentioned: list[str], dialect: str) -> Ta
         columns.setdefault(name.casefold(), Column(name, column.data_type))
     for name in mentioned:
         columns.setdefault(name.casefold(), Column(name))
-    # dbt quotes the names of relations, except on Snowflake.
-    database, schema, name = (part.upper() if dialect == "snowflake" else part for part in nodes[0].relation)
+    is_quoted = rules_of(dialect).dbt_quotes_tables
+    database, schema, name = (part if is_quoted else part.upper() for part in nodes[0].relation)
     return Table(
         name, tuple(columns.values()), database, schema, kind="view" if nodes[0].is_view else "table"
     )
