@@ -7,6 +7,7 @@ from governance.actions.approving import (
     reject_batch,
     request_changes,
 )
+from governance.actions.attributes import accept_claims, change_attributes, set_attributes
 from governance.actions.erasing import erase
 from governance.actions.identities import link_identity, unlink_identities
 from governance.actions.lifecycle import (
@@ -53,6 +54,7 @@ from governance.actions.webhooks import remove_webhook, set_webhook
 __all__ = [
     "CalendarImpact",
     "WorkspaceSettings",
+    "accept_claims",
     "add_member",
     "add_source",
     "add_workspace",
@@ -61,6 +63,7 @@ __all__ = [
     "authenticate",
     "authenticate_by_id",
     "calendar_impact",
+    "change_attributes",
     "comment",
     "configure_workspace",
     "delete_team",
@@ -87,6 +90,7 @@ __all__ = [
     "revise",
     "revoke_token",
     "save_team",
+    "set_attributes",
     "set_kind_policy",
     "set_own_email",
     "set_password",

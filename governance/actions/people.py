@@ -73,12 +73,12 @@ def set_own_email(actor: Actor, email: str) -> None:
 
 @transaction.atomic
 def remove_member(actor: Actor, username: str) -> None:
-    """End the member's tokens and console sessions at once. What they own is flagged as ownerless."""
+    """End the member's tokens, sessions and attributes at once. What they own is flagged as ownerless."""
     actor.require(Role.ADMIN)
     lock_knowledge(actor)
     member, now = member_named(actor, username), timezone.now()
     _keep_an_admin(actor, member)
-    Member.objects.filter(id=member.id).update(removed_at=now)
+    Member.objects.filter(id=member.id).update(removed_at=now, attributes={}, claimed_names=[])
     member.tokens.filter(revoked_at=None).update(revoked_at=now)
     member.seats.all().delete()
     for session in Session.objects.filter(expire_date__gt=now).iterator():

@@ -36,6 +36,8 @@ _WORDING = {
     "proposal.rules-unmet": "approved, with less review than the rules ask for,",
     "member.links-ended": "revoked a joining link",
     "member.address-changed": "changed an e-mail address",
+    "member.attributes-set": "set a member's attributes",
+    "member.attributes-claimed": "got attributes from single sign-on",
     "source.restricted": "set who may see a source",
     "source.credentials-set": "set a team's credentials",
     "source.credentials-removed": "removed a team's credentials",

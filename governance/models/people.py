@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from governance.attributes import Attributes
 from governance.models.workspaces import WorkspaceModel
 
 
@@ -25,6 +26,12 @@ class Member(WorkspaceModel):
     removed_at = models.DateTimeField(null=True, blank=True)
     links_ended_at = models.DateTimeField(
         null=True, blank=True, help_text="Links to join that were made before then no longer work."
+    )
+    attributes: "models.JSONField[Attributes]" = models.JSONField(
+        default=dict, blank=True, help_text="What row policies filter by: a list of values for each name."
+    )
+    claimed_names: "models.JSONField[list[str]]" = models.JSONField(
+        default=list, blank=True, help_text="The attributes that single sign-on decides, present or not."
     )
 
     class Meta:
