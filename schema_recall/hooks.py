@@ -1,12 +1,26 @@
 """What this package asks of the apps above it."""
 
+from collections.abc import Collection
+from uuid import UUID
+
 from common.hooks import Hook
 from governance.access import Actor
 from governance.models import Source
+from schema_recall.catalogs.source_data import SourceVersion
 from sql_analysis import ColumnName
+from sql_analysis.catalog import TableName
 
 
 @Hook
 def marked_columns(actor: Actor, source: Source) -> list[ColumnName]:
     """Return the columns that people marked sensitive. An empty column name marks a whole table."""
+    raise NotImplementedError
+
+
+@Hook
+def restricted_tables(actor: Actor, sources: Collection[SourceVersion]) -> dict[UUID, frozenset[TableName]]:
+    """Return, by source id, the tables and views of which a row policy shows the actor only some rows.
+
+    A source that has none is left out.
+    """
     raise NotImplementedError

@@ -25,6 +25,7 @@ INSTALLED_APPS = [
     "knowledge",
     "playbooks",
     "corrections",
+    "querying",
     "memory",
     "retrieval",
     "suggestions",
