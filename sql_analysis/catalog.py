@@ -48,6 +48,7 @@ class Column:
     fields: tuple["Column", ...] = field(default=(), hash=False, repr=False)
     path: tuple[PathStep, ...] = ()  # of a field: from the column down to the field itself
     not_null: bool = False  # declared so
+    computed_from: tuple[str, ...] = ()  # the table's other columns that generate it, or its default
 
     @property
     def is_in_array(self) -> bool:
@@ -82,6 +83,8 @@ class Table:
     unique_keys: tuple[tuple[str, ...], ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     kind: Literal["table", "view"] = "table"
+    # The tables that it inherits from, or the one in another schema that it is a partition of.
+    inherits: tuple[TableName, ...] = field(default=(), kw_only=True)
     definition: str = ""  # a view's query
     partition_of: str = ""  # the parent table, in the same schema
     row_estimate: int | None = None
@@ -170,6 +173,26 @@ class Catalog:
         return self.by_name.get(name) or next(
             (t for t in self.wildcards(name.name) if t.pattern == name), None
         )
+
+    def parents_of(self, table: Table) -> list[Table]:
+        """Return every table that this one is a partition of or inherits from, nearest first."""
+        names = [table.full_name]
+        for name in names:  # it grows as it is read
+            names += [parent for parent in self.direct_parents.get(name, ()) if parent not in names]
+        return [self.by_name[name] for name in names[1:] if name in self.by_name]
+
+    @cached_property
+    def direct_parents(self) -> dict[TableName, tuple[TableName, ...]]:
+        """Map each partition and inheriting table to its parents, which the catalog may not list."""
+
+        def partitioned(table: Table) -> tuple[TableName, ...]:
+            found = self.find(table.partition_of, table.schema, table.database)
+            names = tuple(parent.full_name for parent in found or self.find(table.partition_of))
+            return names or (table.full_name._replace(name=table.partition_of),)
+
+        return {
+            t.full_name: t.inherits or partitioned(t) for t in self.tables if t.inherits or t.partition_of
+        }
 
     @cached_property
     def _in_order(self) -> list[Table]:
