@@ -13,7 +13,7 @@ from governance import audit
 from governance.access import Actor, lock_knowledge, seeing_all
 from governance.actions import add_source
 from governance.models import Role, Source
-from governance.queries import source_named
+from governance.queries import source_named, unended
 from schema_recall.actions.profiling import store_profile, stored_profile
 from schema_recall.actions.snapshots import (
     CatalogResult,
@@ -25,7 +25,7 @@ from schema_recall.actions.snapshots import (
 from schema_recall.catalogs import encoding
 from schema_recall.catalogs.annotations import Annotation
 from schema_recall.catalogs.json_format import parse_catalog
-from schema_recall.models import AnnotationSet, Connection, Snapshot, SourceDetails
+from schema_recall.models import AnnotationSet, Connection, SchemaChange, Snapshot, SourceDetails
 from schema_recall.queries import own_catalog, sensitive_columns
 from sql_analysis.catalog import Catalog
 from sql_analysis.ddl import read_ddl
@@ -116,12 +116,24 @@ def remove_source(actor: Actor, name: str) -> None:
 
 
 def forget_old_snapshots(actor: Actor) -> None:
-    """Those that were replaced before the oldest receipt that is still kept."""
+    """Delete those that were replaced before the oldest receipt that is still kept.
+
+    From just before a change that broke an entry, they stay until that entry is dealt with: they tell what
+    may have replaced its table or column.
+    """
     horizon = timezone.now() - timedelta(days=actor.workspace.receipt_days)
     replaced = Snapshot.objects.filter(
         source=OuterRef("source"), number__gt=OuterRef("number"), created_at__lt=horizon
     )
-    Snapshot.objects.filter(Exists(replaced), workspace=actor.workspace).only("id").delete()
+    broken = unended(actor, timezone.now()).filter(revision__references__missing=True)
+    unsettled = SchemaChange.objects.filter(
+        source=OuterRef("source"),
+        snapshot__number__lte=OuterRef("number") + 1,
+        withheld__overlap=list(set(broken.values_list("entry", flat=True))),
+    )
+    Snapshot.objects.filter(Exists(replaced), ~Exists(unsettled), workspace=actor.workspace).only(
+        "id"
+    ).delete()
 
 
 def refuse_if_connected(source: Source) -> None:

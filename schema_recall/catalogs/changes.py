@@ -264,8 +264,12 @@ def _by_place(columns: Sequence[Column], kept: dict[str, str]) -> dict[str, list
     return runs
 
 
+def name_similarity(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.casefold(), other.casefold()).ratio()
+
+
 def _similar(one: Column, other: Column) -> bool:
-    return SequenceMatcher(None, one.name.casefold(), other.name.casefold()).ratio() >= SIMILAR
+    return name_similarity(one.name, other.name) >= SIMILAR
 
 
 def _same_type(one: Column, other: Column, dialect: str) -> bool:
