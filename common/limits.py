@@ -1,4 +1,6 @@
 """Limits on input that more than one package enforces."""
 
 MAX_SQL = 100_000  # characters
-QUERIES_AT_ONCE = 6  # that one process waits for warehouses to answer; fewer than it has threads
+# What one query may take of the machine that Groundbook runs on, unless the operator sets otherwise.
+QUERY_MEMORY_MB = 1024
+QUERY_DISK_MB = 1024

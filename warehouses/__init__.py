@@ -14,6 +14,7 @@ from warehouses.connector import (
     SAMPLE_ALIAS,
     NotConnectedError,
     QueryHistory,
+    QueryLimitError,
     WarehouseError,
     WarehouseSession,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "AddressPolicy",
     "NotConnectedError",
     "QueryHistory",
+    "QueryLimitError",
     "QueryResult",
     "Scan",
     "SchemaFilter",

@@ -6,14 +6,16 @@ per table in most dialects, respell names and types, and leave out estimates and
 
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, Result, create_engine
+from sqlalchemy import URL, Connection, Engine, NullPool, Result, create_engine, event
+from sqlalchemy.engine.result import IteratorResult, SimpleResultMetaData
 from sqlglot import exp
 
 from common.errors import InvalidError
@@ -22,6 +24,7 @@ from warehouses.listing import Listing, Row, SchemaFilter
 
 CONNECT_SECONDS = 10
 DAILY = 24 * 60  # minutes between syncs, where each one is billed
+FETCH_ROWS = 100  # asked of a warehouse at a time
 HISTORY_LIMIT = 5000  # distinct queries read in one sync
 SAMPLE_ALIAS = "groundbook_sample"  # tells Groundbook's own reads from real use, in a query history
 
@@ -32,6 +35,36 @@ class WarehouseError(InvalidError):
 
 class NotConnectedError(WarehouseError):
     """It failed before any query was sent. The message may name hosts and accounts."""
+
+
+class QueryLimitError(WarehouseError):
+    """A query passed a limit. The message is Groundbook's own, and never quotes data."""
+
+
+@dataclass(frozen=True)
+class QueryLimits:
+    seconds: int
+    max_cost: int | None  # in the warehouse's own unit; None for the connector's default
+    memory_mb: int
+    disk_mb: int
+
+    def out_of_time(self) -> QueryLimitError:
+        allowed = "1 second" if self.seconds == 1 else f"{self.seconds} seconds"
+        return QueryLimitError(
+            f"The query did not end within {allowed}, and was stopped. Filter it, or check its joins."
+        )
+
+    def out_of_memory(self) -> QueryLimitError:
+        return QueryLimitError(
+            f"The query needed more than {self.memory_mb:,} MB of memory, and was stopped. "
+            "Filter it, or select smaller values."
+        )
+
+    def out_of_disk(self) -> QueryLimitError:
+        return QueryLimitError(
+            f"The query needed more than {self.disk_mb:,} MB of temporary files, and was stopped. "
+            "Sort, group or join fewer rows."
+        )
 
 
 @dataclass(frozen=True)
@@ -47,6 +80,11 @@ class WarehouseSession:
     connector: "Connector"
     url: URL
     connection: Connection
+
+    @property
+    def driver(self) -> Any:
+        """Return the driver's own connection."""
+        return self.connection.connection.driver_connection
 
     def rows(self, sql: str) -> list[Row]:
         result = self.connection.exec_driver_sql(sql)
@@ -78,6 +116,7 @@ class Connector(ABC):
     driver: str  # SQLAlchemy's name
     extra = ""  # the package extra that installs the driver
     can_sample = True
+    runs_in_process = False  # the driver is the engine, so a query ends with the process that sent it
     sync_minutes = 60  # by default
     sign_in_seconds = 60  # some drivers limit only the time to open the socket
     advice_on_silence = ""  # added to the error when signing in takes too long
@@ -108,27 +147,39 @@ class Connector(ABC):
         arguments = self.connect_arguments(url, seconds)
         return create_engine(url.set(drivername=self.driver), poolclass=NullPool, connect_args=arguments)
 
+    def query_engine(self, url: URL, limits: QueryLimits, folder: Path) -> Engine:
+        """Return the engine for a caller's query, which may keep temporary files in the folder."""
+        return self.engine(url, limits.seconds)
+
+    def load_driver(self) -> None:
+        URL.create(self.driver).get_dialect().import_dbapi()
+
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
         return {}
 
     def prepare(self, session: WarehouseSession, seconds: int) -> None:  # noqa: B027 - optional
-        """Make the session read-only and limit its statements, where connecting did not."""
+        """Make the session read-only, set it to UTC and limit its statements, where connecting did not."""
 
     def interrupt(self, connection: Any) -> None:  # noqa: B027 - optional
         """Wake the thread that waits on this driver connection, where the driver has no time-out for it."""
 
+    def canceller(self, session: WarehouseSession) -> Callable[[], object] | None:
+        """Return a function with which another thread has the warehouse end this session's query."""
+        return partial(self.interrupt, session.driver)
+
+    def limit_reached(self, error: Exception, limits: QueryLimits) -> QueryLimitError | None:
+        """Return the limit that a driver's error stands for, if any."""
+        return None
+
     def limit_cost(self, session: WarehouseSession, sql: str, max_cost: int | None) -> None:  # noqa: B027
         """Have a query refused if its estimate is over the limit, where the warehouse can tell."""
-
-    def job_options(self, seconds: int, max_cost: int | None) -> dict[str, Any]:
-        """SQLAlchemy's execution options, for a warehouse that takes its limits with each query."""
-        return {}
 
     def plan(self, session: WarehouseSession, sql: str, max_cost: int | None) -> None:
         session.rows(f"{self.explain} {sql}")
 
-    def start(self, session: WarehouseSession, sql: str, options: dict[str, Any]) -> Result[Any]:
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
         """Send a query whose rows are fetched as they are asked for."""
+        options = {"stream_results": True, "max_row_buffer": FETCH_ROWS}
         return session.connection.exec_driver_sql(sql, execution_options=options)
 
     def abandon(self, session: WarehouseSession, result: Result[Any]) -> None:
@@ -163,6 +214,8 @@ class Connector(ABC):
 class FileConnector(Connector):
     """For a warehouse that is one local file."""
 
+    runs_in_process = True
+
     def hosts(self, url: URL) -> list[str]:
         return []
 
@@ -174,8 +227,23 @@ class FileConnector(Connector):
     def interrupt(self, connection: Any) -> None:
         connection.interrupt()
 
+    def canceller(self, session: WarehouseSession) -> None:
+        """Leave it to the end of the process, since an engine can ignore an interrupt for minutes."""
+
     def other_rows(self, session: WarehouseSession, table: Table, limit: int) -> str:
         return f"ORDER BY rowid DESC LIMIT {limit}"
+
+
+def result_of(columns: Iterable[str], rows: Iterable[Row]) -> Result[Any]:
+    """Wrap the rows that a connector fetches by itself."""
+    return IteratorResult(SimpleResultMetaData(list(columns)), map(tuple, rows))
+
+
+def cursor_canceller(session: WarehouseSession) -> Callable[[], object]:
+    """Return a function that cancels the latest statement, for a driver whose cursors have `cancel`."""
+    cursors: list[Any] = []
+    event.listen(session.connection, "before_cursor_execute", lambda _, cursor, *__: cursors.append(cursor))
+    return lambda: cursors[-1].cancel()
 
 
 def close_socket(descriptor: int) -> None:

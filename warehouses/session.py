@@ -1,12 +1,13 @@
 """Runs work on a warehouse under a deadline that holds even when the warehouse never answers."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import Any, TypeVar
 
+from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError
 
 from common.errors import GroundbookError
@@ -17,7 +18,10 @@ T = TypeVar("T")
 
 
 def on_warehouse(address: Address, seconds: int, work: Callable[[WarehouseSession], T]) -> T:
-    """`work` runs in another thread, so it must not use Groundbook's own database."""
+    """Run Groundbook's own reads. A caller's query needs `in_worker`, since a thread cannot be killed.
+
+    `work` runs in another thread, so it must not use Groundbook's own database.
+    """
     outcome: Future[T] = Future()
     opened: list[Any] = []
     given_up, started = Event(), Event()
@@ -51,16 +55,27 @@ def on_warehouse(address: Address, seconds: int, work: Callable[[WarehouseSessio
         for connection in opened:
             with suppress(Exception):  # it may have closed meanwhile
                 address.connector.interrupt(connection)
-        advice = "" if opened else address.connector.advice_on_silence
-        message = f"The warehouse did not answer within {seconds} seconds. {advice}"
-        raise failure(WarehouseError(message.strip())) from None
+        raise failure(WarehouseError(unanswered(address, seconds, connected=bool(opened)))) from None
+
+
+def unanswered(address: Address, seconds: int, *, connected: bool) -> str:
+    advice = "" if connected else address.connector.advice_on_silence
+    return f"The warehouse did not answer within {seconds} seconds. {advice}".strip()
+
+
+@contextmanager
+def open_session(address: Address, engine: Engine) -> Iterator[WarehouseSession]:
+    with engine.connect() as connection:
+        # Without this option, a driver would take a % in the SQL for a parameter.
+        yield WarehouseSession(
+            address.connector, address.url, connection.execution_options(no_parameters=True)
+        )
 
 
 def _connected(address: Address, seconds: int, work: Callable[[WarehouseSession], T], opened: list[Any]) -> T:
     connector = address.connector
-    with connector.engine(address.url, seconds).connect() as connection:
-        opened.append(connection.connection.driver_connection)
-        session = WarehouseSession(connector, address.url, connection.execution_options(no_parameters=True))
+    with open_session(address, connector.engine(address.url, seconds)) as session:
+        opened.append(session.driver)
         connector.prepare(session, seconds)
         return work(session)
 

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
 from threading import Thread
@@ -16,7 +17,10 @@ import certifi
 import pytest
 
 from tests.engines.warehouse import LOCAL
-from warehouses import Address, AddressPolicy, WarehouseError, run_query
+from warehouses import Address, AddressPolicy, WarehouseError
+from warehouses.connector import QueryLimits
+from warehouses.querying import read_result
+from warehouses.session import on_warehouse
 
 
 @dataclass
@@ -67,8 +71,10 @@ def certificate(tmp_path_factory):
 
 
 def refusal(url, policy=LOCAL, seconds=120):
+    """It signs in within this process, since a worker would not see what a test has patched."""
+    read = partial(read_result, "SELECT 1", QueryLimits(seconds, None, 1024, 1024), 1)
     with pytest.raises(WarehouseError) as caught:
-        run_query(Address.parse(url, policy), "SELECT 1", seconds=seconds)
+        on_warehouse(Address.parse(url, policy), seconds, read)
     assert "hunter2" not in str(caught.value)
     return str(caught.value)
 

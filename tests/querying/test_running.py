@@ -1,21 +1,16 @@
 """Running, on each warehouse that the tests can start."""
 
 import sqlite3
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from decimal import Decimal
 
 import duckdb
 import pytest
 
-from common.errors import TooFastError
-from querying.results import as_json
 from tests.installation import eventually
 from tests.sql_analysis.shop import DDL
 from tests.sql_check.test_runnable import VIEWS, queries
 from tests.warehouses.test_connectors import address
-from warehouses import WarehouseError, querying, run_query
+from warehouses import WarehouseError, run_query
 
 SHOP = f"""{DDL}
 INSERT INTO customers VALUES (1, 'Ana', 'ana@example.com', 'USA', FALSE, NULL);
@@ -187,7 +182,7 @@ def test_mysql_limits_cost_stops_at_the_last_wanted_row_and_reads_quotes_as_the_
     endless = "SELECT a.seq FROM seq_1_to_50000 a, seq_1_to_50000 b"
     [[modes]] = mysql.run("SELECT @@global.sql_mode")
 
-    with pytest.raises(WarehouseError, match="MAX_JOIN_SIZE"):
+    with pytest.raises(WarehouseError, match="more than 1,000 rows"):
         run_query(address(mysql.url), endless, max_cost=1000)
     assert run_query(address(mysql.url), endless, max_rows=2, seconds=20).truncated
     mysql.run("SET GLOBAL sql_mode = 'ANSI'")
@@ -201,39 +196,3 @@ def test_rows_stop_at_the_limit_on_bytes(sqlite_url):
     found = run_query(address(sqlite_url), "SELECT hex(zeroblob(1000000)) FROM orders")
 
     assert (len(found.rows), found.truncated) == (2, True)
-
-
-def test_a_busy_warehouse_refuses_one_more_query_and_holds_up_no_other(sqlite_url, tmp_path, monkeypatch):
-    busy, waiting, released = address(sqlite_url), threading.Semaphore(0), threading.Event()
-    sqlite3.connect(tmp_path / "other.db").close()
-
-    def wait_if_busy(_, session, *__):
-        if session.url == busy.url:
-            waiting.release()
-            released.wait(60)
-
-    monkeypatch.setattr(type(busy.connector), "limit_cost", wait_if_busy)
-    with ThreadPoolExecutor(querying.QUERIES_AT_ONCE_IN_A_WAREHOUSE) as pool:
-        try:
-            for _ in range(querying.QUERIES_AT_ONCE_IN_A_WAREHOUSE):
-                pool.submit(run_query, busy, "SELECT 1")
-                assert waiting.acquire(timeout=60)
-            with pytest.raises(TooFastError):
-                run_query(busy, "SELECT 1")
-            assert run_query(address(f"sqlite:///{tmp_path}/other.db"), "SELECT 1").rows == ((1,),)
-        finally:
-            released.set()
-    assert run_query(busy, "SELECT 1").rows == ((1,),)
-
-
-def test_values_become_json_without_changing():
-    values = [
-        Decimal("10.50"),
-        Decimal("3.00"),
-        Decimal("12345678901234567.89"),
-        float("nan"),
-        b"\xff",
-        [None],
-    ]
-
-    assert as_json(values) == [10.5, 3, "12345678901234567.89", "nan", "ff", [None]]

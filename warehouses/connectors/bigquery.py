@@ -2,19 +2,21 @@
 
 import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
-from sqlalchemy import URL, Engine, NullPool, create_engine
+from sqlalchemy import URL, Engine, NullPool, Result, create_engine
 
 from common.errors import InvalidError
-from warehouses.connector import DAILY, Connector, WarehouseSession
+from warehouses.connector import DAILY, Connector, QueryLimitError, QueryLimits, WarehouseSession, result_of
 from warehouses.listing import Listing, SchemaFilter
 
 DEFAULT_BYTES_BILLED = 10 * 2**30
+PAGE_ROWS = 1000
 
+_TOO_COSTLY = "This query would bill more bytes than the limit. Select fewer columns, or fewer partitions."
 _SCHEMAS = "SELECT DISTINCT table_catalog, table_schema FROM {views}.TABLES"
 # An option's value is a string literal, quotes and all.
 _TABLES = """
@@ -69,11 +71,24 @@ class BigQueryConnector(Connector):
             url.set(drivername=self.driver, query=options), poolclass=NullPool, billing_project_id=payer
         )
 
-    def job_options(self, seconds: int, max_cost: int | None) -> dict[str, Any]:
-        return _job(max_cost, job_timeout_ms=seconds * 1000)
-
     def plan(self, session: WarehouseSession, sql: str, max_cost: int | None) -> None:
-        session.connection.exec_driver_sql(sql, execution_options=_job(max_cost, dry_run=True))
+        job = _send(session, sql, max_cost, dry_run=True)
+        limit = max_cost or int(session.option("maximum_bytes_billed", str(DEFAULT_BYTES_BILLED)))
+        if (job.total_bytes_processed or 0) > limit:
+            raise QueryLimitError(_TOO_COSTLY)
+
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
+        job = session.driver.job = _send(session, sql, limits.max_cost, job_timeout_ms=limits.seconds * 1000)
+        rows = job.result(page_size=PAGE_ROWS)
+        return result_of((field.name for field in rows.schema), rows)
+
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        driver = session.driver
+        return lambda: driver.job.cancel()
+
+    def limit_reached(self, error: Exception, limits: QueryLimits) -> QueryLimitError | None:
+        reasons = [detail.get("reason") for detail in getattr(error, "errors", ())]
+        return QueryLimitError(_TOO_COSTLY) if "bytesBilledLimitExceeded" in reasons else None
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         views = self._views(session.url)
@@ -85,7 +100,14 @@ class BigQueryConnector(Connector):
         return f"{self.quote(str(url.host))}.{self.quote(scope)}.INFORMATION_SCHEMA"
 
 
-def _job(max_bytes: int | None, **settings: Any) -> dict[str, Any]:
-    """The client fills in what is left out from the URL's settings."""
-    config = import_module("google.cloud.bigquery").QueryJobConfig  # an optional dependency
-    return {"job_config": config(**settings, **({"maximum_bytes_billed": max_bytes} if max_bytes else {}))}
+def _send(session: WarehouseSession, sql: str, max_bytes: int | None, **settings: Any) -> Any:
+    """Start a job. The client fills in from the URL what the settings leave out.
+
+    This goes past SQLAlchemy, which drops the settings of a query that has no parameters, and past the
+    driver's cursor, which turns %% into % and hides the job.
+    """
+    config = import_module("google.cloud.bigquery").QueryJobConfig(**settings)  # an optional dependency
+    if max_bytes:
+        config.maximum_bytes_billed = max_bytes
+    # A retry would be a second job, which `canceller` does not know of.
+    return session.driver._client.query(sql, job_config=config, job_retry=None)

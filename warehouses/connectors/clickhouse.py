@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import URL, Result
-from sqlalchemy.engine.result import IteratorResult, SimpleResultMetaData
 
-from warehouses.connector import CONNECT_SECONDS, Connector, WarehouseSession
+from warehouses.connector import CONNECT_SECONDS, Connector, QueryLimits, WarehouseSession, result_of
 from warehouses.listing import Listing, Row, SchemaFilter
+from warehouses.values import format_interval
 
 _SCHEMAS = "SELECT '', name FROM system.databases"
 _OWN_SCHEMA = "database = currentDatabase()"
@@ -25,6 +26,20 @@ _COLUMNS = """
     WHERE {scope} AND default_kind <> 'EPHEMERAL' ORDER BY position
 """
 _WRAPPED = re.compile(r"(LowCardinality|Nullable)\((.*)\)", re.DOTALL)
+# The driver gives an interval as a bare count of its unit. These are each unit's months, days and seconds.
+_INTERVALS: dict[str, tuple[int, int, Decimal | int]] = {
+    "IntervalYear": (12, 0, 0),
+    "IntervalQuarter": (3, 0, 0),
+    "IntervalMonth": (1, 0, 0),
+    "IntervalWeek": (0, 7, 0),
+    "IntervalDay": (0, 1, 0),
+    "IntervalHour": (0, 0, 3600),
+    "IntervalMinute": (0, 0, 60),
+    "IntervalSecond": (0, 0, 1),
+    "IntervalMillisecond": (0, 0, Decimal("1e-3")),
+    "IntervalMicrosecond": (0, 0, Decimal("1e-6")),
+    "IntervalNanosecond": (0, 0, Decimal("1e-9")),
+}
 
 
 class ClickHouseConnector(Connector):
@@ -43,17 +58,19 @@ class ClickHouseConnector(Connector):
         return arguments | {"secure": True} if url.query.keys() & self.file_options else arguments
 
     def prepare(self, session: WarehouseSession, seconds: int) -> None:
-        driver: Any = session.connection.connection.driver_connection
-        client = driver.client
+        client = session.driver.client
         # An account that is read-only already may not be allowed to change a setting.
         if not client.server_settings["max_execution_time"].readonly:
             client.set_client_setting("max_execution_time", seconds)
+        zone = client.server_settings.get("session_timezone")  # since version 23.6
+        if zone and not zone.readonly:
+            client.set_client_setting("session_timezone", "UTC")
         if client.server_settings["readonly"].value == "0":
             client.set_client_setting("readonly", 2)  # 1 would also refuse the SETTINGS of a compiled metric
 
-    def start(self, session: WarehouseSession, sql: str, options: dict[str, Any]) -> Result[Any]:
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
         """The driver's cursor would read every row first."""
-        driver: Any = session.connection.connection.driver_connection
+        driver = session.driver
         driver.query_id = str(uuid4())
         stream = driver.client.query_rows_stream(sql, settings={"query_id": driver.query_id})
         names = stream.source.column_names
@@ -62,14 +79,15 @@ class ClickHouseConnector(Connector):
 
         def rows() -> Iterator[Row]:
             with stream:
-                yield from stream
+                for row in stream:
+                    yield list(map(_with_iso_intervals, row, stream.source.column_types))
 
-        return IteratorResult(SimpleResultMetaData(names), rows())
+        return result_of(names, rows())
 
     def abandon(self, session: WarehouseSession, result: Result[Any]) -> None:
         # The query may have ended already. If not, the rows on their way end in the server's error.
         with suppress(Exception):
-            self.interrupt(session.connection.connection.driver_connection)
+            self.interrupt(session.driver)
         with suppress(Exception):
             for _ in result:
                 pass
@@ -83,6 +101,24 @@ class ClickHouseConnector(Connector):
         scope += f" AND database {session.chosen(schemas, _SCHEMAS)}"
         tables, columns = (session.rows(query.format(scope=scope)) for query in (_TABLES, _COLUMNS))
         yield Listing(tables, [_unwrapped(column) for column in columns])
+
+
+def _with_iso_intervals(value: Any, of_type: Any) -> Any:
+    if value is None or "Interval" not in of_type.name:
+        return value
+    if unit := _INTERVALS.get(of_type.base_type):
+        months, days, seconds = unit
+        return format_interval(months * value, days * value, seconds * value)
+    match of_type.base_type:
+        case "Array":
+            return [_with_iso_intervals(item, of_type.element_type) for item in value]
+        case "Map":
+            return {key: _with_iso_intervals(item, of_type.value_type) for key, item in value.items()}
+        case "Tuple" if isinstance(value, dict):
+            return dict(zip(value, _with_iso_intervals(list(value.values()), of_type), strict=True))
+        case "Tuple":
+            return list(map(_with_iso_intervals, value, of_type.element_types))
+    return value
 
 
 def _unwrapped(column: Row) -> Row:

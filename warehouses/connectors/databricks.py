@@ -1,13 +1,20 @@
 """Databricks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import httpx2
 from sqlalchemy import URL
 
 from common.errors import InvalidError
-from warehouses.connector import CONNECT_SECONDS, DAILY, Connector, WarehouseError, WarehouseSession
+from warehouses.connector import (
+    CONNECT_SECONDS,
+    DAILY,
+    Connector,
+    WarehouseError,
+    WarehouseSession,
+    cursor_canceller,
+)
 from warehouses.listing import Listing, SchemaFilter
 
 RETRY_SECONDS = 10
@@ -67,7 +74,7 @@ class DatabricksConnector(Connector):
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
         return {
             "access_token": url.password or _principal_token(url),
-            "session_configuration": {"STATEMENT_TIMEOUT": str(seconds)},
+            "session_configuration": {"STATEMENT_TIMEOUT": str(seconds), "TIMEZONE": "UTC"},
             "enable_telemetry": False,
             "use_cloud_fetch": False,  # it would download results from other hosts
             "_port": url.port or 443,
@@ -76,6 +83,9 @@ class DatabricksConnector(Connector):
             "_retry_stop_after_attempts_count": self.sign_in_seconds // RETRY_SECONDS,
             "_retry_stop_after_attempts_duration": seconds + RETRY_SECONDS,
         }
+
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        return cursor_canceller(session)
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         views = self._views(session.url)

@@ -1,14 +1,17 @@
 """DuckDB."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Engine, NullPool, Result, create_engine, event
 
-from warehouses.connector import FileConnector, WarehouseSession
+from warehouses.connector import FileConnector, QueryLimitError, QueryLimits, WarehouseSession
+from warehouses.connectors.duckdb_values import exact_result
 from warehouses.listing import Listing, SchemaFilter
 
-MEMORY_LIMIT = "1GB"  # its queries run inside this process
+MEMORY_LIMIT = "1GB"  # for a sync, which runs inside the process that asks for it
+MEMORY_SHARE = 0.6  # of a query's memory. Python needs some, and DuckDB does not count all of its own
 
 _SCHEMAS = "SELECT '', schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
 _TABLES = """
@@ -38,6 +41,32 @@ class DuckDbConnector(FileConnector):
         # Without external access, neither a query nor a stored view can read another file or a URL.
         config = {"enable_external_access": False, "autoinstall_known_extensions": False}
         return {"read_only": True, "config": {**config, "memory_limit": MEMORY_LIMIT}}
+
+    def query_engine(self, url: URL, limits: QueryLimits, folder: Path) -> Engine:
+        arguments = self.connect_arguments(url, limits.seconds)
+        arguments["config"] |= {
+            "memory_limit": f"{limits.memory_mb * MEMORY_SHARE:.0f}MiB",
+            "temp_directory": str(folder / "duckdb"),
+            "max_temp_directory_size": f"{limits.disk_mb}MiB",
+        }
+        # DuckDB takes no temp_directory once external access is off, so that is turned off after connecting.
+        del arguments["config"]["enable_external_access"]
+        engine = create_engine(url.set(drivername=self.driver), poolclass=NullPool, connect_args=arguments)
+        event.listen(
+            engine, "connect", lambda driver, _: driver.execute("SET enable_external_access = false")
+        )
+        return engine
+
+    def prepare(self, session: WarehouseSession, seconds: int) -> None:
+        session.rows("SET TimeZone = 'UTC'")
+
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
+        return exact_result(session.driver, sql)
+
+    def limit_reached(self, error: Exception, limits: QueryLimits) -> QueryLimitError | None:
+        if type(error).__name__ != "OutOfMemoryException":
+            return None
+        return limits.out_of_disk() if "max_temp_directory_size" in str(error) else limits.out_of_memory()
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         scope = f"database_name = current_database() AND schema_name {session.chosen(schemas, _SCHEMAS)}"

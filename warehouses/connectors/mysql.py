@@ -1,6 +1,6 @@
 """MySQL and MariaDB. What they call a database is a schema here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -8,10 +8,12 @@ from sqlalchemy import URL, Result
 from sqlalchemy.exc import DBAPIError
 
 from sql_analysis.catalog import Table
-from warehouses.connector import CONNECT_SECONDS, Connector, WarehouseSession
+from warehouses.connector import CONNECT_SECONDS, Connector, QueryLimitError, QueryLimits, WarehouseSession
 from warehouses.listing import Listing, SchemaFilter
 
 DEFAULT_MAX_COST = 10**10  # rows examined
+_TOO_BIG_SELECT = 1104  # the server's error code
+_TIME_TYPE = 11  # in the protocol
 
 # The other modes can change how a query is read, as ANSI_QUOTES does, or concern only writes.
 _KEPT_MODES = {"ONLY_FULL_GROUP_BY", "NO_UNSIGNED_SUBTRACTION", "PAD_CHAR_TO_FULL_LENGTH", "PIPES_AS_CONCAT"}
@@ -60,17 +62,37 @@ class MySqlConnector(Connector):
         kept = ",".join(mode for mode in modes.split(",") if mode in _KEPT_MODES)
         session.rows(f"SET SESSION sql_mode = '{kept}'")
         limit = f"max_statement_time = {seconds}" if is_mariadb else f"max_execution_time = {seconds * 1000}"
-        session.rows(f"SET SESSION {limit}, lock_wait_timeout = {CONNECT_SECONDS}")
+        session.rows(f"SET SESSION {limit}, lock_wait_timeout = {CONNECT_SECONDS}, time_zone = '+00:00'")
         session.rows("SET SESSION TRANSACTION READ ONLY")
 
     def limit_cost(self, session: WarehouseSession, sql: str, max_cost: int | None) -> None:
         session.rows(f"SET SESSION max_join_size = {max_cost or DEFAULT_MAX_COST}")
 
+    def limit_reached(self, error: Exception, limits: QueryLimits) -> QueryLimitError | None:
+        if error.args[:1] != (_TOO_BIG_SELECT,):
+            return None
+        return QueryLimitError(
+            f"The warehouse expects this query to examine more than {limits.max_cost or DEFAULT_MAX_COST:,} "
+            "rows, which is the limit. Filter it, or check its joins."
+        )
+
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        engine, thread = session.connection.engine, session.driver.thread_id()
+
+        def kill() -> None:
+            with engine.connect() as other:
+                other.exec_driver_sql(f"KILL QUERY {thread}")
+
+        return kill
+
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
+        # A TIME may be a time of day or a span of up to 838 hours. Its text serves for both.
+        session.driver.decoders[_TIME_TYPE] = str
+        return super().start(session, sql, limits)
+
     def abandon(self, session: WarehouseSession, result: Result[Any]) -> None:
-        """Closing the result would read all of its rows first."""
-        driver: Any = session.connection.connection.driver_connection
-        with session.connection.engine.connect() as other:
-            other.exec_driver_sql(f"KILL QUERY {driver.thread_id()}")
+        """Kill the query, since closing the result would read all of its rows first."""
+        self.canceller(session)()
         with suppress(DBAPIError):
             while result.fetchmany(1000):
                 pass

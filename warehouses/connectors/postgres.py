@@ -1,13 +1,19 @@
 """PostgreSQL."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.types.json import set_json_loads
+from sqlalchemy import URL, Result
 
 from common.errors import ForbiddenError, InvalidError
 from sql_analysis.catalog import Table
@@ -16,11 +22,14 @@ from warehouses.connector import (
     HISTORY_LIMIT,
     Connector,
     QueryHistory,
+    QueryLimitError,
+    QueryLimits,
     WarehouseError,
     WarehouseSession,
     close_socket,
 )
 from warehouses.listing import Listing, SchemaFilter
+from warehouses.values import parse_date, parse_interval, parse_time, parse_timestamp
 
 DEFAULT_MAX_COST = 10**9  # in the planner's units; hours of work
 CANCEL_SECONDS = 2
@@ -91,6 +100,34 @@ _IS_GROUNDBOOK = """
 """
 
 
+def _load_json(text: str | bytes) -> Any:
+    return json.loads(text, parse_float=Decimal)
+
+
+def _loader(parse: Callable[[str], object]) -> type[Loader]:
+    class ParsingLoader(Loader):
+        def load(self, data: Buffer) -> object:
+            return parse(bytes(data).decode())
+
+    return ParsingLoader
+
+
+# psycopg's own loaders fail on infinity, count a year as 365 days, and make objects of ranges.
+_RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
+_LOADERS = {
+    "date": _loader(parse_date),
+    "interval": _loader(parse_interval),
+    **dict.fromkeys(("time", "timetz"), _loader(parse_time)),
+    **dict.fromkeys(("timestamp", "timestamptz"), _loader(parse_timestamp)),
+    **dict.fromkeys((f"{of}{kind}" for of in _RANGES for kind in ("range", "multirange")), _loader(str)),
+}
+# They last for the transaction. The first decides which day a moment is in, and the others how it is written.
+_FORMATS = """
+    SELECT set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true),
+           set_config('IntervalStyle', 'postgres', true), set_config('extra_float_digits', '3', true)
+"""
+
+
 class PostgresConnector(Connector):
     dialect = "postgres"
     driver = "postgresql+psycopg"
@@ -124,6 +161,7 @@ class PostgresConnector(Connector):
         session.rows(f"SET LOCAL statement_timeout = {seconds * 1000}")
         session.rows(f"SET LOCAL lock_timeout = {CONNECT_SECONDS * 1000}")
         session.rows("SET LOCAL standard_conforming_strings = on")  # as the SQL check reads them
+        session.rows(_FORMATS)
         if session.rows(_IS_GROUNDBOOK)[0][0]:
             raise ForbiddenError("That is a Groundbook database, which cannot be a source.")
 
@@ -135,11 +173,20 @@ class PostgresConnector(Connector):
             close_socket(descriptor)
             os.close(descriptor)
 
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        return partial(session.driver.cancel_safe, timeout=CANCEL_SECONDS)
+
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
+        for name, loader in _LOADERS.items():
+            session.driver.adapters.register_loader(name, loader)
+        set_json_loads(_load_json, session.driver)
+        return super().start(session, sql, limits)
+
     def limit_cost(self, session: WarehouseSession, sql: str, max_cost: int | None) -> None:
         [[[planned]]] = session.rows(f"EXPLAIN (FORMAT JSON) {sql}")
         cost, limit = planned["Plan"]["Total Cost"], max_cost or DEFAULT_MAX_COST
         if cost > limit:
-            raise WarehouseError(
+            raise QueryLimitError(
                 f"The warehouse estimates this query's cost at {cost:,.0f}, and the limit is {limit:,}. "
                 "Filter it, or check its joins."
             )

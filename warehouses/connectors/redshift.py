@@ -1,15 +1,18 @@
 """Amazon Redshift."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Result
 from sqlglot import exp, parse_one
 
 from common.errors import InvalidError
-from warehouses.connector import DAILY, Connector, WarehouseSession
+from warehouses.connector import DAILY, FETCH_ROWS, Connector, QueryLimits, WarehouseSession, result_of
 from warehouses.listing import Listing, Row, SchemaFilter
+from warehouses.values import format_interval, parse_date, parse_timestamp
 
 # The SVV views also list late-binding views and external tables, which information_schema leaves out.
 _SCHEMAS = "SELECT DISTINCT '', table_schema FROM svv_tables"
@@ -35,6 +38,9 @@ _ENDPOINT = re.compile(
     r"(?P<name>[\w-]+)\.[\w-]+\.(?P<region>[\w-]+)\.(?P<service>redshift(-serverless)?)\.amazonaws\.com(\.cn)?"
 )
 _IAM_OPTIONS = {"access_key_id", "region", "cluster_identifier", "serverless_work_group"}
+# By type id. The driver would give the first or last day that Python has for a day that it has not.
+_PARSERS = {1082: parse_date, 1114: parse_timestamp, 1184: parse_timestamp}
+_AS_TEXT = 0  # the protocol's format code
 
 
 class RedshiftConnector(Connector):
@@ -78,10 +84,36 @@ class RedshiftConnector(Connector):
         return {**given, **user, "iam": True, "is_serverless": is_serverless, "port": url.port or 5439}
 
     def prepare(self, session: WarehouseSession, seconds: int) -> None:
-        driver: Any = session.connection.connection.driver_connection
-        driver.autocommit = True  # or it would begin a transaction of its own, which may write
+        session.driver.autocommit = True  # or it would begin a transaction of its own, which may write
         session.rows("BEGIN READ ONLY")
         session.rows(f"SET statement_timeout TO {seconds * 1000}")
+        session.rows("SET timezone TO 'UTC'")
+        session.rows("SET datestyle TO 'ISO'")
+
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        engine, [[process]] = session.connection.engine, session.rows("SELECT pg_backend_pid()")
+
+        def cancel() -> None:
+            with engine.connect() as other:
+                other.exec_driver_sql(f"SELECT pg_cancel_backend({process})")
+
+        return cancel
+
+    def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
+        """Declare a cursor, since the driver reads all of a statement's rows before it gives the first."""
+        for type_id, parse in _PARSERS.items():
+            session.driver.redshift_types[type_id] = (_AS_TEXT, partial(_read_text, parse))
+        session.rows(f"DECLARE groundbook_rows CURSOR FOR {sql}")
+        fetch = f"FETCH FORWARD {FETCH_ROWS} FROM groundbook_rows"
+        first = session.connection.exec_driver_sql(fetch)
+
+        def rows() -> Iterator[Row]:
+            batch: list[Row] = list(first)
+            while batch:
+                yield from ([_with_iso_interval(value) for value in row] for row in batch)
+                batch = session.rows(fetch) if len(batch) == FETCH_ROWS else []
+
+        return result_of(first.keys(), rows())
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         chosen = session.chosen(schemas, _SCHEMAS)
@@ -94,6 +126,18 @@ class RedshiftConnector(Connector):
             columns,
             [column for key in keys for column in _key_columns(key)],
         )
+
+
+def _read_text(parse: Callable[[str], object], data: bytes, offset: int, length: int) -> object:
+    return parse(data[offset : offset + length].decode())
+
+
+def _with_iso_interval(value: Any) -> Any:
+    """Rewrite the driver's own classes of interval, each of which has only some of these parts."""
+    if not type(value).__name__.startswith("Interval"):
+        return value
+    months, days, microseconds = (getattr(value, part, 0) for part in ("months", "days", "microseconds"))
+    return format_interval(months, days, Decimal(microseconds).scaleb(-6))
 
 
 def _key_columns(key: Row) -> Iterable[Row]:

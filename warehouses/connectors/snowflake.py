@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
@@ -103,10 +103,18 @@ class SnowflakeConnector(Connector):
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
         return {
             "login_timeout": CONNECT_SECONDS,
-            "session_parameters": {"STATEMENT_TIMEOUT_IN_SECONDS": seconds, "QUERY_TAG": "groundbook"},
+            "session_parameters": {
+                "STATEMENT_TIMEOUT_IN_SECONDS": seconds,
+                "QUERY_TAG": "groundbook",
+                "TIMEZONE": "UTC",
+            },
             "authenticator": _authenticator(url).upper(),
             "client_store_temporary_credential": False,  # or another source could sign in with its token
         }
+
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        driver = session.driver
+        return lambda: driver.cursor().execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({driver.session_id})")
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         for database in map(session.quote, _databases(session.url)):

@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from warehouses.connector import CONNECT_SECONDS, FileConnector, WarehouseSession
 from warehouses.listing import Listing, SchemaFilter
 
-MAX_VALUE_BYTES = 64 * 2**20  # its queries run inside this process
+MAX_VALUE_BYTES = 64 * 2**20
 
 _TABLES = """
     SELECT name, type, CASE type WHEN 'view' THEN sql END FROM sqlite_master

@@ -1,7 +1,7 @@
 """Trino."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, NullPool, create_engine
 
 from common.errors import InvalidError
-from warehouses.connector import Connector, WarehouseSession
+from warehouses.connector import Connector, WarehouseSession, cursor_canceller
 from warehouses.listing import Listing, SchemaFilter
 
 _SCHEMAS = "SELECT catalog_name, schema_name FROM information_schema.schemata"
@@ -62,12 +62,16 @@ class TrinoConnector(Connector):
         arguments = {
             "request_timeout": seconds,
             "session_properties": {"query_max_run_time": f"{seconds}s"},
+            "timezone": "UTC",
             "roles": _roles(url),
             "http_session": _http_session(_verify(url)),
             "encoding": None,  # or results could be downloaded from other hosts
         }
         needs_tls = url.password or url.query.keys() & {"access_token", "cert", "verify"}
         return arguments | {"http_scheme": "https"} if needs_tls else arguments
+
+    def canceller(self, session: WarehouseSession) -> Callable[[], object]:
+        return cursor_canceller(session)
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         catalog = session.literal(str(session.url.database).partition("/")[0].lower())
