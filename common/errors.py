@@ -38,6 +38,10 @@ class TooLargeError(GroundbookError):
 class TooFastError(GroundbookError):
     status = 429
 
+    def __init__(self, message: str, retry_after: int = 60) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # seconds
+
 
 class UnavailableError(GroundbookError):
     status = 503

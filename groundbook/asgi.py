@@ -10,7 +10,6 @@ from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from groundbook.web.admission import AT_ONCE
 from groundbook.web.heap import trim_heap
 
 _LONG_SECONDS = 2  # such a request has probably built something large
@@ -18,10 +17,11 @@ _LONG_SECONDS = 2  # such a request has probably built something large
 
 def _build() -> ASGIApp:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "groundbook.settings")
-    django = cast(ASGIApp, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=AT_ONCE))
+    wsgi = get_wsgi_application()
 
     from groundbook.mcp import build_app
     from groundbook.mcp.http import is_for_mcp
+    from groundbook.web.admission import threads_needed
     from groundbook.web.body_limit import BodyLimit
     from groundbook.web.monitoring import RequestMonitor
     from groundbook.web.readiness import Readiness
@@ -31,6 +31,7 @@ def _build() -> ASGIApp:
     with ThreadPoolExecutor() as pool:  # uvicorn imports this in its event loop, where Django refuses queries
         pool.submit(startup).result()
 
+    django = cast(ASGIApp, WSGIMiddleware(cast(Any, wsgi), workers=threads_needed()))
     mcp = build_app()
 
     async def work(scope: Scope, receive: Receive, send: Send) -> None:

@@ -10,7 +10,7 @@ from django.views import defaults
 from rest_framework.exceptions import MethodNotAllowed, NotAuthenticated
 from rest_framework.views import exception_handler
 
-from common.errors import GroundbookError
+from common.errors import GroundbookError, TooFastError
 from groundbook.api.problems import problem
 from groundbook.console.views import unavailable
 from groundbook.web.outages import note_outage
@@ -24,7 +24,10 @@ _DETAILS: dict[type[Exception], str] = {
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
     if isinstance(error, GroundbookError):
-        return problem(error.status, str(error))
+        refusal = problem(error.status, str(error))
+        if isinstance(error, TooFastError):
+            refusal["Retry-After"] = error.retry_after
+        return refusal
     if isinstance(error, OperationalError | InterfaceError):
         return problem(503, note_outage(error))
     usual = exception_handler(error, context)

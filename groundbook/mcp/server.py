@@ -15,7 +15,7 @@ from common.errors import GroundbookError, UnavailableError
 from governance.access import Actor
 from groundbook.mcp.tool import refusal
 from groundbook.mcp.tools import INSTRUCTIONS, TOOLS
-from groundbook.web.admission import AT_ONCE
+from groundbook.web.admission import threads_needed
 from groundbook.web.outages import note_outage
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class WorkerThreads:
     """Runs blocking work outside Django's request cycle, and does what that cycle would do after it."""
 
     def __init__(self) -> None:
-        self._limiter = anyio.CapacityLimiter(AT_ONCE)
+        self._limiter = anyio.CapacityLimiter(threads_needed())
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
         def then_release() -> T:

@@ -1,5 +1,6 @@
 """Settings that Groundbook's own code reads."""
 
+from common import limits
 from groundbook.settings.environment import EMBEDDED, env
 
 EMBEDDING_MODEL: str = env.str("GROUNDBOOK_EMBEDDING_MODEL", "onnx:Xenova/all-MiniLM-L6-v2")
@@ -19,6 +20,11 @@ LLM_URL: str = env.str("GROUNDBOOK_LLM_URL", "")
 LLM_MODEL: str = env.str("GROUNDBOOK_LLM_MODEL", "")
 LLM_API_KEY: str = env.str("GROUNDBOOK_LLM_API_KEY", "")
 RESTATE_TIMEOUT: float = env.float("GROUNDBOOK_RESTATE_TIMEOUT", 5)
+
+QUERIES_AT_ONCE: int = max(1, env.int("GROUNDBOOK_QUERIES_AT_ONCE", 8))
+QUERY_QUEUE_TIMEOUT: float = env.float("GROUNDBOOK_QUERY_QUEUE_TIMEOUT", 10)
+QUERY_MEMORY_MB: int = env.int("GROUNDBOOK_QUERY_MEMORY_MB", limits.QUERY_MEMORY_MB)
+QUERY_DISK_MB: int = env.int("GROUNDBOOK_QUERY_DISK_MB", limits.QUERY_DISK_MB)
 
 REQUESTS_PER_MINUTE: int = env.int("GROUNDBOOK_REQUESTS_PER_MINUTE", 60_000)
 QUEUE_TIMEOUT: float = env.float("GROUNDBOOK_QUEUE_TIMEOUT", 5)

@@ -8,6 +8,8 @@ from uuid import UUID
 
 from cachetools import LRUCache
 
+from querying.queue import queue_capacity
+
 # Each request has a thread and a database connection. No workspace, and no caller in it, gets them all.
 AT_ONCE = 16
 AT_ONCE_IN_A_WORKSPACE = 12
@@ -17,6 +19,11 @@ WAITING_FOR_A_CALLER = 64
 workspace_listener: ContextVar[Callable[[UUID], object] | None] = ContextVar(
     "workspace_listener", default=None
 )
+
+
+def threads_needed() -> int:
+    """Count a thread for each request that is worked on, and for each that has stepped aside for a query."""
+    return AT_ONCE + queue_capacity()
 
 
 def note_workspace(workspace: UUID) -> None:

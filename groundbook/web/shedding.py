@@ -16,6 +16,7 @@ from groundbook.console.views import unavailable_page
 from groundbook.mcp.http import is_for_mcp, refusal_response
 from groundbook.web.admission import AdmissionQueue, workspace_listener
 from groundbook.web.authentication import bearer_token
+from querying.queue import WebRequest, web_request
 
 BUSY = "The server is too busy, and did nothing with this request. Try again in a few seconds."
 
@@ -51,11 +52,14 @@ class LoadShedder:
 
         loop = asyncio.get_running_loop()
         listening = workspace_listener.set(learn if caller else None)
+        # The queue of queries has its own limits, so slow queries do not keep other requests waiting.
+        querying = web_request.set(WebRequest(caller, step_aside=lambda: loop.call_soon_threadsafe(finish)))
         try:
             return await self.app(scope, receive, send_finished)
         finally:
             finish()
             workspace_listener.reset(listening)
+            web_request.reset(querying)
 
 
 def _caller(request: HTTPConnection) -> str:
