@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from common.errors import InvalidError, TooLargeError
-from sql_analysis.catalog import Catalog, ForeignKey, Table
+from sql_analysis.catalog import Catalog, ForeignKey, Table, TableName
 from sql_analysis.dialects import dialect_names, rules_of
 from sql_analysis.nested import with_nested_fields
 
@@ -28,7 +28,8 @@ def normalize_catalog(catalog: Catalog) -> Catalog:
     for table in catalog.tables:
         _check(catalog, table)
     dialect = known_dialect(catalog.dialect)
-    tables = (with_nested_fields(_with_sound_keys(catalog, table), dialect) for table in catalog.tables)
+    keyed = (_with_sound_keys(catalog, table) for table in catalog.tables)
+    tables = (with_nested_fields(_with_found_parents(catalog, table), dialect) for table in keyed)
     return Catalog(catalog.name, dialect, tuple(sorted(tables, key=lambda table: table.full_name)))
 
 
@@ -42,6 +43,22 @@ def _check(catalog: Catalog, table: Table) -> None:
         if column.name in seen:
             raise InvalidError(f"The table {table.full_name} lists the column {column.name} twice.")
         seen.add(column.name)
+        if unknown := [name for name in column.computed_from if not table.column(name)]:
+            raise InvalidError(
+                f"{table.full_name}.{column.name} is computed from {unknown[0]}, which its table lacks."
+            )
+
+
+def _with_found_parents(catalog: Catalog, table: Table) -> Table:
+    """A parent that the catalog does not list is kept, since it ties its other children to this one."""
+
+    def found(name: TableName) -> TableName:
+        parent = _target(catalog, table, ForeignKey((), name.name, (), name.database, name.schema))
+        return parent.full_name if parent else name
+
+    return (
+        replace(table, inherits=tuple(sorted(set(map(found, table.inherits))))) if table.inherits else table
+    )
 
 
 def _with_sound_keys(catalog: Catalog, table: Table) -> Table:

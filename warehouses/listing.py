@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from sql_analysis.catalog import Column, ForeignKey, Table, TableName
+from sql_analysis.generated import with_expressions
 from sql_analysis.nested import FieldNote, fields_of_named_type, with_fields
 
 Row = Sequence[Any]
@@ -60,6 +61,10 @@ class Listing:
     keys: list[Row] = field(default_factory=list)
     # Of composite types. Each row is a type, and then a member's name, type and description.
     members: list[Row] = field(default_factory=list)
+    # After the table: a column, and the SQL that generates it or is its default.
+    expressions: list[Row] = field(default_factory=list)
+    # After the table: the database, schema and name of one that it inherits from. See `Table.inherits`.
+    parents: list[Row] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,10 @@ class SchemaFilter:
         return (not self.include or matches(self.include)) and not matches(self.exclude)
 
 
-def assemble(listing: Listing, schemas: SchemaFilter) -> list[Table]:
+def assemble(listing: Listing, schemas: SchemaFilter, dialect: str = "") -> list[Table]:
     """A table whose columns could not be read has none."""
     columns, keys = _by_table(listing.columns), _by_table(listing.keys)
+    expressions, parents = _by_table(listing.expressions), _by_table(listing.parents)
     records = defaultdict(list)
     for type_name, member, of_type, description in listing.members:
         records[type_name.casefold()].append(FieldNote(member, of_type, description or ""))
@@ -91,6 +97,9 @@ def assemble(listing: Listing, schemas: SchemaFilter) -> list[Table]:
             if records:
                 nested = (with_fields(c, fields_of_named_type(c.type, records)) for c in table.columns)
                 table = replace(table, columns=tuple(nested))
+            if parents[name]:
+                table = replace(table, inherits=tuple(TableName(*parent) for parent in parents[name]))
+            table = with_expressions(table, {row[0]: row[1] for row in expressions[name]}, dialect)
             tables.append(_with_keys(table, (KeyRow(*key) for key in keys[name])))
     return tables
 

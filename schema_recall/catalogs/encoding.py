@@ -5,7 +5,7 @@ Stored snapshots outlive releases, so a field may be added to the end of a row h
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,6 +60,7 @@ def encode_structure(catalog: Catalog) -> str:
             table.kind,
             table.definition,
             table.partition_of,
+            *_lineage(table),
         ]
         for table in catalog.tables
     )
@@ -82,12 +83,13 @@ def decode(structure: str, details: str, dialect: str) -> tuple[Table, ...]:
     described = {tuple(name): rest for name, *rest in json.loads(details)}
     latest: _LatestColumns = {}
     tables = []
-    for name, columns, primary, unique, foreign, kind, definition, parent in json.loads(structure):
+    for name, columns, primary, unique, foreign, kind, definition, parent, *lineage in json.loads(structure):
+        inherits, computed = lineage or ((), {})
         description, estimate, notes = described.get(tuple(name), ("", None, {}))
         tables.append(
             Table(
                 name=name[2],
-                columns=tuple(_shared_column(row, notes, latest) for row in columns),
+                columns=_with_inputs((_shared_column(row, notes, latest) for row in columns), computed),
                 database=name[0],
                 schema=name[1],
                 description=description,
@@ -99,6 +101,7 @@ def decode(structure: str, details: str, dialect: str) -> tuple[Table, ...]:
                 kind=kind,
                 definition=definition,
                 partition_of=parent,
+                inherits=tuple(TableName(*each) for each in inherits),
                 row_estimate=estimate,
             )
         )
@@ -168,6 +171,18 @@ def is_protected(protected: Collection[ColumnName], table: TableName, column: st
     """By a mark on itself, on a record that holds it, or on its table."""
     parts = column.split(".")
     return any(ColumnName(table, ".".join(parts[:n])) in protected for n in range(len(parts) + 1))
+
+
+def _lineage(table: Table) -> list[Any]:
+    """Empty for most tables, whose rows then stay as earlier releases stored them."""
+    computed = {column.name: column.computed_from for column in table.columns if column.computed_from}
+    return [table.inherits, computed] if table.inherits or computed else []
+
+
+def _with_inputs(columns: Iterable[Column], computed: Mapping[str, list[str]]) -> tuple[Column, ...]:
+    if not computed:
+        return tuple(columns)
+    return tuple(replace(column, computed_from=tuple(computed.get(column.name, ()))) for column in columns)
 
 
 def _column_structure(column: Column) -> list[Any]:

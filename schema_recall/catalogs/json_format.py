@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from common.errors import InvalidError
 from governance.content import MAX_BODY, Storable
-from sql_analysis.catalog import Catalog, Column, ForeignKey, Table
+from sql_analysis.catalog import Catalog, Column, ForeignKey, Table, TableName
 from sql_analysis.nested import MAX_FIELDS, FieldNote, with_fields
 from sql_analysis.normalization import MAX_COLUMNS, MAX_TABLES
 
@@ -37,6 +37,9 @@ class ColumnInput(_Part):
     values: list[Text | None] | None = Field(None, max_length=1000, description="Values as they are stored.")
     values_complete: bool = Field(False, description="Whether `values` holds every stored value.")
     not_null: bool = Field(False, description="Whether it is declared NOT NULL.")
+    computed_from: list[Spelled] | None = Field(
+        None, max_length=MAX_COLUMNS, description="Of a generated column: the columns in its expression."
+    )
     fields: list[FieldInput] | None = Field(
         None, max_length=MAX_FIELDS, description="Fields of a STRUCT or ROW, or keys of JSON."
     )
@@ -50,6 +53,7 @@ class ColumnInput(_Part):
             values,
             self.values_complete,
             not_null=self.not_null,
+            computed_from=tuple(self.computed_from or ()),
         )
         return with_fields(column, (field.to_note() for field in self.fields or ()))
 
@@ -68,6 +72,15 @@ class ForeignKeyInput(_Part):
         )
 
 
+class ParentInput(_Part):
+    name: Spelled = Field(min_length=1)
+    database: Spelled | None = None
+    schema_name: Spelled | None = Field(None, alias="schema")
+
+    def to_name(self) -> TableName:
+        return TableName(self.database or "", self.schema_name or "", self.name)
+
+
 class TableInput(_Part):
     name: Spelled = Field(min_length=1)
     columns: list[ColumnInput] = Field(max_length=MAX_COLUMNS)
@@ -80,6 +93,9 @@ class TableInput(_Part):
     kind: Literal["table", "view"] = "table"
     definition: LongText | None = Field(None, description="A view's query.")
     partition_of: Spelled | None = None
+    inherits: list[ParentInput] | None = Field(
+        None, max_length=100, description="The tables that it inherits from."
+    )
     row_estimate: int | None = Field(None, ge=0, lt=2**63)
 
     def to_table(self) -> Table:
@@ -95,6 +111,7 @@ class TableInput(_Part):
             kind=self.kind,
             definition=self.definition or "",
             partition_of=self.partition_of or "",
+            inherits=tuple(parent.to_name() for parent in self.inherits or ()),
             row_estimate=self.row_estimate,
         )
 

@@ -36,7 +36,7 @@ class CatalogBuilder:
         self._alike: dict[str, list[TableName]] = defaultdict(list)
         for name in self.tables:
             self._alike[name.name.casefold()].append(name)
-        self._parents = {table.partition_of for table in base.tables}
+        self._parents = {name for table in base.tables for name in _parent_names(table)}
         self._home = _usual_home(base)
 
     def spell(self, node: exp.Expr | None) -> str:
@@ -77,14 +77,26 @@ class CatalogBuilder:
         if table.full_name not in self.tables:
             self._alike[table.name.casefold()].append(table.full_name)
         self.tables[table.full_name] = table
-        self._parents.add(table.partition_of)
+        self._parents.update(_parent_names(table))
         return table
 
-    def partitions(self, parent: Table) -> list[Table]:
+    def children(self, parent: Table) -> list[Table]:
+        """Return its own partitions, and the tables that inherit from it directly."""
         among = self.tables.values() if parent.name in self._parents else ()
         return [
-            table for table in among if table.partition_of == parent.name and table.schema == parent.schema
+            table
+            for table in among
+            if parent.full_name in (table.inherits or [table.full_name._replace(name=table.partition_of)])
         ]
+
+    def descendants(self, parent: Table) -> list[Table]:
+        found = {parent.full_name: parent}
+        waiting = [parent]
+        while waiting:
+            fresh = [child for child in self.children(waiting.pop()) if child.full_name not in found]
+            found |= {child.full_name: child for child in fresh}
+            waiting += fresh
+        return list(found.values())[1:]
 
     def drop(self, name: TableName) -> None:
         del self.tables[name]
@@ -92,8 +104,14 @@ class CatalogBuilder:
 
     def rename_table(self, table: Table, new: TableName) -> Table:
         old = table.full_name
+        for child in self.children(table):
+            others = tuple(new if parent == old else parent for parent in child.inherits)
+            self.put(as_partition(child, new) if child.partition_of else replace(child, inherits=others))
         self.drop(old)
-        self.put(replace(table, database=new.database, schema=new.schema, name=new.name))
+        moved = replace(table, database=new.database, schema=new.schema, name=new.name)
+        if table.partition_of:
+            moved = as_partition(moved, next(iter(table.inherits), old._replace(name=table.partition_of)))
+        self.put(moved)
         self._repoint(old, lambda key: replace(key, database=new.database, schema=new.schema, table=new.name))
         return self.tables[new]
 
@@ -110,6 +128,7 @@ class CatalogBuilder:
         self.put(
             replace(
                 table,
+                columns=tuple(replace(c, computed_from=renamed(c.computed_from)) for c in table.columns),
                 primary_key=renamed(table.primary_key),
                 unique_keys=tuple(map(renamed, table.unique_keys)),
                 foreign_keys=tuple(replace(key, columns=renamed(key.columns)) for key in table.foreign_keys),
@@ -135,6 +154,15 @@ def with_columns(table: Table, columns: Iterable[Column]) -> Table:
     """A column that the table already has is replaced where it stands."""
     merged = {column.name: column for column in (*table.columns, *columns)}
     return replace(table, columns=tuple(merged.values()))
+
+
+def as_partition(table: Table, parent: TableName) -> Table:
+    is_beside = parent[:2] == table.full_name[:2]
+    return replace(table, partition_of=parent.name, inherits=() if is_beside else (parent,))
+
+
+def _parent_names(table: Table) -> list[str]:
+    return [table.partition_of, *(parent.name for parent in table.inherits)]
 
 
 def _usual_home(catalog: Catalog) -> tuple[str, str]:

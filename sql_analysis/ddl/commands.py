@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import Dialect, exp
 
 from sql_analysis.catalog import TableName
-from sql_analysis.ddl.builder import CatalogBuilder
+from sql_analysis.ddl.builder import CatalogBuilder, as_partition, column_of
 from sql_analysis.dialects import rules_of
+from sql_analysis.generated import with_expressions
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$.])++"""
@@ -21,6 +23,7 @@ _PLAINER = [
         (r"\bWITH\s+(?:NO\s+DATA|DATA|(?:(?:LOCAL|CASCADED)\s+)?CHECK\s+OPTION)$", ""),
         (r"^(ALTER|DROP|COMMENT\s+ON)\s+(?:FOREIGN|MATERIALIZED)\b", r"\1"),
         (r"^CREATE\s+FOREIGN\b", "CREATE"),
+        (r"(?<=\))\s*VIRTUAL(?=\s*(?:[,)]|NOT\s+NULL\b|$))", ""),  # of a generated column
         (rf"^(CREATE\s+UNIQUE\s+INDEX\s+{_NAME}\s+ON)\s+ONLY\b", r"\1"),
         (rf"^(COMMENT\s+ON\s+\w+\s+{_NAME}\s+IS)\s+NULL$", r"\1 ''"),
         (rf"^({_ALTER})WITH\s+(?:NO)?CHECK\b", r"\1"),
@@ -37,6 +40,12 @@ _HARMLESS = re.compile(
 _ALTERS_COLUMNS = re.compile(r"\b(?:DROP|RENAME|TYPE|CHANGE|MODIFY)\b|,\s*ADD\b", _FLAGS)
 _DEFINES = re.compile(rf"CREATE\b|{_ALTER}ADD\s+(?:CONSTRAINT|PRIMARY|UNIQUE)\b", _FLAGS)
 _PARTITION = re.compile(rf"{_ALTER}(ATTACH|DETACH)\s+PARTITION\s+({_NAME})", _FLAGS)
+_INHERIT = re.compile(rf"{_ALTER}(NO\s+)?INHERIT\s+({_NAME})", _FLAGS)
+_EXPRESSION = re.compile(
+    rf"{_ALTER}ALTER\s+(?:COLUMN\s+)?({_NAME})\s+"
+    r"(?:SET\s+EXPRESSION\s+AS\s*(\((?!.*,\s*(?:ADD|ALTER|DROP)\b).*\))|DROP\s+EXPRESSION(?:\s+IF\s+EXISTS)?)",
+    _FLAGS,
+)
 _SET_SCHEMA = re.compile(rf"{_ALTER}SET\s+SCHEMA\s+({_NAME})", _FLAGS)
 _RENAME_SCHEMA = re.compile(rf"ALTER\s+SCHEMA\s+({_NAME})\s+RENAME\s+TO\s+({_NAME})", _FLAGS)
 _SEARCH_PATH = re.compile(rf"SET\s+(?:LOCAL\s+)?search_path\s*(?:=|TO)\s*'?({_NAME})", _FLAGS)
@@ -76,13 +85,10 @@ def _replaced(pattern: str, replacement: str, text: str) -> str:
 def apply_command(builder: CatalogBuilder, text: str) -> bool:
     """Whether the statement was one of those known here."""
 
-    def named(name: str) -> TableName:
-        return builder.written(exp.to_table(name, dialect=builder.dialect))
-
-    if found := _PARTITION.match(text):
-        parent = builder.get(named(found[1])).name if found[2].upper() == "ATTACH" else ""
-        builder.put(replace(builder.get(named(found[3])), partition_of=parent))
-    elif found := _SET_SCHEMA.match(text):
+    named = partial(_named, builder)
+    if _change_lineage(builder, text):
+        return True
+    if found := _SET_SCHEMA.match(text):
         table = builder.get(named(found[1]))
         builder.rename_table(table, table.full_name._replace(schema=named(found[2]).name))
     elif found := _RENAME_SCHEMA.match(text):
@@ -104,3 +110,28 @@ def apply_command(builder: CatalogBuilder, text: str) -> bool:
         found = _HARMLESS.match(text)
         return found is not None and not _ALTERS_COLUMNS.search(text, found.end())
     return True
+
+
+def _change_lineage(builder: CatalogBuilder, text: str) -> bool:
+    """Carry out a statement that changes a table's parents or a generated column, if this is one."""
+    named = partial(_named, builder)
+    if found := _PARTITION.match(text):
+        table = builder.get(named(found[3]))
+        if found[2].upper() == "ATTACH":
+            builder.put(as_partition(table, builder.get(named(found[1])).full_name))
+        else:
+            builder.put(replace(table, partition_of="", inherits=()))
+    elif found := _INHERIT.fullmatch(text):
+        table, parent = builder.get(named(found[1])), builder.get(named(found[3])).full_name
+        others = tuple(name for name in table.inherits if name != parent)
+        builder.put(replace(table, inherits=others if found[2] else (*others, parent)))
+    elif found := _EXPRESSION.fullmatch(text):
+        table = builder.get(named(found[1]))
+        column = column_of(table, named(found[2]).name).name
+        for each in (table, *builder.descendants(table)):
+            builder.put(with_expressions(each, {column: found[3] or "NULL"}, builder.dialect_name))
+    return found is not None
+
+
+def _named(builder: CatalogBuilder, name: str) -> TableName:
+    return builder.written(exp.to_table(name, dialect=builder.dialect))

@@ -8,7 +8,14 @@ from sqlglot import exp
 
 from sql_analysis.catalog import Column, ForeignKey, Table
 from sql_analysis.ddl.builder import CatalogBuilder, column_of, with_columns
+from sql_analysis.generated import with_expressions
 from sql_analysis.nested import FieldNote, fields_of_named_type, with_fields
+
+_GIVES_A_VALUE = (
+    exp.ComputedColumnConstraint,
+    exp.DefaultColumnConstraint,
+    exp.GeneratedAsIdentityColumnConstraint,
+)
 
 
 def define(builder: CatalogBuilder, table: Table, part: exp.Expr) -> Table:
@@ -30,6 +37,23 @@ def define(builder: CatalogBuilder, table: Table, part: exp.Expr) -> Table:
                 table = define(builder, table, inner)
             return table
     return _constrain(builder, table, part, ())
+
+
+def with_inputs(builder: CatalogBuilder, table: Table, parts: Iterable[exp.Expr]) -> Table:
+    """Record what these definitions' columns are computed from. An expression can name a later column."""
+    expressions = {
+        builder.spell(part.this): " ".join(value.sql(builder.dialect) for value in _values_of(part))
+        for part in parts
+        if isinstance(part, exp.ColumnDef)
+    }
+    return with_expressions(table, expressions, builder.dialect_name)
+
+
+def _values_of(definition: exp.ColumnDef) -> Iterator[exp.Expr]:
+    for constraint in definition.constraints:
+        rule = constraint.args.get("kind") or constraint
+        if isinstance(rule, _GIVES_A_VALUE):
+            yield from rule.iter_expressions()
 
 
 def read_column(builder: CatalogBuilder, definition: exp.ColumnDef) -> Column:

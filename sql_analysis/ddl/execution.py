@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from sql_analysis import ColumnName, resolve
 from sql_analysis.catalog import Catalog, Table, TableName
-from sql_analysis.ddl.builder import CatalogBuilder, RepeatedTableError, column_of, with_columns
-from sql_analysis.ddl.definitions import comment, define, define_type, names, read_column
+from sql_analysis.ddl.builder import CatalogBuilder, RepeatedTableError, as_partition, column_of, with_columns
+from sql_analysis.ddl.definitions import comment, define, define_type, names, read_column, with_inputs
 from sql_analysis.ddl.views import query_columns
 
 
@@ -43,6 +43,7 @@ def _create(builder: CatalogBuilder, statement: exp.Create) -> None:
         table = _inherit(builder, table, item)
     for part in head.expressions:
         table = define(builder, table, part)
+    table = with_inputs(builder, table, head.expressions)
     if query := statement.expression:
         listed = table.columns
         selected = query_columns(builder, query)
@@ -63,12 +64,14 @@ def _inherit(builder: CatalogBuilder, table: Table, item: exp.Expr | None) -> Ta
     match item:
         case exp.PartitionedOfProperty():
             parent = builder.get(builder.written(item.this.find(exp.Table)))
-            return replace(
-                table, columns=parent.columns, partition_of=parent.name, foreign_keys=parent.foreign_keys
-            )
+            table = replace(table, columns=parent.columns, foreign_keys=parent.foreign_keys)
+            return as_partition(table, parent.full_name)
         case exp.InheritsProperty() | exp.LikeProperty() | exp.Clone():
             for other in item.find_all(exp.Table):
-                table = with_columns(table, builder.get(builder.written(other)).columns)
+                model = builder.get(builder.written(other))
+                table = with_columns(table, model.columns)
+                if isinstance(item, exp.InheritsProperty):
+                    table = replace(table, inherits=(*table.inherits, model.full_name))
         case exp.PartitionedByProperty():  # Hive and Spark declare partition columns apart
             for definition in item.find_all(exp.ColumnDef):
                 table = define(builder, table, definition)
@@ -93,8 +96,9 @@ def _alter(builder: CatalogBuilder, statement: exp.Alter) -> None:
     table = builder.get(name)
     for action in statement.actions:
         if not statement.args.get("only") and not isinstance(action, exp.AlterRename):
-            for partition in builder.partitions(table):
-                _act(builder, partition, action)
+            for child in builder.descendants(table):
+                if child.partition_of or not isinstance(action, exp.AddConstraint):  # keys are not inherited
+                    _act(builder, child, action)
         table = _act(builder, table, action)
 
 
@@ -103,8 +107,6 @@ def _act(builder: CatalogBuilder, table: Table, action: exp.Expr) -> Table:
         case exp.AlterRename():
             written = builder.written(action.this)
             new = TableName(written.database or table.database, written.schema or table.schema, written.name)
-            for partition in builder.partitions(table):
-                builder.put(replace(partition, partition_of=new.name))
             return builder.rename_table(table, new)
         case exp.SwapTable():
             other = builder.get(builder.written(action.this))
@@ -118,7 +120,8 @@ def _act(builder: CatalogBuilder, table: Table, action: exp.Expr) -> Table:
         case exp.ModifyColumn():
             column = read_column(builder, action.this)
             old_name = builder.spell(action.args.get("rename_from")) or column.name
-            return builder.change_column(table, old_name, lambda _: column)
+            table = builder.change_column(table, old_name, lambda _: column)
+            return builder.put(with_inputs(builder, table, [action.this]))
         case exp.AlterColumn() if kind := action.args.get("dtype"):
             text = kind.sql(builder.dialect)
             return builder.change_column(
@@ -130,9 +133,10 @@ def _act(builder: CatalogBuilder, table: Table, action: exp.Expr) -> Table:
             )
         case exp.Drop() if action.kind == "COLUMN":
             return _drop_columns(builder, table, action)
-    for part in action.expressions if isinstance(action, exp.Schema) else [action]:
+    parts = action.expressions if isinstance(action, exp.Schema) else [action]
+    for part in parts:
         table = define(builder, table, part)
-    return builder.put(table)
+    return builder.put(with_inputs(builder, table, parts))
 
 
 def _drop_columns(builder: CatalogBuilder, table: Table, action: exp.Drop) -> Table:
@@ -142,9 +146,14 @@ def _drop_columns(builder: CatalogBuilder, table: Table, action: exp.Drop) -> Ta
         column_of(table, name).name for name in named if table.column(name) or not action.args.get("exists")
     ]
     if action.args.get("cascade"):
+        dropped += [column.name for column in table.columns if set(column.computed_from) & set(dropped)]
         for view in _views_on(builder, {ColumnName(table.full_name, name) for name in dropped}):
             builder.drop(view)
-    kept = (column for column in table.columns if column.name not in dropped)
+    kept = (
+        replace(column, computed_from=tuple(name for name in column.computed_from if name not in dropped))
+        for column in table.columns
+        if column.name not in dropped
+    )
     return builder.put(replace(table, columns=tuple(kept)))
 
 
@@ -155,7 +164,7 @@ def _drop(builder: CatalogBuilder, statement: exp.Drop, kind: str) -> None:
             holder = (name.name or name.schema).casefold()
             doomed = [t for t in builder.tables if holder == _holder(t, kind, builder).casefold()]
         elif table := builder.find(name) if statement.args.get("exists") else builder.get(name):
-            doomed = [part.full_name for part in (table, *builder.partitions(table))]
+            doomed = [part.full_name for part in (table, *builder.descendants(table))]
         else:
             doomed = []
         views = _views_on(builder, doomed) if statement.args.get("cascade") else set()

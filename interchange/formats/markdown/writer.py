@@ -114,8 +114,12 @@ def _table(table: Table) -> dict[str, Any]:
         "unique_keys",
         "partition_of",
     )
+    parents = [present(parent, "database", "schema", "name") for parent in table.inherits]
     return present(table, *named) | {
-        "columns": [present(column, "name", "type", "description") for column in table.columns],
+        **({"inherits": parents} if parents else {}),
+        "columns": [
+            present(column, "name", "type", "description", "computed_from") for column in table.columns
+        ],
         "foreign_keys": [
             present(key, "columns", "database", "schema", "table", "references") for key in table.foreign_keys
         ],
