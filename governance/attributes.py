@@ -1,5 +1,6 @@
 """Members' attributes, such as `{"region": ["north", "east"]}`, which row policies filter by."""
 
+import json
 import re
 from collections.abc import Mapping
 
@@ -14,6 +15,7 @@ MAX_NAME = 100  # characters
 MAX_VALUES = 1_000  # of one attribute
 MAX_VALUE = 500  # characters
 MAX_TEXT = 50_000  # characters in all of a member's values, since every request reads them
+_TYPED = re.compile(r'true|false|0|-?[1-9][0-9]{0,18}|"(?:[^"\\]|\\.)*"')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -34,6 +36,24 @@ def valid_name(name: str) -> str:
             "underscores, and do not start with a digit."
         )
     return name
+
+
+def read_value(typed: str) -> AttributeValue:
+    """Read a value as a person types it: 7 is a number, true a boolean, and north, 007 and "7" are text."""
+    if not _TYPED.fullmatch(typed):
+        return typed
+    try:
+        value: AttributeValue = json.loads(typed)
+    except ValueError:
+        raise InvalidError(f"{typed[:MAX_VALUE]} is in quotes, but is not a JSON string.") from None
+    return value
+
+
+def write_value(value: AttributeValue) -> str:
+    """Return the line that `read_value` reads as this value."""
+    if isinstance(value, str) and value and value == value.strip() and value.isprintable():
+        return json.dumps(value, ensure_ascii=False) if _TYPED.fullmatch(value) else value
+    return json.dumps(value)
 
 
 def _valid_values(name: str, given: object) -> list[AttributeValue]:

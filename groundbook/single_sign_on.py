@@ -17,7 +17,7 @@ from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthen
 from requests import RequestException
 
 from common.errors import ForbiddenError, GroundbookError
-from governance.actions import link_identity
+from governance.actions import accept_claims, link_identity
 from governance.models import Identity
 from groundbook.console.account_linking import account_to_link, start_sign_on
 
@@ -58,7 +58,9 @@ class Backend(OIDCAuthenticationBackend):
             found = holders.filter(email__iexact=self._verified_address(access_token, id_token, claims))
         match list(found.distinct()):
             case [holder]:
+                supplied = self._attributes(access_token, id_token, claims)
                 link_identity(holder, **identity)
+                accept_claims(holder, supplied)
                 if user:
                     messages.success(self.request, "From now on you can sign in with single sign-on.")
                 return holder
@@ -68,15 +70,25 @@ class Backend(OIDCAuthenticationBackend):
     def _verified_address(self, access_token: str, id_token: str, claims: dict[str, Any]) -> str:
         """Some providers give it in the ID token, and others only when asked."""
         if not _vouches_for_address(claims):
-            subject, claims = claims["sub"], self.get_userinfo(access_token, id_token, claims)
-            if claims.get("sub") != subject:
-                raise SuspiciousOperation("the user info is about someone else than the ID token")
+            claims = self._user_info(access_token, id_token, claims)
         if not _vouches_for_address(claims):
             raise ForbiddenError(
                 "Your provider did not confirm your e-mail address. Use an admin's link to join, "
                 "or sign in with your password and link single sign-on under Settings."
             )
         return str(claims["email"])
+
+    def _attributes(self, access_token: str, id_token: str, claims: dict[str, Any]) -> dict[str, object]:
+        """Return each attribute's claim, from the ID token or else the user info. An absent one is None."""
+        if not claims.keys() >= set(settings.OIDC_ATTRIBUTES.values()):
+            claims = self._user_info(access_token, id_token, claims) | claims
+        return {name: claims.get(claim) for name, claim in settings.OIDC_ATTRIBUTES.items()}
+
+    def _user_info(self, access_token: str, id_token: str, claims: dict[str, Any]) -> dict[str, Any]:
+        info: dict[str, Any] = self.get_userinfo(access_token, id_token, claims)
+        if info.get("sub") != claims["sub"]:
+            raise SuspiciousOperation("the user info is about someone else than the ID token")
+        return info
 
 
 def _vouches_for_address(claims: dict[str, Any]) -> bool:

@@ -13,6 +13,7 @@ from governance.queries.entries import (
 )
 from governance.queries.people import (
     alerts_for,
+    attributes_of,
     audit_log,
     member_named,
     members,
@@ -35,6 +36,7 @@ __all__ = [
     "EntryState",
     "alerts_for",
     "approvers",
+    "attributes_of",
     "audit_log",
     "awaiting_review",
     "batch_with_id",

@@ -4,6 +4,7 @@ from django.db.models import Prefetch, Q, QuerySet
 
 from common.errors import InvalidError, NotFoundError
 from governance.access import Actor
+from governance.attributes import Attributes
 from governance.models import Alert, AuditEvent, Member, Role, Source, Team, Token, Workspace
 
 
@@ -29,6 +30,15 @@ def member_named(actor: Actor, name: str) -> Member:
     if member is None:
         raise NotFoundError(f"{actor.workspace.name} has no member named {name!r}.")
     return member
+
+
+def attributes_of(actor: Actor, name: str) -> Attributes:
+    """Return a member's attributes. Admins read everyone's, and others only their own."""
+    member = member_named(actor, name)
+    if member != actor.member:
+        actor.require_reader(Role.ADMIN)
+    attributes: Attributes = member.attributes
+    return attributes
 
 
 def teams(actor: Actor) -> QuerySet[Team]:

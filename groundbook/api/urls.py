@@ -80,6 +80,10 @@ urlpatterns = [
     path("entries/<key>/merge", OutcomeViewSet.as_view({"post": "merge_playbooks"})),
     path("members", PeopleViewSet.as_view({"get": "list_members"})),
     path("members/<name>", PeopleViewSet.as_view({"put": "save_member", "delete": "remove_member"})),
+    path(
+        "members/<name>/attributes",
+        PeopleViewSet.as_view({"get": "read_attributes", "put": "set_attributes"}),
+    ),
     path("teams", PeopleViewSet.as_view({"get": "list_teams"})),
     path("teams/<name>", PeopleViewSet.as_view({"put": "save_team", "delete": "delete_team"})),
     path("tokens", PeopleViewSet.as_view({"get": "list_tokens", "post": "issue_token"})),

@@ -2,6 +2,7 @@ import click
 
 from governance import actions, queries
 from governance.access import acting
+from governance.attributes import AttributeValue, read_value, write_value
 from governance.models import Role
 from groundbook.cli.base import open_workspace
 
@@ -52,6 +53,31 @@ def unlink(workspace: str, user: str) -> None:
     with open_workspace(workspace) as operator:
         actions.unlink_identities(queries.member_named(operator, user).user)
     click.echo(f"{user} is no longer linked to single sign-on.")
+
+
+@member.command()
+@click.argument("workspace")
+@click.argument("user")
+@click.argument("pairs", metavar="[NAME=VALUE]...", nargs=-1)
+@click.option("--remove", "removed", metavar="NAME", multiple=True, help="Take this attribute away.")
+def attributes(workspace: str, user: str, pairs: tuple[str, ...], removed: tuple[str, ...]) -> None:
+    """Set some of the attributes that row policies filter by, and print all of the member's.
+
+    Repeat a name to give it several values: region=north region=east.
+    """
+    given: dict[str, list[AttributeValue]] = {}
+    for pair in pairs:
+        name, _, typed = pair.partition("=")
+        if not typed:
+            raise click.UsageError(f"Write {name}=VALUE, or take it away with --remove {name}.")
+        given.setdefault(name, []).append(read_value(typed))
+    with open_workspace(workspace) as operator, acting(operator):
+        if given or removed:
+            actions.change_attributes(operator, user, given, removed)
+        held = queries.attributes_of(operator, user)
+    for name, values in sorted(held.items()):
+        for value in values:
+            click.echo(f"{name}={write_value(value)}")
 
 
 @member.command("list")

@@ -3,6 +3,9 @@
 from datetime import timedelta
 from urllib.parse import urlsplit
 
+from django.core.exceptions import ImproperlyConfigured
+
+from governance.attributes import ATTRIBUTE_NAME
 from groundbook.settings.environment import HOME, env
 
 SECRET_KEY = env.str("GROUNDBOOK_SECRET_KEY", "") or HOME.secret_key()
@@ -49,6 +52,17 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_CALLABLE = "groundbook.web.lockout.locked_out"
 
+
+def _attribute_and_claim(item: str) -> tuple[str, str]:
+    name, _, claim = (part.strip() for part in item.partition("="))
+    if not ATTRIBUTE_NAME.fullmatch(name):
+        raise ImproperlyConfigured(
+            f"GROUNDBOOK_OIDC_ATTRIBUTES: {name!r} cannot name an attribute. Write NAME or NAME=CLAIM, "
+            "with a NAME of ASCII letters, digits and underscores."
+        )
+    return name, claim or name
+
+
 OIDC_ISSUER = env.str("GROUNDBOOK_OIDC_ISSUER", "")
 OIDC_ENABLED = bool(OIDC_ISSUER)
 if OIDC_ENABLED:
@@ -59,6 +73,11 @@ if OIDC_ENABLED:
     OIDC_OP_TOKEN_ENDPOINT = env.str("GROUNDBOOK_OIDC_TOKEN_URL")
     OIDC_OP_USER_ENDPOINT = env.str("GROUNDBOOK_OIDC_USERINFO_URL")
     OIDC_OP_JWKS_ENDPOINT = env.str("GROUNDBOOK_OIDC_JWKS_URL")
+    OIDC_RP_SCOPES = " ".join(
+        dict.fromkeys(["openid", "email", *env.list("GROUNDBOOK_OIDC_SCOPES", default=[])])
+    )
+    # The claim that supplies each attribute.
+    OIDC_ATTRIBUTES = dict(map(_attribute_and_claim, env.list("GROUNDBOOK_OIDC_ATTRIBUTES", default=[])))
     OIDC_RP_SIGN_ALGO = "RS256"
     OIDC_USE_PKCE = True
     OIDC_TIMEOUT = 10

@@ -8,10 +8,13 @@ import oidc_provider_mock
 import pytest
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 from django.urls import clear_url_caches, reverse
 
 from governance import actions
+from governance.access import acting
+from groundbook import single_sign_on
 from groundbook.console import signup_links
 from tests.governance.knowledge import do
 from tests.groundbook.console.visiting import signed_in, text_of, url
@@ -53,6 +56,8 @@ def provider(settings, monkeypatch):
             "TOKEN_URL": published["token_endpoint"],
             "USERINFO_URL": published["userinfo_endpoint"],
             "JWKS_URL": published["jwks_uri"],
+            "ATTRIBUTES": "region, store=https://shop.example/store",
+            "SCOPES": "profile",
         }
         for name, value in variables.items():
             monkeypatch.setenv(f"GROUNDBOOK_OIDC_{name}", value)
@@ -138,3 +143,47 @@ def test_an_invitation_links_once(company, provider):
 def test_a_token_from_another_issuer_is_refused(company, client, provider, settings):
     settings.OIDC_ISSUER = "https://other.example"
     assert sign_on(client, provider, email="shop-editor@example.com", email_verified=True) == ""
+
+
+EDITOR = {"email": "shop-editor@example.com", "email_verified": True}
+ATTRIBUTES = "members/shop-editor/attributes"
+
+
+def test_claims_decide_their_attributes_at_each_sign_in(company, rival, provider):
+    api = company.api(company.admin)
+    api.call("PUT", ATTRIBUTES, {"region": "south", "level": 3})
+    with acting(rival.system):
+        actions.add_member(rival.system, "shop-editor", rival.viewer.member.role)
+
+    sign_on(Client(), provider, **EDITOR, region=["north", "east"], **{"https://shop.example/store": 7})
+    claimed = {"region": ["north", "east"], "store": [7]}
+    assert api.call("GET", ATTRIBUTES) == claimed | {"level": [3]}
+    assert rival.api(rival.admin).call("GET", ATTRIBUTES) == claimed
+    assert api.call("PUT", ATTRIBUTES, {"level": 4}) == claimed | {"level": [4]}
+    assert "Single sign-on decides region" in api.send("PUT", ATTRIBUTES, {"region": "all"}).json()["detail"]
+    assert "From single sign-on" in text_of(signed_in(company.admin).get(url("attributes", "shop-editor")))
+
+    # One claim is withdrawn, and the other is nothing that an attribute can hold.
+    assert sign_on(Client(), provider, region={"all": True}) == "shop-editor"
+    assert api.call("GET", ATTRIBUTES) == {"level": [4]}
+    assert api.send("PUT", ATTRIBUTES, {"store": 7}).status_code == 409
+    verbs = [each["verb"] for each in api.call("GET", "audit")["items"]]
+    assert verbs.count("member.attributes-claimed") == 2
+
+
+def test_a_claim_that_the_id_token_lacks_is_taken_from_the_user_info(company, provider, monkeypatch):
+    verify = single_sign_on.Backend.verify_token
+
+    def without_region(self, token, **options):
+        return {name: claim for name, claim in verify(self, token, **options).items() if name != "region"}
+
+    monkeypatch.setattr(single_sign_on.Backend, "verify_token", without_region)
+    assert "scope=openid+email+profile" in Client().get(reverse("oidc_authentication_init"))["Location"]
+    sign_on(Client(), provider, **EDITOR, region="north")
+    assert company.api(company.editor).call("GET", ATTRIBUTES) == {"region": ["north"]}
+
+
+def test_a_claim_needs_a_plain_name_to_be_an_attribute(provider, monkeypatch):
+    monkeypatch.setenv("GROUNDBOOK_OIDC_ATTRIBUTES", "custom:region")
+    with pytest.raises(ImproperlyConfigured, match="NAME=CLAIM"):
+        reload(import_module("groundbook.settings.security"))

@@ -2,9 +2,10 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel, SkipValidation
 
 from governance import actions, queries
+from governance.attributes import Attributes, AttributeValue
 from governance.content import Moment, Name
 from governance.models import Member, Role, Team, Token
 from groundbook.api.adapter import Created, Page
@@ -24,6 +25,14 @@ class MemberOut(BaseModel):
     @classmethod
     def of(cls, member: Member) -> Self:
         return cls(name=member.name, role=member.role)
+
+
+class AttributesIn(RootModel[dict[str, SkipValidation[AttributeValue | list[AttributeValue]]]]):
+    """For each name, a value or a list of values."""
+
+
+class AttributesOut(RootModel[Attributes]):
+    """For each name, a list of values."""
 
 
 class TeamIn(Input):
@@ -71,6 +80,14 @@ class PeopleViewSet(WorkspaceViewSet):
     def remove_member(self, request: ApiRequest, name: str) -> None:
         """Their tokens and console sessions end at once."""
         actions.remove_member(request.actor, name)
+
+    def read_attributes(self, request: ApiRequest, name: str) -> AttributesOut:
+        """Give what row policies filter by. Admins read everyone's, and others only their own."""
+        return AttributesOut(queries.attributes_of(request.actor, name))
+
+    def set_attributes(self, request: ApiRequest, name: str, body: AttributesIn) -> AttributesOut:
+        """Replace the member's attributes. Those that single sign-on decides stay, and cannot be changed."""
+        return AttributesOut(actions.set_attributes(request.actor, name, body.root).attributes)
 
     def list_teams(self, request: ApiRequest) -> Page[TeamOut]:
         return [TeamOut.of(each) for each in self.page(queries.teams(request.actor))]

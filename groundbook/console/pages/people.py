@@ -68,7 +68,9 @@ def members(request: ConsoleRequest) -> HttpResponse:
         "title": "Members",
         "form": form,
         "rows": rows,
-        "members": [(member, signup_links.can_be_invited(member)) for member in rows],
+        "members": [
+            (each, sorted(each.attributes.items()), signup_links.can_be_invited(each)) for each in rows
+        ],
         "roles": Role.choices,
     }
     return render(request, "console/settings/members.html", context)

@@ -57,7 +57,7 @@ def bodies(ids):
 
 def requests(ids, correction_id):
     particular = {
-        "remove_member": {"name": "shop-viewer"},
+        **{name: {"name": "shop-viewer"} for name in ("remove_member", "read_attributes", "set_attributes")},
         "merge_playbooks": {"key": "sum"},
         "try_proposed_rule": {"proposal_id": correction_id},
     }

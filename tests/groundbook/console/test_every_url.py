@@ -26,7 +26,7 @@ PUBLIC = {"sign-in", "sign-out", "setup", "join"}
 ADMINS = """
     erase sources new-source try-connection source-settings source-access disconnect-source remove-source
     source-confirm-loss members change-member teams team change-team workspace remove-webhook review-rules
-    transfer-stranded audit-log audit-export set-cadence sql-rules team-account
+    transfer-stranded audit-log audit-export set-cadence sql-rules team-account attributes remove-attribute
 """
 EDITORS = """
     new-entry edit-entry revise check-draft suggest renew revert transfer retire sync judge-join
@@ -67,6 +67,7 @@ def world(company):
     with acting(company.admin) as admin:
         actions.comment(admin, proposal.id, HOSTILE)
         actions.save_team(admin, "finance", ["shop-editor", "shop-reviewer"])
+        actions.set_attributes(admin, "shop-viewer", {"region": HOSTILE})
         memory = remember(admin, NewMemory(type="note", scope="workspace", text=HOSTILE, source="shop"))
         token, _ = actions.issue_token(admin, "shop-admin")
     api = company.api(company.admin)
@@ -145,6 +146,7 @@ def test_each_role_gets_what_it_may_and_hostile_text_stays_text(world, role):
         "source",
         "table",
         "suggestions",
+        *(["members", "attributes"] if role == "admin" else []),
     }
 
 
