@@ -18,7 +18,8 @@ from governance.job_queue import pending_jobs
 from governance.models import Entry, Proposal, Revision, Role, Source
 from governance.queries import source_named, unended
 from querying.preview import Figure, PreviewRequest, preview_metric
-from schema_recall.queries import catalog_of
+from schema_recall.hooks import restricted_tables
+from schema_recall.queries import catalog_of, load_source, source_versions
 from suggestions.fingerprints import fingerprints
 from suggestions.models import ClosedSuggestion, Suggestion
 
@@ -65,6 +66,7 @@ def inbox(actor: Actor, *, source: str = "", type_: str = "") -> list[OpenSugges
     ranked = list(
         (rows.filter(type=type_) if type_ else rows).order_by("-governs", "position", "source__name")
     )
+    ranked = _unrestricted(actor, ranked)
     known = known_fingerprints(actor, {row.source for row in ranked})
     return list(_with_free_keys(actor, [row for row in ranked if known.isdisjoint(row.fingerprints)]))
 
@@ -119,6 +121,26 @@ def figures_of(actor: Actor, suggestion: OpenSuggestion) -> list[Figure]:
     undated = (each.model_dump() | {"time_column": None} for each in metrics)  # so that no series is run
     return [
         preview_metric(actor, PreviewRequest.model_validate({"metric": each})).proposed for each in undated
+    ]
+
+
+def _unrestricted(actor: Actor, rows: list[Suggestion]) -> list[Suggestion]:
+    """Leave out what was drafted from a table that the actor sees only in part, since it quotes values.
+
+    In such a source, a table that is gone counts as one: it may only have been renamed.
+    """
+    versions = source_versions(actor) if rows else []
+    restricted = restricted_tables(actor, versions) if versions else {}
+    whole = {
+        version.id: load_source(version).catalog.by_name.keys() - restricted[version.id]
+        for version in versions
+        if version.id in restricted
+    }
+    return [
+        row
+        for row in rows
+        if row.source_id not in whole
+        or (row.evidence.tables is not None and whole[row.source_id].issuperset(row.evidence.tables))
     ]
 
 

@@ -67,6 +67,7 @@ class SchemaBrowser:
             raise NotFoundError(f"There is no source named {source!r} with any tables.")
         data = index.sources[source].data
         self.catalog, self.usage, self.graph = data.catalog, data.usage, index.schema.graphs[source]
+        self.restricted = data.restricted
         self._notes = index.notes.in_source(source)
 
     def table(self, name: TableName) -> Documented[Table]:

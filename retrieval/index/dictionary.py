@@ -42,7 +42,8 @@ def schema_with_entries(
     if missing := [text for text in texts if text not in used and text not in merged.words.numbers]:
         used |= vectors.text_vectors(actor, embedding_model(actor.workspace), missing)
     joins = (*notes.joins, *dict.fromkeys(_joins_of_queries(documents, sources)))
-    return SchemaIndex(merged, sources, about, joins, used), used
+    restricted = (TableRef(name, table) for name, each in sources.items() for table in each.data.restricted)
+    return SchemaIndex(merged, sources, about, joins, used, restricted), used
 
 
 def _joins_of_queries(documents: Iterable[Document], sources: Mapping[str, IndexedSource]) -> Iterator[Join]:

@@ -1,7 +1,7 @@
 """The indexes that this process keeps.
 
 On every request PostgreSQL says which sources the caller sees, and whether anything changed.
-An index is shared only among callers who see the same sources.
+An index is shared only among callers who see the same sources, and the same tables only in part.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -16,11 +16,13 @@ from django.conf import settings
 
 from common.errors import NotFoundError, TimedOutError
 from governance.access import Actor
-from retrieval.index.search_index import SearchIndex, make_index
+from retrieval.index.search_index import SearchIndex, make_index, with_restrictions
 from retrieval.index.sources import LoadedSources, load_sources
 from retrieval.index.versions import current_version
 from schema_recall.catalogs.source_data import SourceVersion
-from schema_recall.queries import source_versions
+from schema_recall.hooks import restricted_tables
+from schema_recall.queries import load_source, source_versions
+from sql_analysis.catalog import TableName
 
 _MOST_INDEXES = 16  # of one workspace: one for each set of sources that its callers see or ask for
 # Python's objects, beside the arrays.
@@ -64,6 +66,23 @@ def index_for(
     actor: Actor, at: datetime, *, only: Collection[str] | None = None, is_past: bool = False
 ) -> SearchIndex:
     """The index at that moment, of all the caller's sources or `only` the named ones."""
+    index = _shared_index(actor, at, only, is_past=is_past)
+    tables = _restricted_then(actor, index) if is_past else restricted_tables(actor, index.versions)
+    return with_restrictions(actor, index, tables) if tables else index
+
+
+def _restricted_then(actor: Actor, past: SearchIndex) -> dict[UUID, frozenset[TableName]]:
+    """Return the tables that are restricted today, and those gone since, which may be their old names."""
+    today = {version.id: version for version in source_versions(actor)}
+    restricted = restricted_tables(actor, today.values())
+    return {
+        id_: restricted[id_].union(each.data.catalog.by_name.keys() - load_source(today[id_]).catalog.by_name)
+        for each in past.sources.values()
+        if (id_ := each.data.version.id) in restricted
+    }
+
+
+def _shared_index(actor: Actor, at: datetime, only: Collection[str] | None, *, is_past: bool) -> SearchIndex:
     index_version = current_version(actor)  # first, so that what is loaded is at least as new
     key = (index_version.visible, frozenset(only or ()), is_past)
     with _caches_lock:

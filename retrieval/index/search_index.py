@@ -32,6 +32,7 @@ from retrieval.schemas import Notice
 from retrieval.timed_embedding import embed_documents
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.ranking import SchemaIndex
+from sql_analysis.catalog import TableName
 
 _EMBEDDED_AT_ONCE = 8  # so few newly approved entries are not left waiting for their job
 
@@ -51,6 +52,8 @@ class SearchIndex:
     schema: SchemaIndex
     note_vectors: Mapping[str, Vectors]
     rendered: dict[UUID, tuple[object, str]] = field(default_factory=dict)  # filled as entries are served
+    # Filled by `with_restrictions`, for each set of tables that some caller sees only in part.
+    restricted: dict[object, "SearchIndex"] = field(default_factory=dict, init=False)
 
     @cached_property
     def is_embedded(self) -> bool:
@@ -109,6 +112,25 @@ def make_index(
         notes,
         *schema_with_entries(actor, loaded.merged, sources, entries.documents, notes, note_vectors),
     )
+
+
+def with_restrictions(
+    actor: Actor, index: SearchIndex, tables: Mapping[UUID, frozenset[TableName]]
+) -> SearchIndex:
+    """Return the index without the values, profiles and row counts of these tables, given by source id."""
+    key = frozenset(tables.items())
+    if key not in index.restricted:
+        sources = {
+            name: replace(each, data=each.data.restrict(own))
+            if (own := tables.get(each.data.version.id))
+            else each
+            for name, each in index.sources.items()
+        }
+        schema, _ = schema_with_entries(
+            actor, index.schema.merged, sources, index.entries.documents, index.notes, index.note_vectors
+        )
+        index.restricted[key] = replace(index, sources=sources, schema=schema, rendered={})
+    return index.restricted[key]
 
 
 def with_change(

@@ -173,6 +173,8 @@ def _table_remarks(table: Table, data: SourceData, notes: Sequence[Note]) -> Ite
             yield f"deprecated{use}"
     if table.kind == "view":
         yield "view"
+    if table.full_name in data.restricted:
+        yield "a row policy shows you only some rows"
     if table.row_estimate is not None:
         yield f"about {_rounded(table.row_estimate)} rows"
     if profile := data.profile.by_name.get(table.full_name):

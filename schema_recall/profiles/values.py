@@ -7,9 +7,9 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -97,6 +97,21 @@ class ValueIndex:
         for owner, value in zip(self.owners.tolist(), self.values, strict=True):
             found[self.columns[owner]].append(value)
         return found
+
+    def only(self, tables: Container[TableName]) -> Self:
+        """Return the index of these tables' values, in which no other value affects a match or a score."""
+        has_column = np.array([column.table in tables for column in self.columns], bool)
+        has_value = has_column[self.owners]
+        has_posting = has_value[self.postings]
+        starts = np.concatenate([[0], np.cumsum(has_posting)])[self.starts]
+        return type(self)(
+            list(compress(self.columns, has_column)),
+            list(compress(self.values, has_value)),
+            np.cumsum(has_column, dtype=np.int32)[self.owners[has_value]] - 1,
+            list(compress(self.words, np.diff(starts))),
+            np.unique(starts).astype(np.int32),
+            np.cumsum(has_value, dtype=np.int32)[self.postings[has_posting]] - 1,
+        )
 
     def search(self, text: str) -> list[FoundValue]:
         """Best first. Most of the text's words must be in a value, as they are, begun or mistyped."""

@@ -1,18 +1,17 @@
 """Finding stored values. Each process keeps the indexes that it has loaded."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from threading import Lock
 
 from cachetools import LRUCache
 from pydantic import BaseModel, ConfigDict, Field
 
-from common.errors import NotFoundError
 from governance.access import Actor
 from governance.content import Name
-from schema_recall.catalogs.source_data import SourceData, SourceVersion
+from schema_recall.catalogs.source_data import SourceData
 from schema_recall.models import SourceDetails
 from schema_recall.profiles.values import FoundValue, ValueIndex
-from schema_recall.queries.catalogs import load_source, source_version
+from schema_recall.queries.restrictions import visible_source_named
 from sql_analysis import ColumnName, spell_table
 
 CACHED_VALUES = 1_000_000
@@ -38,10 +37,8 @@ class StoredValue(BaseModel):
 
 def find_values(actor: Actor, source: str, query: str) -> list[StoredValue]:
     """Among the profiled names, and the values that the catalog lists. It never calls a warehouse."""
-    if (version := source_version(actor, source)) is None:
-        raise NotFoundError(f"There is no source named {source!r}.")
-    data = load_source(version)
-    indexes = (*_profiled([data]).values(), _listed(version, data))
+    data = visible_source_named(actor, source)
+    indexes = (*_profiled([data]).values(), _listed(data))
     found = sorted(
         _still_there(data, (each for i in indexes for each in i.search(query))), key=lambda each: -each.score
     )
@@ -63,6 +60,22 @@ def values_mentioned(sources: Collection[SourceData], text: str) -> dict[str, li
 
 
 def _profiled(sources: Collection[SourceData]) -> dict[str, ValueIndex]:
+    stored = _stored(sources)
+    return {
+        data.version.name: _unrestricted(index, data)
+        for data in sources
+        if (index := stored.get(data.version.name))
+    }
+
+
+def _unrestricted(index: ValueIndex, data: SourceData) -> ValueIndex:
+    if not data.restricted:
+        return index
+    key = ("profiled", data.version, data.restricted)
+    return _kept(key, lambda: index.only(data.catalog.by_name.keys() - data.restricted))
+
+
+def _stored(sources: Collection[SourceData]) -> dict[str, ValueIndex]:
     keys = {
         data.version: (data.version.id, data.profile.values_digest)
         for data in sources
@@ -82,14 +95,21 @@ def _profiled(sources: Collection[SourceData]) -> dict[str, ValueIndex]:
     return found
 
 
-def _listed(version: SourceVersion, data: SourceData) -> ValueIndex:
-    with _lock:
-        index = _indexes.get(version)
-    if index is None:
+def _listed(data: SourceData) -> ValueIndex:
+    def build() -> ValueIndex:
         columns = ((table, column) for table in data.catalog.tables for column in table.columns_and_fields)
-        index = ValueIndex.of({ColumnName(t.full_name, c.name): c.values for t, c in columns if c.values})
+        return ValueIndex.of({ColumnName(t.full_name, c.name): c.values for t, c in columns if c.values})
+
+    return _kept(("listed", data.version, data.restricted), build)
+
+
+def _kept(key: object, build: Callable[[], ValueIndex]) -> ValueIndex:
+    with _lock:
+        index = _indexes.get(key)
+    if index is None:
+        index = build()
         with _lock:
-            _indexes[version] = index
+            _indexes[key] = index
     return index
 
 

@@ -20,16 +20,19 @@ class Grouped:
     records: Records
     starts: Integers
     added: "Grouped | None" = None
+    shown: NDArray[np.bool_] | None = None  # a mask over `records`
 
     @classmethod
     def by(cls, records: Records, key: str, count: int) -> Self:
         ordered = records.take(np.argsort(records[key], kind="stable"))
         return cls(ordered, np.searchsorted(ordered[key], np.arange(count + 1)))
 
-    def plus(self, records: Records, key: str, count: int) -> "Grouped":
-        """With a few more records, and without copying its own."""
+    def plus(
+        self, records: Records, key: str, count: int, shown: NDArray[np.bool_] | None = None
+    ) -> "Grouped":
+        """Return it with a few more records, and of its own only those `shown`. It copies none of them."""
         starts = np.pad(self.starts, (0, count + 1 - len(self.starts)), "edge")
-        return Grouped(self.records, starts, Grouped.by(records, key, count) if len(records) else None)
+        return Grouped(self.records, starts, Grouped.by(records, key, count) if len(records) else None, shown)
 
     def of(self, numbers: Integers) -> tuple[Integers, Records]:
         """The records of these numbers, and for each the position of its number. Added ones come last."""
@@ -37,6 +40,9 @@ class Grouped:
         lengths = self.starts[numbers + 1] - starts
         owners = np.repeat(np.arange(len(numbers)), lengths)
         rows = np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+        if self.shown is not None:
+            kept = self.shown[rows]
+            owners, rows = owners[kept], rows[kept]
         if self.added is None:
             return owners, self.records.take(rows)
         more_owners, more = self.added.of(numbers)

@@ -1,6 +1,6 @@
 """What one caller searches: a mask over the merged index, and a small layer of what entries say.
 
-No hidden source affects any score.
+No hidden source affects any score, and nor does a value of a table that the caller sees only in part.
 """
 
 from collections import defaultdict
@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from schema_recall.catalogs.source_data import without_data
 from schema_recall.joins import JoinGraph, TableRef
 from schema_recall.ranking.arrays import Floats, Grouped, Overlaid, Records
 from schema_recall.ranking.merged_index import MergedIndex
-from schema_recall.ranking.phrases import DictionaryText, Phrase, phrases_in
+from schema_recall.ranking.phrases import DictionaryText, Phrase, PhraseKind, phrases_in
 from schema_recall.ranking.postings import PHRASE, phrase_record, postings_of
 from schema_recall.ranking.segment import roles_in
 from schema_recall.ranking.source_index import LINK, SHARED_KEY, SourceIndex
@@ -31,6 +32,7 @@ class SchemaIndex:
         notes: Sequence[DictionaryText] = (),
         joins: Sequence[Join] = (),
         vectors: Mapping[str, Floats] | None = None,
+        restricted: Iterable[TableRef] = (),
     ) -> None:
         """`joins` are those of entries. `vectors` has those of `dictionary_texts`, or some of them."""
         self.merged, self.tables, self.facts, self.columns = (
@@ -51,6 +53,10 @@ class SchemaIndex:
         ]
         self.count = int(self.visible.sum())
         self.has_vectors = bool(merged.is_embedded[self.visible].sum() > _MIN_EMBEDDED_SHARE * self.count)
+
+        self._restricted = {number for number in map(self.number, restricted) if number is not None}
+        if self._restricted:
+            self.tables = [without_data(t) if n in self._restricted else t for n, t in enumerate(self.tables)]
 
         about: defaultdict[int, list[DictionaryText]] = defaultdict(list)
         for note in notes:
@@ -137,11 +143,20 @@ class SchemaIndex:
         )
         phrases = np.fromiter(records, PHRASE)
         postings, count = postings_of(phrases, self.facts["width"]), len(known.words) + len(new)
-        self.phrases = self.merged.phrases.plus(phrases, "table", len(self.tables))
-        self.postings = self.merged.postings.plus(postings, "word", count)
+        stored, shown_phrases, shown_postings = self.merged.postings.records, None, None
+        is_whole = self.visible.copy()
+        if self._restricted:
+            # A posting does not say whether it came from a value, so these tables' postings are made anew.
+            is_whole[list(self._restricted)] = False
+            own = self.merged.phrases.records
+            shown_phrases = is_whole[own["table"]] | (own["kind"] != PhraseKind.VALUE)
+            shown_postings = is_whole[stored["table"]]
+            left = own[shown_phrases & (self.visible & ~is_whole)[own["table"]]]
+            postings = np.concatenate([postings, postings_of(left, self.facts["width"])])
+        self.phrases = self.merged.phrases.plus(phrases, "table", len(self.tables), shown_phrases)
+        self.postings = self.merged.postings.plus(postings, "word", count, shown_postings)
         in_use = np.zeros(count, bool)
-        stored = self.merged.postings.records
-        in_use[stored["word"][self.visible[stored["table"]]]] = in_use[postings["word"]] = True
+        in_use[stored["word"][is_whole[stored["table"]]]] = in_use[postings["word"]] = True
         added = np.zeros((len(new), known.vectors.shape[1]), np.float32)
         for row, word in enumerate(new if added.size else ()):
             added[row] = vectors.get(word, 0)

@@ -79,6 +79,9 @@ class SuggestionEvidence(BaseModel):
     examples: list[ExampleQuery] = []
     cautions: list[str] = Field([], description="What to look at before proposing it.")
     alternatives: list[Alternative] = Field([], description="Of a disagreement, most used first.")
+    tables: list[TableName] | None = Field(
+        None, description="Those that it was drafted from. Null until an older release's draft is made again."
+    )
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,13 @@ class SuggestedEntry:
 
 
 def evidence_of(
-    queries: Sequence[SeenQuery], summary: str, cautions: Iterable[str] = ()
+    queries: Sequence[SeenQuery],
+    summary: str,
+    cautions: Iterable[str] = (),
+    *,
+    tables: Iterable[TableName] = (),
 ) -> SuggestionEvidence:
+    """Return the evidence of these queries. `tables` are any others whose data it draws on."""
     origins = _origins(queries)
     most_used = sorted(queries, key=lambda query: -query.times)[:_EXAMPLES]
     return SuggestionEvidence(
@@ -105,6 +113,7 @@ def evidence_of(
             for each in most_used
         ],
         cautions=list(cautions),
+        tables=sorted({*tables, *(read.table for query in queries for read in query.outline.reads)}),
     )
 
 

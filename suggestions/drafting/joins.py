@@ -46,7 +46,9 @@ def draft_joins(material: Material) -> Iterator[SuggestedEntry]:
             sentences.append(f"In {place}, {key} is unique and holds the values that refer to it.")
         elif not is_unique(join.right, material.catalog):
             cautions.append(f"That {key} is unique is a guess from its name.")
-        evidence = evidence_of(queries, " ".join(sentences), cautions)
+        evidence = evidence_of(
+            queries, " ".join(sentences), cautions, tables=(join.left.table, join.right.table)
+        )
         yield SuggestedEntry("join", _entry(join, material), evidence, evidence.queries)
 
 

@@ -75,7 +75,8 @@ def _replaced(old: Table, new: Table, material: Material) -> SuggestedEntry | No
         deprecated=True,
         replaced_by=successor,
     )
-    return SuggestedEntry("old-table", entry, evidence_of(before, summary), times(before))
+    evidence = evidence_of(before, summary, tables=(old.full_name, new.full_name))
+    return SuggestedEntry("old-table", entry, evidence, times(before))
 
 
 def _dead_tables(material: Material) -> Iterator[SuggestedEntry]:
@@ -103,4 +104,4 @@ def _dead_tables(material: Material) -> Iterator[SuggestedEntry]:
             summary = (
                 f"It has no rows after {each.latest}{each.hedge}, while others do. No known query reads it."
             )
-            yield SuggestedEntry("old-table", entry, evidence_of([], summary), 0)
+            yield SuggestedEntry("old-table", entry, evidence_of([], summary, tables=[each.table]), 0)

@@ -16,6 +16,7 @@ from schema_recall.drift.history import ChangeReport, report_changes
 from schema_recall.drift.impact import AffectedEntry, impact_of_catalog, impact_of_ddl
 from schema_recall.profiles.facts import TableProfile
 from schema_recall.queries.connections import team_credentials
+from schema_recall.queries.restrictions import visible_source_named
 from schema_recall.queries.values import StoredValue, ValueSearch, find_values
 from schema_recall.usage.counts import Footprint
 from sql_analysis.catalog import Table, TableName
@@ -127,7 +128,7 @@ class SourceViewSet(WorkspaceViewSet):
         return _catalog(actions.put_ddl(request.actor, name, body.dialect, body.ddl))
 
     def list_tables(self, request: ApiRequest, name: str) -> Page[Table]:
-        return self.page(queries.catalog_of(source_named(request.actor, name)).tables)
+        return self.page(visible_source_named(request.actor, name).catalog.tables)
 
     def list_views(self, request: ApiRequest, name: str) -> Page[ViewOut]:
         """The tables that each view reads, and how it joins them."""
@@ -135,7 +136,7 @@ class SourceViewSet(WorkspaceViewSet):
 
     def list_profiles(self, request: ApiRequest, name: str) -> Page[TableProfile]:
         """What the last profile found in each table. Empty unless the connection has `profile`."""
-        return self.page(queries.profile_of(source_named(request.actor, name)).tables)
+        return self.page(visible_source_named(request.actor, name).profile.tables)
 
     def find_values(self, request: ApiRequest, name: str, query: ValueSearch) -> Page[StoredValue]:
         """Stored values, best first, forgiving case, accents and typos."""

@@ -75,6 +75,7 @@ def table(request: ConsoleRequest, source: str) -> HttpResponse:
         "title": browser.label(name),
         "source": source,
         "table": found,
+        "is_restricted": name in browser.restricted,
         "describe_url": _describe_url(browser, found.subject),
         "spelled": browser.spelled(name),
         "rows": rows,
