@@ -52,7 +52,7 @@ def scan(address: Address, name: str, schemas: SchemaFilter, seconds: int) -> Sc
         return [
             table
             for listing in session.connector.listings(session, schemas)
-            for table in assemble(listing, schemas)
+            for table in assemble(listing, schemas, session.connector.dialect)
         ]
 
     dialect = address.connector.dialect

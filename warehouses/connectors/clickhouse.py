@@ -25,6 +25,10 @@ _COLUMNS = """
     SELECT '', database, table, name, type, comment FROM system.columns
     WHERE {scope} AND default_kind <> 'EPHEMERAL' ORDER BY position
 """
+_EXPRESSIONS = """
+    SELECT '', database, table, name, default_expression FROM system.columns
+    WHERE {scope} AND default_expression <> ''
+"""
 _WRAPPED = re.compile(r"(LowCardinality|Nullable)\((.*)\)", re.DOTALL)
 # The driver gives an interval as a bare count of its unit. These are each unit's months, days and seconds.
 _INTERVALS: dict[str, tuple[int, int, Decimal | int]] = {
@@ -100,7 +104,8 @@ class ClickHouseConnector(Connector):
         scope = _OWN_SCHEMA if session.url.database and not schemas.include else _ALL_SCHEMAS
         scope += f" AND database {session.chosen(schemas, _SCHEMAS)}"
         tables, columns = (session.rows(query.format(scope=scope)) for query in (_TABLES, _COLUMNS))
-        yield Listing(tables, [_unwrapped(column) for column in columns])
+        expressions = session.rows(_EXPRESSIONS.format(scope=scope))
+        yield Listing(tables, [_unwrapped(column) for column in columns], expressions=expressions)
 
 
 def _with_iso_intervals(value: Any, of_type: Any) -> Any:

@@ -25,6 +25,10 @@ _COLUMNS = """
     SELECT '', schema_name, table_name, column_name, data_type, comment, NOT is_nullable FROM duckdb_columns()
     WHERE {scope} ORDER BY column_index
 """
+_EXPRESSIONS = """
+    SELECT '', schema_name, table_name, column_name, column_default FROM duckdb_columns()
+    WHERE {scope} AND column_default IS NOT NULL
+"""
 _KEYS = """
     SELECT '', schema_name, table_name, constraint_index, constraint_type, unnest(constraint_column_names),
            '', schema_name, referenced_table, unnest(referenced_column_names)
@@ -70,4 +74,7 @@ class DuckDbConnector(FileConnector):
 
     def listings(self, session: WarehouseSession, schemas: SchemaFilter) -> Iterable[Listing]:
         scope = f"database_name = current_database() AND schema_name {session.chosen(schemas, _SCHEMAS)}"
-        yield Listing(*(session.rows(query.format(scope=scope)) for query in (_TABLES, _COLUMNS, _KEYS)))
+        tables, columns, keys, expressions = (
+            session.rows(query.format(scope=scope)) for query in (_TABLES, _COLUMNS, _KEYS, _EXPRESSIONS)
+        )
+        yield Listing(tables, columns, keys, expressions=expressions)

@@ -30,6 +30,15 @@ _COLUMNS = """
     SELECT '', table_schema, table_name, column_name, column_type, column_comment, is_nullable = 'NO'
     FROM information_schema.columns WHERE {scope} ORDER BY ordinal_position
 """
+# A default can be computed from other columns. MySQL flags those, and leaves a constant one unquoted.
+_EXPRESSIONS = """
+    SELECT '', table_schema, table_name, column_name,
+           COALESCE(NULLIF(generation_expression, ''), column_default)
+    FROM information_schema.columns
+    WHERE {scope} AND (
+        extra LIKE '%GENERATED%' OR (column_default IS NOT NULL AND version() LIKE '%MariaDB%')
+    )
+"""
 _KEYS = """
     SELECT '', table_schema, table_name, constraint_name,
            CASE WHEN referenced_table_name IS NOT NULL THEN 'FOREIGN KEY'
@@ -106,4 +115,6 @@ class MySqlConnector(Connector):
         tables, views, columns, keys = (
             session.rows(query.format(scope=scope)) for query in (_TABLES, _VIEWS, _COLUMNS, _KEYS)
         )
-        yield Listing(tables + views, columns, keys)
+        yield Listing(
+            tables + views, columns, keys, expressions=session.rows(_EXPRESSIONS.format(scope=scope))
+        )

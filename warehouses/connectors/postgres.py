@@ -67,6 +67,20 @@ _COLUMNS = """
     ) e ON e.enumtypid = a.atttypid
     ORDER BY a.attnum
 """
+_EXPRESSIONS = """
+    SELECT '', r.nspname, r.relname, a.attname, pg_get_expr(d.adbin, d.adrelid)
+    FROM relation r
+    JOIN pg_attrdef d ON d.adrelid = r.oid
+    JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum = d.adnum
+    WHERE to_jsonb(a) ->> 'attgenerated' <> ''  -- since version 12
+"""
+_PARENTS = """
+    SELECT '', r.nspname, r.relname, '', n.nspname, parent.relname
+    FROM relation r
+    JOIN pg_inherits i ON i.inhrelid = r.oid
+    JOIN pg_class parent ON parent.oid = i.inhparent JOIN pg_namespace n ON n.oid = parent.relnamespace
+    WHERE NOT r.relispartition OR n.nspname <> r.nspname ORDER BY i.inhseqno
+"""
 _MEMBERS = """
     SELECT format_type(c.reltype, NULL), a.attname, format_type(a.atttypid, a.atttypmod),
            col_description(c.oid, a.attnum)
@@ -201,7 +215,8 @@ class PostgresConnector(Connector):
         tables, columns, unique, foreign = (
             session.rows(relations + query) for query in (_TABLES, _COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
         )
-        yield Listing(tables, columns, unique + foreign, session.rows(_MEMBERS))
+        expressions, parents = (session.rows(relations + query) for query in (_EXPRESSIONS, _PARENTS))
+        yield Listing(tables, columns, unique + foreign, session.rows(_MEMBERS), expressions, parents)
 
     def other_rows(self, session: WarehouseSession, table: Table, limit: int) -> str:
         if (table.row_estimate or 0) <= 2 * limit:

@@ -8,13 +8,14 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, NullPool, create_engine
 from sqlalchemy.exc import OperationalError
 
+from sql_analysis.generated import generating_expressions
 from warehouses.connector import CONNECT_SECONDS, FileConnector, WarehouseSession
 from warehouses.listing import Listing, SchemaFilter
 
 MAX_VALUE_BYTES = 64 * 2**20
 
 _TABLES = """
-    SELECT name, type, CASE type WHEN 'view' THEN sql END FROM sqlite_master
+    SELECT name, type, sql FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
 """
 _ESTIMATES = "SELECT tbl, max(CAST(stat AS INTEGER)) FROM sqlite_stat1 GROUP BY tbl"
@@ -59,7 +60,12 @@ class SqliteConnector(FileConnector):
         if session.rows("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_stat1'"):
             estimates = {row[0]: row[1] for row in session.rows(_ESTIMATES)}
         listing = Listing()
-        for name, kind, definition in session.rows(_TABLES):
+        for name, kind, sql in session.rows(_TABLES):
+            definition = sql if kind == "view" else None
+            if kind == "table":
+                listing.expressions += (
+                    ("", "", name, *each) for each in generating_expressions(sql, self.dialect)
+                )
             listing.tables.append(("", "", name, kind, "", estimates.get(name), definition))
             # A view on a dropped table, or a virtual table without its module, has no readable columns.
             with suppress(OperationalError):
