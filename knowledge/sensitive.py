@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -18,12 +18,19 @@ from sql_analysis.catalog import TableName
 
 
 @hooks.marked_columns.implement
-def marked_columns(actor: Actor, source: Source) -> list[ColumnName]:
+def marked_columns(actor: Actor, source: Source) -> list[hooks.SensitiveMark]:
     """An entry that is expired or broken still protects its column."""
-    marks = _marks(unended(actor, timezone.now()).values("revision")).filter(source=source)
-    rows = marks.values_list("database", "schema", "table", "column", "revision__payload__column")
-    # An entry about a column refers to its table too, which it does not mark.
-    return [ColumnName(TableName(*table), column) for *table, column, about in rows if column or not about]
+    publications = unended(actor, timezone.now())
+    approvals = publications.filter(revision=OuterRef("revision")).order_by("approved_at")
+    marks = _marks(publications.values("revision")).filter(source=source)
+    rows = marks.annotate(at=Subquery(approvals.values("approved_at")[:1])).values_list(
+        "database", "schema", "table", "column", "revision__payload__column", "revision__entry", "at"
+    )
+    return [
+        hooks.SensitiveMark(ColumnName(TableName(database, schema, table), column), entry_id, at)
+        for database, schema, table, column, about, entry_id, at in rows
+        if column or not about  # an entry about a column refers to its table too, which it does not mark
+    ]
 
 
 @receiver(published)

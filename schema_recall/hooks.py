@@ -1,6 +1,8 @@
 """What this package asks of the apps above it."""
 
 from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 from common.hooks import Hook
@@ -11,9 +13,15 @@ from sql_analysis import ColumnName
 from sql_analysis.catalog import TableName
 
 
+class SensitiveMark(NamedTuple):
+    name: ColumnName  # an empty column name marks a whole table
+    entry_id: UUID
+    approved_at: datetime
+
+
 @Hook
-def marked_columns(actor: Actor, source: Source) -> list[ColumnName]:
-    """Return the columns that people marked sensitive. An empty column name marks a whole table."""
+def marked_columns(actor: Actor, source: Source) -> list[SensitiveMark]:
+    """Return what people marked sensitive."""
     raise NotImplementedError
 
 

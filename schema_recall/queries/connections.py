@@ -111,6 +111,6 @@ def allowed_address(url: str) -> "Address":
 
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
-    marked = frozenset(marked_columns(actor, source))
+    marked = frozenset(mark.name for mark in marked_columns(actor, source))
     # A renamed column stays protected while the entry that marks it awaits its repair.
     return marked.union(*map(Renames(source).successors, marked)) if marked else marked
