@@ -158,7 +158,7 @@ class Connector(ABC):
         return {}
 
     def prepare(self, session: WarehouseSession, seconds: int) -> None:  # noqa: B027 - optional
-        """Make the session read-only, set it to UTC and limit its statements, where connecting did not."""
+        """Make the session read-only and limit its statements, where connecting did not."""
 
     def interrupt(self, connection: Any) -> None:  # noqa: B027 - optional
         """Wake the thread that waits on this driver connection, where the driver has no time-out for it."""

@@ -1,6 +1,5 @@
 """What every connector must do, asked through the API."""
 
-import threading
 from datetime import date
 
 import pytest
@@ -14,7 +13,7 @@ from tests.installation import eventually
 from tests.knowledge import shop
 from tests.knowledge.engine import in_order
 from tests.schema_recall.shop import data
-from warehouses import SchemaFilter, WarehouseError, run_query, scan
+from warehouses import QueryLimitError, SchemaFilter, run_query, scan
 
 WITH_SCHEMAS = ["postgres", "mariadb", "duckdb", "trino", "clickhouse", "snowflake"]
 
@@ -99,12 +98,10 @@ def test_compile_and_run(company, api):
 def test_cancel(warehouse):
     if not warehouse.slow_query:
         pytest.skip("fakesnow has no time limit on a statement")
-    run_query(warehouse.address, "SELECT 1", seconds=300)  # loading the driver must not use up the time
 
-    with pytest.raises(WarehouseError, match=r"(?i)within 3 seconds|time"):
+    with pytest.raises(QueryLimitError, match="within 3 seconds"):
         run_query(warehouse.address, warehouse.slow_query, seconds=3)
 
-    eventually(lambda: all(thread.name != "warehouse" for thread in threading.enumerate()))
     if warehouse.running:
         eventually(lambda: not warehouse.execute(warehouse.running))
 

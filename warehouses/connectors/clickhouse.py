@@ -66,9 +66,6 @@ class ClickHouseConnector(Connector):
         # An account that is read-only already may not be allowed to change a setting.
         if not client.server_settings["max_execution_time"].readonly:
             client.set_client_setting("max_execution_time", seconds)
-        zone = client.server_settings.get("session_timezone")  # since version 23.6
-        if zone and not zone.readonly:
-            client.set_client_setting("session_timezone", "UTC")
         if client.server_settings["readonly"].value == "0":
             client.set_client_setting("readonly", 2)  # 1 would also refuse the SETTINGS of a compiled metric
 

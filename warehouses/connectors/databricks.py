@@ -74,7 +74,7 @@ class DatabricksConnector(Connector):
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
         return {
             "access_token": url.password or _principal_token(url),
-            "session_configuration": {"STATEMENT_TIMEOUT": str(seconds), "TIMEZONE": "UTC"},
+            "session_configuration": {"STATEMENT_TIMEOUT": str(seconds)},
             "enable_telemetry": False,
             "use_cloud_fetch": False,  # it would download results from other hosts
             "_port": url.port or 443,

@@ -62,7 +62,7 @@ class DuckDbConnector(FileConnector):
         return engine
 
     def prepare(self, session: WarehouseSession, seconds: int) -> None:
-        session.rows("SET TimeZone = 'UTC'")
+        session.rows("SET TimeZone = 'UTC'")  # or it would be that of the machine that Groundbook runs on
 
     def start(self, session: WarehouseSession, sql: str, limits: QueryLimits) -> Result[Any]:
         return exact_result(session.driver, sql)

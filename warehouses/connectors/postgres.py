@@ -135,10 +135,10 @@ _LOADERS = {
     **dict.fromkeys(("timestamp", "timestamptz"), _loader(parse_timestamp)),
     **dict.fromkeys((f"{of}{kind}" for of in _RANGES for kind in ("range", "multirange")), _loader(str)),
 }
-# They last for the transaction. The first decides which day a moment is in, and the others how it is written.
+# They last for the transaction. They decide only how a value is written, as the loaders expect it.
 _FORMATS = """
-    SELECT set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true),
-           set_config('IntervalStyle', 'postgres', true), set_config('extra_float_digits', '3', true)
+    SELECT set_config('DateStyle', 'ISO', true), set_config('IntervalStyle', 'postgres', true),
+           set_config('extra_float_digits', '3', true)
 """
 
 

@@ -87,7 +87,6 @@ class RedshiftConnector(Connector):
         session.driver.autocommit = True  # or it would begin a transaction of its own, which may write
         session.rows("BEGIN READ ONLY")
         session.rows(f"SET statement_timeout TO {seconds * 1000}")
-        session.rows("SET timezone TO 'UTC'")
         session.rows("SET datestyle TO 'ISO'")
 
     def canceller(self, session: WarehouseSession) -> Callable[[], object]:

@@ -103,11 +103,7 @@ class SnowflakeConnector(Connector):
     def connect_arguments(self, url: URL, seconds: int) -> dict[str, Any]:
         return {
             "login_timeout": CONNECT_SECONDS,
-            "session_parameters": {
-                "STATEMENT_TIMEOUT_IN_SECONDS": seconds,
-                "QUERY_TAG": "groundbook",
-                "TIMEZONE": "UTC",
-            },
+            "session_parameters": {"STATEMENT_TIMEOUT_IN_SECONDS": seconds, "QUERY_TAG": "groundbook"},
             "authenticator": _authenticator(url).upper(),
             "client_store_temporary_credential": False,  # or another source could sign in with its token
         }

@@ -62,7 +62,7 @@ class TrinoConnector(Connector):
         arguments = {
             "request_timeout": seconds,
             "session_properties": {"query_max_run_time": f"{seconds}s"},
-            "timezone": "UTC",
+            "timezone": "UTC",  # or it would be that of the machine that Groundbook runs on
             "roles": _roles(url),
             "http_session": _http_session(_verify(url)),
             "encoding": None,  # or results could be downloaded from other hosts
