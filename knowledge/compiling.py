@@ -16,7 +16,7 @@ from knowledge.periods import Calendar
 from knowledge.served_notes import schema_notes
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.joins import JoinGraph, build_graph
-from schema_recall.queries import load_source, source_versions
+from schema_recall.queries import has_own_keys, load_source, source_versions
 from schema_recall.references.fields import Inspector
 from sql_analysis import ColumnName, find_table
 from sql_analysis.catalog import Catalog
@@ -48,10 +48,10 @@ def definitions_in(lookup: Lookup, keys: Iterable[str]) -> dict[str, Metric]:
 
 
 def compile_in(
-    lookup: Lookup, request: MetricRequest, definitions: Mapping[str, Metric]
+    lookup: Lookup, request: MetricRequest, definitions: Mapping[str, Metric], *, guard: bool = True
 ) -> tuple[Catalog, MetricQuery]:
     catalog = _catalog(lookup, definitions)
-    return catalog, build_query(request, definitions, warehouse_for(lookup, catalog))
+    return catalog, build_query(request, definitions, warehouse_for(lookup, catalog), guard=guard)
 
 
 def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
@@ -62,7 +62,15 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         notes = schema_notes(lookup.actor, lookup.at).on(catalog.name, name.table)
         return any(note.column == name.column for note in notes)
 
-    return TargetWarehouse(catalog, lambda: _graph(lookup, catalog), calendar, lookup.at, is_documented)
+    source = lookup.source(catalog.name)
+    return TargetWarehouse(
+        catalog,
+        lambda: _graph(lookup, catalog),
+        calendar,
+        lookup.at,
+        is_documented,
+        has_own_keys=bool(source and has_own_keys(source)),
+    )
 
 
 def plainest_request(lookup: Lookup, key: str, definitions: Mapping[str, Metric]) -> MetricRequest:

@@ -79,6 +79,11 @@ class Metric(Content):
         None,
         description="The value where there are no rows. By default, zero for sums and counts, else null.",
     )
+    when_unmatched: Literal["zero", "null"] | None = Field(
+        None,
+        description="What a row counts as if the expression reads a joined table that has no row for it, "
+        "such as an order with no exchange rate. By default the query is refused.",
+    )
     share_of_total: bool = Field(False, description="Give each group's share of all groups, from 0 to 1.")
     required_group_by: tuple[Name, ...] = Field(
         (),
@@ -137,6 +142,12 @@ class Metric(Content):
             )
         elif not self.builds_on:
             raise ValueError("a formula must name a metric in braces, as in {gross} - {refunds}")
+        return self
+
+    @model_validator(mode="after")
+    def _unmatched_rows_are_its_own(self) -> Self:
+        if self.when_unmatched and not self.expression:
+            raise ValueError("when_unmatched belongs on the metric whose expression reads the joined table")
         return self
 
     @model_validator(mode="after")

@@ -88,6 +88,9 @@ class Table:
     definition: str = ""  # a view's query
     partition_of: str = ""  # the parent table, in the same schema
     row_estimate: int | None = None
+    claimed_keys: tuple[
+        tuple[str, ...], ...
+    ] = ()  # those of `unique_keys` that only a tool such as dbt states
 
     @cached_property
     def full_name(self) -> TableName:

@@ -18,6 +18,7 @@ from knowledge.compiler.fragments import (
     repeatable_inputs,
     with_safe_division,
 )
+from knowledge.compiler.joined import IS_DEFINED, ONLY_REPEATS
 from knowledge.compiler.measures import Measure, RowSet, blaming
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ranges import ONE_DAY, Days, days_counted, periods_between
@@ -25,6 +26,7 @@ from knowledge.compiler.request import MetricRequest
 from knowledge.compiler.routes import chosen_steps, doubt_about, require_compatible
 from knowledge.compiler.scope import Array, JoinScope, RoutedColumn
 from knowledge.compiler.timeline import Clock, MetricTimeline, date_literal
+from knowledge.compiler.unmatched import settle_unmatched
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.periods import Span
 from schema_recall.joins import JoinStep
@@ -49,7 +51,9 @@ class Aggregation:
         self.key, self.rows = measures[0].key, measures[0].rows
         self.timed_key = self.rows.timing.set_by or self.key
         self.request = request
-        self.warehouse = warehouse.with_calendar(dict(self.rows.calendar))
+        self.warehouse = warehouse.with_calendar(dict(self.rows.calendar)).for_metrics(
+            measure.rows.metric for measure in measures
+        )
         self._warnings: list[str] = []
         with blaming(measures[0]):
             self.table = warehouse.table(self.rows.table)
@@ -57,6 +61,7 @@ class Aggregation:
         self._may_repeat = not fragile
         with blaming((fragile or measures)[0]):
             self._defined_joins = chosen_steps(self.rows.joins, warehouse, reviewed=True)
+            self.requested_joins = chosen_steps(request.joins, warehouse, reviewed=False)
             self._asked_joins = self._settle_joins() if request.joins else []
             self.scope = self.new_scope()
             self.conditions = self.defined_conditions(self.scope)
@@ -79,7 +84,7 @@ class Aggregation:
             for name in self.scope.untyped_keys
         )
         joins = filter(None, (doubt_about(step, self.warehouse) for step in self._steps()))
-        return [*self._warnings, *keys, *joins]
+        return [*self._warnings, *keys, *joins, *self.scope.router.warnings]
 
     def doubts_about_request(self) -> Iterable[str]:
         for wanted, located in zip(self.request.filters, self.filtered, strict=True):
@@ -132,7 +137,10 @@ class Aggregation:
 
     def defined_conditions(self, scope: JoinScope) -> list[exp.Expr]:
         trees = (parse_row_value(text, self.warehouse.dialect) for text in self.rows.filters)
-        return [scope.bind(tree, may_repeat=self._may_repeat) for tree in trees]
+        conditions = [scope.bind(tree, may_repeat=self._may_repeat) for tree in trees]
+        for test in (test for condition in conditions for test in conjuncts(condition)):
+            test.meta[IS_DEFINED] = True
+        return conditions
 
     def asked_columns(self) -> dict[RoutedColumn, exp.Expr]:
         return {located: self.scope.read(located) for located in (*self.groups, *self.filtered)}
@@ -177,6 +185,7 @@ class Aggregation:
         name, column = ctes.add("periods", self.warehouse.values(headings, rows)), self.warehouse.column
         on = timeline.between(column(name, "starts") if has_start else None, column(name, "stops"))
         select.join(self.warehouse.cte(name), on=exp.and_(*on), copy=False)
+        select.args["joins"][-1].meta[ONLY_REPEATS] = True
         return column(name, "period")
 
     def extent(self, days: Days) -> Days:
@@ -202,7 +211,9 @@ class Aggregation:
                     f"{measure.key} counts {columns[0].sql(dialect)} once for each row of "
                     f"{scope.table.name}. To count each once, define the metric on {first.table.name}."
                 )
-        return with_safe_division(exact(scope.bind(tree), dialect), dialect)
+        rows = measure.rows.later.rows if measure.rows.later else measure.rows
+        bound = settle_unmatched(scope.bind(tree), scope, rows.when_unmatched)
+        return with_safe_division(exact(bound, dialect), dialect)
 
     def _has_several(self, located: RoutedColumn) -> bool:
         """Whether one of the rows or elements that are aggregated can have several values of it."""
@@ -233,9 +244,8 @@ class Aggregation:
         for text in filter(None, (self.rows.time_column, *self.rows.balance_per, *entity)):
             scope.value(text)
         settled = [*scope.routed, *self._defined_joins]
-        asked = chosen_steps(self.request.joins, self.warehouse, reviewed=False)
-        require_compatible(asked, settled, self.table.full_name, self.warehouse)
-        return settled + asked
+        require_compatible(self.requested_joins, settled, self.table.full_name, self.warehouse)
+        return settled + self.requested_joins
 
     def _require_groups(self) -> None:
         """A required column is grouped by, or else set to one value."""

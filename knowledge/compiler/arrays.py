@@ -21,7 +21,8 @@ def arrays_read(measure: Measure, warehouse: TargetWarehouse) -> frozenset[Array
         if not dotted:
             return frozenset()
         joins = chosen_steps(rows.joins, warehouse, reviewed=True)
-        return _arrays_of(dotted, JoinScope(warehouse, warehouse.table(rows.table), joins))
+        scope = JoinScope(warehouse.for_metrics([rows.metric]), warehouse.table(rows.table), joins)
+        return _arrays_of(dotted, scope)
 
 
 def require_no_repeats(tree: exp.Expr, scope: JoinScope, unnested: frozenset[Array]) -> None:

@@ -39,7 +39,10 @@ class _EventAggregation(Aggregation):
         self.later = self.rows.later
         with blaming(measures[0]):
             joins = chosen_steps(self.later.rows.joins, warehouse, reviewed=True)
-            self.later_scope = JoinScope(self.warehouse, warehouse.table(self.later.rows.table), joins)
+            known = self.warehouse.for_metrics(
+                measure.rows.later.rows.metric for measure in measures if measure.rows.later
+            )
+            self.later_scope = JoinScope(known, warehouse.table(self.later.rows.table), joins)
             self.later_conditions = [
                 self.later_scope.bind(parse_row_value(text, warehouse.dialect))
                 for text in self.later.rows.filters

@@ -68,6 +68,8 @@ class RowSet:
         None  # if set, these rows give the period and groups, and those are aggregated
     )
     total_of: str = ""  # if set, this is the denominator of that metric's share, over all groups
+    metric: str = field(default="", compare=False)  # the one that names the table, and keeps the routes
+    when_unmatched: Literal["zero", "null"] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -233,6 +235,8 @@ def _rows_of(metric: Metric, above: RowSet) -> RowSet:
         balance_per=metric.balance_per,
         calendar=tuple(sorted(calendar.items())),
         required_groups=tuple(dict.fromkeys(metric.required_group_by + above.required_groups)),
+        metric=metric.key,
+        when_unmatched=metric.when_unmatched,
     )
 
 

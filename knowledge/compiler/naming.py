@@ -40,3 +40,10 @@ class CteList:
         name = self._names.new(preferred)
         self.bodies[name] = body
         return name
+
+    def read_by(self, query: exp.Query) -> dict[str, exp.Query]:
+        """Return the CTEs that a query reads, directly or through others, in their order."""
+        wanted = {table.name for table in query.find_all(exp.Table)}
+        for name, body in reversed(self.bodies.items()):
+            wanted |= {table.name for table in body.find_all(exp.Table)} if name in wanted else set()
+        return {name: body for name, body in self.bodies.items() if name in wanted}

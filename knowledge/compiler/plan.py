@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from common.errors import InvalidError
 from knowledge.compiler.aggregation import Aggregation
+from knowledge.compiler.agreement import require_one_meaning
 from knowledge.compiler.arrays import arrays_read
 from knowledge.compiler.balances import BalanceAggregation
 from knowledge.compiler.conversions import ConversionAggregation, RetentionAggregation
@@ -71,7 +72,7 @@ def plan_query(
     aggregations = _aggregations(grouped, request, warehouse)
     if (ranged := dates_as_range(request, aggregations)) is not request:
         request, aggregations = ranged, _aggregations(grouped, ranged, warehouse)
-    _require_same_groups(request, aggregations)
+    require_one_meaning(aggregations)
     _require_same_periods(request, aggregations)
     totals = list(_totals([*parts, *shares], aggregations, request, warehouse))
     days, remarks = _range(request, aggregations)
@@ -95,7 +96,31 @@ def _aggregations(
     alike = defaultdict(list)
     for measure in measures:
         alike[measure.rows, arrays_read(measure, warehouse)].append(measure)
-    return [_sort_of(rows)(together, request, warehouse) for (rows, _), together in alike.items()]
+    return [
+        _sort_of(rows)(together, request, warehouse)
+        for (rows, _), on_same_rows in alike.items()
+        for together in _by_routes(on_same_rows, warehouse)
+    ]
+
+
+def _by_routes(measures: Sequence[Measure], warehouse: TargetWarehouse) -> list[list[Measure]]:
+    """Set apart the measures whose metrics keep different routes to a table."""
+
+    def agree(one: RowSet | None, other: RowSet | None) -> bool:
+        if not (one and other):
+            return True
+        ours, theirs = warehouse.routes_of(one.metric), warehouse.routes_of(other.metric)
+        is_same = one.metric == other.metric or ours.agrees_with(theirs)
+        return is_same and agree(one.later and one.later.rows, other.later and other.later.rows)
+
+    groups: list[list[Measure]] = []
+    for measure in measures:
+        fitting = (group for group in groups if all(agree(measure.rows, other.rows) for other in group))
+        if group := next(fitting, None):
+            group.append(measure)
+        else:
+            groups.append([measure])
+    return groups
 
 
 def _sort_of(rows: RowSet) -> type[Aggregation]:
@@ -127,16 +152,6 @@ def _totals(
             if any(each.groups[place] in each.required for each in own)
         ]
         yield from _aggregations(measures, request.model_copy(update={"group_by": kept}), warehouse)
-
-
-def _require_same_groups(request: MetricRequest, aggregations: Sequence[Aggregation]) -> None:
-    first, *others = aggregations
-    for aggregation in others:
-        for text, one, other in zip(request.group_by, first.groups, aggregation.groups, strict=True):
-            if one.table is not other.table and "." in text:
-                raise InvalidError(
-                    f"{text} could be in {one.table.full_name} or {other.table.full_name}. Say which."
-                )
 
 
 def _require_same_periods(request: MetricRequest, aggregations: Sequence[Aggregation]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from knowledge.compiler.combining import combine
+from knowledge.compiler.guards import FaultCount, guarded, guards_of
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ordering import choose_rows, doubts_about_rows
 from knowledge.compiler.plan import plan_query
@@ -24,15 +25,25 @@ class MetricQuery:
     days: Days
     warnings: tuple[str, ...]
     definition_warnings: tuple[str, ...]  # those of them that an edit of the definition could settle
+    faults: tuple[FaultCount, ...] = ()  # one for each guard, to say why the query failed
 
 
 def build_query(
-    request: MetricRequest, definitions: Mapping[str, Metric], warehouse: TargetWarehouse
+    request: MetricRequest,
+    definitions: Mapping[str, Metric],
+    warehouse: TargetWarehouse,
+    *,
+    guard: bool = True,
 ) -> MetricQuery:
-    """`definitions` holds the requested metrics, and all that they are built on."""
+    """`definitions` holds the requested metrics, and all that they are built on.
+
+    Without `guard` the SQL is for reading, and must not be run.
+    """
     plan = plan_query(request, definitions, warehouse)
     ctes = CteList(is_reserved=warehouse.catalog.find)
-    select = choose_rows(combine(plan, ctes), plan, ctes)
+    select = combine(plan, ctes)
+    guards = guards_of([*ctes.bodies.values(), select], warehouse) if guard else []
+    select = choose_rows(guarded(select, guards, ctes, warehouse), plan, ctes)
     for name, body in ctes.bodies.items():
         select.with_(exp.TableAlias(this=warehouse.identifier(name)), as_=body, copy=False)
     warehouse.rules.finish_query(select)
@@ -45,4 +56,5 @@ def build_query(
         days=plan.days,
         warnings=tuple(dict.fromkeys([*plan.warnings, *doubts_about_rows(plan), *about_definitions])),
         definition_warnings=tuple(about_definitions),
+        faults=tuple(FaultCount(guard, warehouse, ctes) for guard in guards),
     )

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import parse_row_value, shortened
+from knowledge.compiler.pins import Route
 from knowledge.compiler.warehouse import TargetWarehouse, column_of
 from schema_recall.joins import Ambiguous, JoinPath, JoinStep, RowEffect, Unsound, find_path
 from schema_recall.joins.building import fit_side, is_unique
@@ -16,8 +17,6 @@ from sql_analysis.catalog import Table, TableName, queried_name
 from sql_analysis.join import QUALIFIER, STATED, Cardinality, Evidence, Join, JoinSide
 from sql_analysis.lookup import tables_called
 from sql_analysis.resolution import conjuncts
-
-Route = tuple[JoinStep, ...]
 
 _KEY_SUFFIX = re.compile(r"(?i:_(id|key|sk|fk|code))$|(?<=[a-z])(Id|ID|Key)$")
 
@@ -41,9 +40,9 @@ def route(
             return path.steps
         case Ambiguous(paths):
             path = min(paths, key=lambda each: len(each.steps))
-            raise InvalidError(_why_it_repeats(path, warehouse, may_repeat=may_repeat))
+            raise InvalidError(why_it_repeats(path, warehouse, may_repeat=may_repeat))
         case (JoinPath() as path) | Unsound(path):
-            raise InvalidError(_why_it_repeats(path, warehouse, may_repeat=may_repeat))
+            raise InvalidError(why_it_repeats(path, warehouse, may_repeat=may_repeat))
     raise InvalidError(
         f"No join is known from {start.name} to {end.name}. "
         "Approve one in the dictionary, or add it to the metric's `joins`."
@@ -87,6 +86,10 @@ def describe(step: JoinStep, warehouse: TargetWarehouse) -> str:
     return warehouse.on_sql(join, left, right)
 
 
+def describe_route(steps: Route, warehouse: TargetWarehouse) -> str:
+    return " then ".join(f"`{describe(step, warehouse)}`" for step in steps)
+
+
 def doubt_about(step: JoinStep, warehouse: TargetWarehouse) -> str | None:
     if step.join.evidence is Evidence.INFERRED:
         doubt = "is guessed from names and types. Approve it in the dictionary if it is right"
@@ -105,7 +108,8 @@ def chosen_steps(conditions: Iterable[str], warehouse: TargetWarehouse, *, revie
         written = _parsed(condition, warehouse)
         alike = list(_on_same_columns(written, warehouse))
         join = next((each for each in alike if _same_filter(each, written, warehouse)), None)
-        if not join and (whole := next((each for each in alike if each.filter), None)):
+        has_own_filter = reviewed and written.filter
+        if not (join or has_own_filter) and (whole := next((each for each in alike if each.filter), None)):
             raise InvalidError(
                 f"{shortened(condition)} is approved only as "
                 f"`{describe(JoinStep(whole, whole.left, whole.right), warehouse)}`."
@@ -129,7 +133,7 @@ def require_compatible(
             ({step.start, step.end}, step.join.filter) == ({other.start, other.end}, other.join.filter)
             for other in settled
         )
-        if step.is_to_one and taken and not is_settled and _leads_to(start, step.start.table, warehouse):
+        if step.is_to_one and taken and not is_settled and leads_to(start, step.start.table, warehouse):
             fix = f" To read it both ways, write {roles[0]}.column." if (roles := roles_of(step)) else ""
             raise InvalidError(
                 f"It is defined through {describe(taken[0], warehouse)}, which a request cannot replace.{fix}"
@@ -144,7 +148,7 @@ def _by_paths(side: JoinSide, warehouse: TargetWarehouse) -> JoinSide:
     return replace(side, reads=tuple(".".join((QUALIFIER, *path)) for path in paths))
 
 
-def _leads_to(start: TableName, end: TableName, warehouse: TargetWarehouse) -> bool:
+def leads_to(start: TableName, end: TableName, warehouse: TargetWarehouse) -> bool:
     found = find_path(warehouse.graph, start, end)
     paths = found.paths if isinstance(found, Ambiguous) else [found]
     return any(isinstance(path, JoinPath) and path.effect is RowEffect.MANY_TO_ONE for path in paths)
@@ -152,7 +156,7 @@ def _leads_to(start: TableName, end: TableName, warehouse: TargetWarehouse) -> b
 
 def _ask_to_choose(paths: Sequence[JoinPath], warehouse: TargetWarehouse) -> str:
     def choice(path: JoinPath) -> str:
-        joins = " then ".join(f"`{describe(step, warehouse)}`" for step in path.steps)
+        joins = describe_route(path.steps, warehouse)
         if path.effect is RowEffect.UNKNOWN:
             return f"{joins}, once the dictionary approves it as many-to-one"
         return joins if path.effect is RowEffect.MANY_TO_ONE else f"{joins}, which repeats rows"
@@ -168,7 +172,7 @@ def _ask_to_choose(paths: Sequence[JoinPath], warehouse: TargetWarehouse) -> str
     return message
 
 
-def _why_it_repeats(path: JoinPath, warehouse: TargetWarehouse, *, may_repeat: bool) -> str:
+def why_it_repeats(path: JoinPath, warehouse: TargetWarehouse, *, may_repeat: bool) -> str:
     start, end = path.steps[0].start.table, path.steps[-1].end.table
     step = next(step for step in path.steps if not step.is_to_one)
     if step.join.cardinality is Cardinality.UNKNOWN:
@@ -177,7 +181,7 @@ def _why_it_repeats(path: JoinPath, warehouse: TargetWarehouse, *, may_repeat: b
             "If it is, approve it in the dictionary, or add it to the metric's `joins`."
         )
     if may_repeat:
-        joins = " then ".join(f"`{describe(each, warehouse)}`" for each in path.steps)
+        joins = describe_route(path.steps, warehouse)
         return (
             f"Rows of {start.name} and {end.name} are related only many-to-many, by values that they share. "
             f"If that is what you mean, name the joins in `joins`: {joins}."

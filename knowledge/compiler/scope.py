@@ -9,7 +9,10 @@ from sqlglot import exp, parse_one
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import own_columns, parse_row_value
-from knowledge.compiler.routes import Route, describe, roles_of, route, steps_in_role
+from knowledge.compiler.joined import STEP
+from knowledge.compiler.pins import Route
+from knowledge.compiler.router import Router
+from knowledge.compiler.routes import roles_of
 from knowledge.compiler.value_types import with_types
 from knowledge.compiler.warehouse import TargetWarehouse, column_of, no_such_column
 from schema_recall.joins import JoinStep
@@ -21,6 +24,7 @@ from sql_analysis.lookup import MAX_NEAREST, did_you_mean, tables_called
 from sql_analysis.nested import column_or_key, is_json, unlisted_field
 
 MAX_JOINS = 60  # MySQL's limit is 61 tables, and SQLite's 64
+EACH_TABLE = "*."  # in front of a request's column: that of each metric's own table
 
 Array = tuple[Route, tuple[PathStep, ...]]
 _Finder = Callable[[Table, str], Column]
@@ -57,6 +61,7 @@ class JoinScope:
         """`defined` and `asked` are the joins that the definition and the request choose."""
         self.warehouse = warehouse
         self.table = table
+        self.router = Router(warehouse)
         self.routed: list[JoinStep] = []  # the joins that were found for a table's plain name
         self.untyped_keys: list[str] = []  # of JSON, that a definition names
         self._defined, self._chosen = defined, (*asked, *defined)
@@ -78,6 +83,9 @@ class JoinScope:
 
         The text is a name, never SQL.
         """
+        if text.startswith(EACH_TABLE):
+            own = self._known_column(self.table, _unquoted(text.removeprefix(EACH_TABLE)))
+            return RoutedColumn((), own, self.table)
         column = self.table.column(_unquoted(text))
         if column and not column.path:
             return RoutedColumn((), column, self.table)
@@ -161,6 +169,7 @@ class JoinScope:
             ]
             on = warehouse.on_sql(step.join, *(names if step.is_forward else reversed(names)))
             select.join(relation, on=on, join_type="left", dialect=warehouse.dialect, copy=False)
+            select.args["joins"][-1].meta[STEP] = step, self._aliases[steps[:-1]]
         for clause in self._unnests:
             add = select.lateral if clause.startswith("LATERAL VIEW") else select.join
             add(clause.removeprefix("LATERAL VIEW"), dialect=warehouse.dialect, copy=False)
@@ -223,7 +232,7 @@ class JoinScope:
         roles: list[str] = []
         for at, word in enumerate(words):
             is_table = bool(tables_called(word, catalog))
-            step = None if is_table else self._step_in_role(word, table)
+            step = None if is_table else self.router.in_role(table.full_name, word, self._defined)
             path = ".".join((*words[at:], name))
             if not (stored or step) and table.column(word) and (table.column(path) or not is_table):
                 name = path
@@ -233,7 +242,7 @@ class JoinScope:
                 find(goal, name)  # a misspelt column is told so, before any fault of the route
             if goal.full_name != table.full_name:
                 chosen = self._defined if roles else self._chosen
-                found = route(self.warehouse, table.full_name, goal.full_name, chosen, may_repeat=may_repeat)
+                found = self.router.to_table(table.full_name, goal.full_name, chosen, may_repeat=may_repeat)
                 self.routed += [] if roles else found
                 steps, table = steps + found, goal
             if step:
@@ -250,15 +259,6 @@ class JoinScope:
             if table.column(_unquoted(name)) or (holder and (holder.fields or is_json(holder.type))):
                 return True
         return False
-
-    def _step_in_role(self, name: str, table: Table) -> JoinStep | None:
-        steps = steps_in_role(name, self.warehouse, table.full_name, self._defined)
-        if len(steps) > 1:
-            choices = " or ".join(f"`{describe(step, self.warehouse)}`" for step in steps[:MAX_NEAREST])
-            raise InvalidError(
-                f"{name} could be {choices}. Write the table before it, or name the roles in the dictionary."
-            )
-        return steps[0] if steps else None
 
     def _table_called(self, text: str, qualifier: str) -> Table:
         """Where two schemas have a table of that name, the metric's own schema is meant."""

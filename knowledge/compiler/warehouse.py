@@ -1,6 +1,6 @@
 """What the compiler knows about the source that it writes SQL for."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -11,6 +11,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from common.errors import InvalidError
+from knowledge.compiler.pins import PinnedRoutes
 from knowledge.periods import Calendar
 from schema_recall.joins import JoinGraph
 from sql_analysis import ColumnName, nearest_names, quote_name, spell_table
@@ -28,6 +29,9 @@ class TargetWarehouse:
     calendar: Calendar
     now: datetime
     is_documented: Callable[[ColumnName], bool] = lambda _: False  # of a JSON key, by the dictionary
+    has_own_keys: bool = True  # the catalog's keys are the warehouse's, and not what a model of it claims
+    routes_of: Callable[[str], PinnedRoutes] = lambda _: PinnedRoutes()  # by a metric's key
+    pinned: tuple[PinnedRoutes, ...] = ()  # those of the metrics whose SELECT is being written
 
     @cached_property
     def graph(self) -> JoinGraph:
@@ -51,6 +55,10 @@ class TargetWarehouse:
             return self
         week = {"week_start": settings["week_start"] - 1} if "week_start" in settings else {}
         return replace(self, calendar=replace(self.calendar, **{**settings, **week}))
+
+    def for_metrics(self, keys: Iterable[str]) -> Self:
+        """Return the warehouse as these metrics know it, each with the routes that it keeps."""
+        return replace(self, pinned=tuple(map(self.routes_of, dict.fromkeys(keys))))
 
     def table(self, text: str) -> Table:
         match tables_called(text, self.catalog):

@@ -27,7 +27,7 @@ class MetricKind(Kind[Metric]):
         field_group("How it is computed", "table time_column expression filters formula"),
         field_group(
             "Windows, balances and joins",
-            "window to_date offset when_empty balance balance_per carry_forward local_time joins",
+            "window to_date offset when_empty balance balance_per carry_forward local_time joins when_unmatched",
             folded=True,
         ),
         field_group("Grouping", "required_group_by share_of_total", folded=True),

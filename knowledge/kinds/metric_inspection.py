@@ -140,13 +140,13 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
     """A metric that gives no total is wrong. One that gives no series is only limited."""
     lookup = inspector.lookup
     request = plainest_request(lookup, metric.key, definitions)
-    catalog, query = compile_in(lookup, request, definitions)
+    catalog, query = compile_in(lookup, request, definitions, guard=False)
     warnings = list(query.definition_warnings)
     if metric.time_column:
         today = local_today(lookup)
         daily = request.model_copy(update={"grain": "day", "start": today, "end": today})
         try:
-            request, query = daily, compile_in(lookup, daily, definitions)[1]
+            request, query = daily, compile_in(lookup, daily, definitions, guard=False)[1]
         except InvalidError as refusal:
             inspector.problem("time_column", _cause(refusal, metric), "warning")
     if metric.table:  # its joins read columns that none of its fields name
@@ -155,7 +155,7 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
     if any(each.balance for each in definitions.values()):
         # A balance's search for its moment counts no rows, so rules on rows are not held against it.
         unbalanced = {key: each.model_copy(update={"balance": None}) for key, each in definitions.items()}
-        _, query = compile_in(lookup, request, unbalanced)
+        _, query = compile_in(lookup, request, unbalanced, guard=False)
     warnings += broken_rules(lookup, catalog, query.sql)
     for warning in warnings:
         inspector.problem("", warning, "warning")

@@ -51,4 +51,5 @@ def _annotated(table: Table, annotation: Annotation) -> Table:
         description=annotation.description or table.description,
         columns=tuple(map(described, table.columns)),
         unique_keys=tuple(dict.fromkeys((*table.unique_keys, *keys))),
+        claimed_keys=(*table.claimed_keys, *(key for key in keys if key not in table.unique_keys)),
     )

@@ -92,6 +92,11 @@ def catalog_origin(source: Source) -> str:
     return "connection" if hasattr(source, "connection") else state_of(source).origin
 
 
+def has_own_keys(source: Source) -> bool:
+    """Return whether the catalog's keys came from the warehouse, and not from a semantic model of it."""
+    return state_of(source).origin in ("connection", "ddl", "catalog")
+
+
 def annotations_of(source: Source, origin: str | None = None) -> tuple[Annotation, ...]:
     return _annotations(source.id, origin)
 

@@ -112,6 +112,9 @@ class DialectRules:
     refuses_ungrouped_columns: bool = False
     key_groups_its_table: bool = False  # once a primary key is grouped, so are the table's other columns
 
+    # Keys. Most warehouses record them, but let a row break them.
+    enforces_keys: bool = False
+
     # DDL. The texts are regular expressions.
     ddl_marker: str = ""  # what gives a script away as being in this dialect
     ddl_routines: str = ""  # a routine, with the semicolons in its body
@@ -158,6 +161,10 @@ class DialectRules:
 
     def check_aggregate(self, tree: exp.Expr) -> None:
         """Raise InvalidError if the warehouse would reject or only estimate a definition's aggregate."""
+
+    def one_or_error(self, message: exp.Expr) -> exp.Expr:
+        """Return SQL that is 1 while `message` is NULL, and otherwise fails or at least is not 1."""
+        return exp.cast(exp.Coalesce(this=message, expressions=[exp.Literal.string("1")]), exp.DType.INT)
 
     def finish_query(self, select: exp.Select) -> None:
         """Change a compiled query, in place, so that the warehouse reads it as standard SQL would."""

@@ -70,3 +70,8 @@ class ClickHouseRules(DialectRules):
         select.set("settings", [exp.var(name).eq(1) for name in self.standard_settings])
         for call in list(select.find_all(exp.Lead, exp.Lag)):
             call.set("this", exp.Anonymous(this="toNullable", expressions=[call.this]))
+
+    def one_or_error(self, message: exp.Expr) -> exp.Expr:
+        """Use toInt64, since a CAST to a nullable type gives NULL for what it cannot read."""
+        text = exp.Coalesce(this=message, expressions=[exp.Literal.string("1")])
+        return exp.Anonymous(this="toInt64", expressions=[text])

@@ -47,3 +47,5 @@ class DuckDbRules(DialectRules):
 
     exact_percentiles = PERCENTILES
     refuses_ungrouped_columns = True
+
+    enforces_keys = True

@@ -1,5 +1,7 @@
 """MySQL and MariaDB."""
 
+from sqlglot import exp
+
 from sql_analysis.dialects.base import ALIASES_AFTER_WHERE, STANDARD_FUNCTIONS, DialectRules, word_set
 from sql_analysis.dialects.templates import DateSql, FieldSql
 
@@ -52,6 +54,13 @@ class MySqlRules(DialectRules):
 
     cuts_averages = True
 
+    enforces_keys = True
+
     ddl_marker = r"(?i)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b"
     ddl_routines = r"^DELIMITER +(?:;;|[^;\s]).*(?:\n(?!DELIMITER +;(?!;)).*)*(?:\nDELIMITER +;)?"
     ddl_wrapper = r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)"  # mysqldump puts each view in these
+
+    def one_or_error(self, message: exp.Expr) -> exp.Expr:
+        """Overflow, since a bad cast only warns here."""
+        length = exp.Coalesce(this=exp.Length(this=message), expressions=[exp.Literal.number(0)])
+        return exp.Exp(this=length * 1000)

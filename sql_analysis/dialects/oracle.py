@@ -24,3 +24,5 @@ class OracleRules(DialectRules):
     exact_percentiles = PERCENTILES
     groups_by_position = False
     refuses_ungrouped_columns = True
+
+    enforces_keys = True

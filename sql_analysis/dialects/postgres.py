@@ -76,6 +76,8 @@ class PostgresRules(DialectRules):
     refuses_ungrouped_columns = True
     key_groups_its_table = True
 
+    enforces_keys = True
+
     ddl_marker = r"PostgreSQL database dump"
     storage_clauses = r"NO\s+INHERIT\b"
     type_spellings = {r"\bbit\s+varying\b": "varbit"}

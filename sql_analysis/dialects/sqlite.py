@@ -56,9 +56,16 @@ class SqliteRules(DialectRules):
     zoned_types = ()  # it has them by name, but compares them as plain times
     stores_times_as_text = True
 
+    enforces_keys = True
+
     ddl_marker = r"(?m)^PRAGMA |\bPRIMARY KEY AUTOINCREMENT\b"
     storage_clauses = r"ON\s+CONFLICT\s+\w+"
 
     def comparable_time(self, value: exp.Expr, *, is_date: bool = False) -> exp.Expr:
         """Spell the time in one way, since SQLite compares times as text and reads several spellings."""
         return exp.Anonymous(this="DATE" if is_date else "DATETIME", expressions=[value])
+
+    def one_or_error(self, message: exp.Expr) -> exp.Expr:
+        """Read the message as a JSON path, since no cast fails here."""
+        path = exp.Coalesce(this=message, expressions=[exp.Literal.string("$")])
+        return exp.Anonymous(this="JSON_ARRAY_LENGTH", expressions=[exp.Literal.string("[0]"), path])

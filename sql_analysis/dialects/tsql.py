@@ -34,6 +34,8 @@ class TSqlRules(DialectRules):
     groups_by_position = False
     refuses_ungrouped_columns = True
 
+    enforces_keys = True
+
     ddl_marker = r"(?m)^GO\s*$|\[dbo]"
     ddl_routines = (  # the body runs to the end of its batch
         r"^[ \t]*(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"

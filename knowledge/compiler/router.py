@@ -1,0 +1,123 @@
+"""Answer where a table's name or a role leads: as it did before for this metric, or else by today's joins.
+
+Revenue is approved while `orders -> accounts -> customers` is the only way to customers. A join from orders
+straight to customers is approved later. `customers.name` still goes through accounts, since the shorter way
+would give the same request another figure. Only a join named in `joins` changes that.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from common.errors import InvalidError
+from knowledge.compiler.fragments import parse_fragment
+from knowledge.compiler.pins import Route, RouteKey, route_id, step_id
+from knowledge.compiler.routes import describe, describe_route, route, steps_in_role, why_it_repeats
+from knowledge.compiler.warehouse import TargetWarehouse
+from schema_recall.joins import JoinPath, JoinStep
+from schema_recall.joins.building import fit_side
+from schema_recall.joins.graph import identity
+from sql_analysis.catalog import TableName
+from sql_analysis.lookup import MAX_NEAREST
+
+
+class Router:
+    def __init__(self, warehouse: TargetWarehouse) -> None:
+        self.warehouse = warehouse
+        self.warnings: list[str] = []
+
+    def to_table(
+        self, start: TableName, end: TableName, chosen: Sequence[JoinStep], *, may_repeat: bool
+    ) -> Route:
+        key = RouteKey(start, end, frozenset(map(step_id, chosen)))
+        try:
+            today = route(self.warehouse, start, end, chosen, may_repeat=may_repeat)
+        except InvalidError:
+            if not any(self._pinned(key, (), chosen)):
+                raise
+            today = ()
+        steps = self._keep(key, today, chosen)
+        if not (may_repeat or all(step.is_to_one for step in steps)):
+            raise InvalidError(why_it_repeats(JoinPath(steps), self.warehouse, may_repeat=False))
+        return steps
+
+    def in_role(self, start: TableName, name: str, chosen: Sequence[JoinStep]) -> JoinStep | None:
+        key = RouteKey(start, name.casefold(), frozenset(map(step_id, chosen)))
+        steps = steps_in_role(name, self.warehouse, start, chosen)
+        today = tuple(steps) if len(steps) == 1 else ()
+        if today or any(self._pinned(key, (), chosen)):
+            return self._keep(key, today, chosen)[0]
+        if steps:
+            choices = " or ".join(f"`{describe(step, self.warehouse)}`" for step in steps[:MAX_NEAREST])
+            raise InvalidError(
+                f"{name} could be {choices}. Write the table before it, or name the roles in the dictionary."
+            )
+        return None
+
+    def _keep(self, key: RouteKey, today: Route, chosen: Sequence[JoinStep]) -> Route:
+        """Return the pinned route, or else today's, and pin it for each metric that lacks it."""
+        pinned = next(self._pinned(key, today, chosen), today)
+        if route_id(pinned) == route_id(today) and all(step.is_to_one for step in today):
+            steps = today
+        else:
+            steps = tuple(self._as_known_today(step, today, chosen) for step in pinned)
+        if today and route_id(steps) != route_id(today):
+            self.warnings.append(
+                f"{steps[-1].end.table.name} is reached through {describe_route(steps, self.warehouse)}, as "
+                f"it was before {describe_route(today, self.warehouse)} was known. Name that in `joins` to "
+                "take it."
+            )
+        for pins in self.warehouse.pinned:
+            if key not in pins.stored:
+                pins.added.setdefault(key, steps)
+        return steps
+
+    def _pinned(self, key: RouteKey, today: Route, chosen: Sequence[JoinStep]) -> Iterator[Route]:
+        """Yield the route for just this question, then those that its further choices have no bearing on."""
+        stored = [item for pins in self.warehouse.pinned for item in pins.stored.items()]
+        yield from (steps for other, steps in stored if other == key)
+        for other, steps in stored:
+            if other[:2] == key[:2] and other.chosen < key.chosen:
+                further = key.chosen - other.chosen - set(route_id(steps))
+                entered = {step.end.table for step in steps}
+                rivals = (step for step in chosen if step.is_to_one and step.end.table in entered)
+                if not further.intersection(map(step_id, (*today, *rivals))):
+                    yield steps
+
+    def _as_known_today(self, step: JoinStep, today: Route, chosen: Sequence[JoinStep]) -> JoinStep:
+        """Return the step with today's evidence, or refuse one that can no longer be taken."""
+        if known := same_step(step, self.warehouse, chosen):
+            return known
+        if not fits_catalog(step, self.warehouse):
+            join, why = f"the join from {step.start.table.name} to {step.end.table.name}", "uses what is gone"
+        elif identity(step.join) in self.warehouse.graph.refused:
+            join, why = f"`{describe(step, self.warehouse)}`", "the dictionary or the data now contradicts"
+        else:
+            return step
+        other = f", or name {describe_route(today, self.warehouse)} in `joins`" if today else ""
+        raise InvalidError(f"It was approved with {join}, which {why}. Approve the metric again{other}.")
+
+
+def same_step(step: JoinStep, warehouse: TargetWarehouse, chosen: Sequence[JoinStep] = ()) -> JoinStep | None:
+    """Return the step as it is known today, if it still is."""
+    joins = warehouse.graph.joins_of(step.start.table)
+    known = (
+        JoinStep(join, *sides)
+        for join in joins
+        for sides in ((join.left, join.right), (join.right, join.left))
+    )
+    wanted = step_id(step), step.is_to_one
+    return next((other for other in (*chosen, *known) if (step_id(other), other.is_to_one) == wanted), None)
+
+
+def fits_catalog(step: JoinStep, warehouse: TargetWarehouse) -> bool:
+    """Return whether the catalog still has every table and column that the step reads."""
+    join, catalog = step.join, warehouse.catalog
+    if not all(fit_side(side, catalog) == side for side in (join.left, join.right)):
+        return False
+    for column in parse_fragment(join.filter, catalog.dialect).find_all(exp.Column) if join.filter else ():
+        side = join.left if join.is_on_left(column) else join.right
+        table = catalog.table(side.table)
+        if not (table and table.column((side.parts_after_table(column) or column.parts)[0].name)):
+            return False
+    return True
