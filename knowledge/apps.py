@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 
 
 class KnowledgeConfig(AppConfig):
@@ -9,6 +10,8 @@ class KnowledgeConfig(AppConfig):
         from knowledge import sensitive  # noqa: F401
         from knowledge.kinds.dictionary import DictionaryKind
         from knowledge.kinds.metric import MetricKind
+        from knowledge.receivers import pin_after_upgrade
 
         register(MetricKind())
         register(DictionaryKind())
+        post_migrate.connect(pin_after_upgrade, sender=self)

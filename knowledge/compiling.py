@@ -1,8 +1,9 @@
 """Gather what the compiler needs from a workspace: definitions, the catalog, joins and the calendar."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
@@ -10,10 +11,12 @@ from common.errors import InvalidError
 from governance.entries.lookup import Lookup
 from knowledge.compiler import MetricQuery, MetricRequest, TargetWarehouse, build_query
 from knowledge.compiler.measures import expand, required_groups
+from knowledge.compiler.pins import PinnedRoutes, Route, RouteKey
 from knowledge.content import DictionaryEntry, Metric
 from knowledge.notes import note_for
 from knowledge.periods import Calendar
 from knowledge.served_notes import schema_notes
+from knowledge.stored_routes import RouteReader, Routes
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.queries import has_own_keys, load_source, source_versions
@@ -24,6 +27,7 @@ from sql_analysis.join import Join
 
 # An import inspects thousands of metrics against the same catalog and joins.
 _graphs: WeakKeyDictionary[Lookup, dict[str, JoinGraph]] = WeakKeyDictionary()
+_added_routes: WeakKeyDictionary[Lookup, dict[str, dict[RouteKey, Route]]] = WeakKeyDictionary()
 
 
 class SeveralSourcesError(InvalidError):
@@ -50,7 +54,7 @@ def definitions_in(lookup: Lookup, keys: Iterable[str]) -> dict[str, Metric]:
 def compile_in(
     lookup: Lookup, request: MetricRequest, definitions: Mapping[str, Metric], *, guard: bool = True
 ) -> tuple[Catalog, MetricQuery]:
-    catalog = _catalog(lookup, definitions)
+    catalog = catalog_for(lookup, definitions)
     return catalog, build_query(request, definitions, warehouse_for(lookup, catalog), guard=guard)
 
 
@@ -63,7 +67,7 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         return any(note.column == name.column for note in notes)
 
     source = lookup.source(catalog.name)
-    return TargetWarehouse(
+    unpinned = TargetWarehouse(
         catalog,
         lambda: _graph(lookup, catalog),
         calendar,
@@ -72,12 +76,28 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         has_own_keys=bool(source and has_own_keys(source)),
     )
 
+    @cache
+    def routes_of(key: str) -> PinnedRoutes:
+        def load() -> Routes:
+            # A draft keeps none, and so takes today's.
+            served = None if key in lookup.batch else lookup.publication(key)
+            return RouteReader(source, unpinned).of_revision(served.revision_id) if source and served else {}
+
+        return PinnedRoutes(load, added_routes(lookup).setdefault(key, {}))
+
+    return replace(unpinned, routes_of=routes_of)
+
+
+def added_routes(lookup: Lookup) -> dict[str, dict[RouteKey, Route]]:
+    """Return, by metric, the routes that this action's compilations were the first to take."""
+    return _added_routes.setdefault(lookup, {})
+
 
 def plainest_request(lookup: Lookup, key: str, definitions: Mapping[str, Metric]) -> MetricRequest:
     """The metric's total, by only the groups that it requires."""
 
     def has_column(table: str, name: str) -> bool:
-        found = find_table(table, _catalog(lookup, definitions))
+        found = find_table(table, catalog_for(lookup, definitions))
         return bool(found and found.column(name))
 
     groups = required_groups(expand(key, definitions), has_column)
@@ -88,7 +108,7 @@ def local_today(lookup: Lookup) -> date:
     return lookup.at.astimezone(ZoneInfo(lookup.workspace.time_zone)).date()
 
 
-def _catalog(lookup: Lookup, definitions: Mapping[str, Metric]) -> Catalog:
+def catalog_for(lookup: Lookup, definitions: Mapping[str, Metric]) -> Catalog:
     catalogs = {}
     for metric in definitions.values():
         if metric.table:

@@ -5,7 +5,7 @@ from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
 from common.errors import InvalidError, NotFoundError
 from governance.access import Actor
@@ -14,9 +14,12 @@ from governance.entries.lookup import Lookup
 from governance.models import Publication
 from governance.queries import live_version, servable, withheld
 from knowledge.compiler import MetricQuery, MetricRequest
+from knowledge.compiler.guards import FaultCount
 from knowledge.compiler.ranges import Days
 from knowledge.compiling import compile_in, local_today, plainest_request
 from knowledge.content import Metric
+from knowledge.faults import Run, refuse_faults
+from knowledge.pinning import keep_added_routes
 from knowledge.served_notes import schema_notes
 from schema_recall.profiles.cautions import cautions_on
 from schema_recall.queries import profile_of
@@ -65,6 +68,11 @@ class CompiledMetrics(BaseModel):
     )
     definitions: list[Definition] = Field(description="The metrics asked for, then those they are built on.")
     warnings: list[str]
+    _faults: tuple[FaultCount, ...] = PrivateAttr(())
+
+    def refuse_faults(self, run: Run) -> None:
+        """Raise UnsoundJoinError if one of the query's guards is why it failed, or gave no rows."""
+        refuse_faults(self._faults, run)
 
 
 def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
@@ -76,7 +84,8 @@ def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
         for key, each in served.items()
         if each.is_overdue(lookup.at)
     )
-    return CompiledMetrics(
+    keep_added_routes(lookup)
+    compiled = CompiledMetrics(
         sql=query.sql,
         source=catalog.name,
         dialect=catalog.dialect,
@@ -90,6 +99,8 @@ def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
             *_from_profile(lookup, catalog, query),
         ],
     )
+    compiled._faults = query.faults
+    return compiled
 
 
 def metric_sql(actor: Actor, key: str) -> str:

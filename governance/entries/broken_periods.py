@@ -1,4 +1,4 @@
-"""When entries are broken: a name they use is gone, or an entry they are built on is not served.
+"""When entries are broken: a name is gone, a column's type has changed, or what they build on is not served.
 
 Expiry and scheduled versions are known ahead, so the broken periods are stored and no job has to
 run for one to begin. Callers hold `lock_knowledge` and see every source.
@@ -83,7 +83,7 @@ class _Dependencies:
             for publication in found.select_related("entry").order_by("starts_at"):
                 self.publications[publication.entry.key].append(publication)
             references = Reference.objects.filter(
-                Q(missing=True) | Q(relation=Reference.RelationType.BUILDS_ON),
+                Q(missing=True) | ~Q(changed_type="") | Q(relation=Reference.RelationType.BUILDS_ON),
                 revision__in=found.values("revision"),
             ).order_by("key", "table", "column")
             for reference in references:
@@ -106,6 +106,9 @@ class _Dependencies:
         needs = self.needs[publication.revision_id]
         if gone := [str(reference) for reference in needs if reference.missing]:
             yield (self.now, FOREVER), f"It uses {', '.join(gone)}, which the warehouse no longer has."
+        elif changed := [reference for reference in needs if reference.changed_type]:
+            types = (f"{each} as {each.approved_type}, which is now {each.changed_type}" for each in changed)
+            yield (self.now, FOREVER), f"It was approved with {', and '.join(types)}."
         for key in (reference.key for reference in needs if reference.key):
             for gap in self._unserved(key):
                 yield gap, f"It is built on {key}, which is not served."

@@ -104,6 +104,10 @@ class Kind(ABC, Generic[C]):
     def render(self, content: C, lookup: Lookup) -> str:
         """Markdown for an agent, without the title and citation."""
 
+    def with_former_types(self, content: C, lookup: Lookup, types: Mapping[SchemaTarget, str]) -> C:
+        """Return the same meaning after columns that had these types got others."""
+        return content
+
     def calendar_use(self, content: C, lookup: Lookup) -> Mapping[str, str]:
         """For each setting of the workspace's calendar that it depends on, what a change would alter."""
         return {}

@@ -205,6 +205,11 @@ class Reference(WorkspaceModel):
     table = models.TextField(blank=True)
     column = models.TextField(blank=True)
     missing = models.BooleanField(default=False, help_text="The current snapshot lacks it.")
+    approved_type = models.TextField(
+        blank=True,
+        help_text="The column's type when a computed entry was approved. Set by the next snapshot.",
+    )
+    changed_type = models.TextField(blank=True, help_text="Its type now, if that alters the entry's meaning.")
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "key"]), models.Index(fields=["source", "table"])]

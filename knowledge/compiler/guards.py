@@ -8,7 +8,7 @@ If no enforced key proves that `customers.id` is unique, revenue by `customers.n
     WHERE (SELECT CAST(COALESCE(MAX('customers.id repeats'), '1') AS INT) FROM repeated_customers) = 1
 
 With no such id the cast is of '1'. With one, it fails and quotes the text. A warehouse whose casts never fail
-gives no rows. Guards are worked out from the finished SELECTs, so a new sort of aggregation needs no code here.
+gives no rows. Guards are made from the finished SELECTs, so a new sort of aggregation needs no code here.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,27 +54,30 @@ class FaultCount:
     warehouse: TargetWarehouse = field(repr=False)
     ctes: CteList = field(repr=False)  # those that the guard may read
 
-    @property
-    def sql(self) -> str:
+    def sql(self, *, with_example: bool) -> str:
         """Return a query with one row if the fault is there: keys at fault, their rows, and the first key."""
         warehouse = self.warehouse
         *keys, rows = (warehouse.column("faults", name) for name in self.guard.rows.named_selects)
         totals = {"key_count": exp.Count(this=exp.Star()), "total_rows": exp.Sum(this=rows)}
-        select = exp.select(*(warehouse.named(exp.Window(this=v), name) for name, v in totals.items()), *keys)
-        select = select.from_(self.guard.rows.subquery(warehouse.identifier("faults")))
-        select = select.order_by(*keys).limit(1)
+        select = exp.select().from_(self.guard.rows.subquery(warehouse.identifier("faults")))
+        if with_example:
+            counts = (warehouse.named(exp.Window(this=total), name) for name, total in totals.items())
+            select = select.select(*counts, *keys).order_by(*keys).limit(1)
+        else:
+            counts = (warehouse.named(total, name) for name, total in totals.items())
+            select = select.select(*counts).having(exp.Count(this=exp.Star()) > 0)
         for name, body in self.ctes.read_by(select).items():
             select.with_(exp.TableAlias(this=warehouse.identifier(name)), as_=body.copy(), copy=False)
         warehouse.rules.finish_query(select)
         return select.sql(warehouse.dialect, pretty=True, comments=False)
 
-    def finding(self, row: Sequence[Any], *, with_example: bool = True) -> str:
+    def finding(self, row: Sequence[Any]) -> str:
         """Describe the row that `sql` gave."""
         guard, (keys, rows, *values) = self.guard, row
         start, end = guard.step.start.table.name, guard.step.end.table.name
-        pairs = zip(guard.keys, values, strict=True)
+        pairs = zip(guard.keys, values, strict=False)
         first = ", ".join(f"{key} = {'NULL' if value is None else str(value)[:80]}" for key, value in pairs)
-        example = f" The first is {first}." if with_example else ""
+        example = f" The first is {first}." if values else ""
         join = f"`{describe(guard.step, self.warehouse)}`"
         if guard.fault == "repeated":
             count = "1 key matches" if int(keys) == 1 else f"{int(keys):,} keys match"
@@ -130,7 +133,10 @@ def is_proved(step: JoinStep, warehouse: TargetWarehouse) -> bool:
     """Return whether the warehouse itself keeps a row from matching two."""
     if not (warehouse.rules.enforces_keys and warehouse.has_own_keys and _compares_alike(step, warehouse)):
         return False
-    table = warehouse.catalog.by_name[step.end.table]
+    catalog = warehouse.catalog
+    table = catalog.by_name[step.end.table]
+    if any(table.full_name in catalog.by_name[child].inherits for child in catalog.direct_parents):
+        return False  # its key does not cover the rows that it shows of its children
     keys = {table.primary_key, *table.unique_keys} - {(), *table.claimed_keys}
     return table.kind == "table" and any(set(key) <= set(step.end.columns) for key in keys)
 

@@ -6,19 +6,24 @@ would give the same request another figure. Only a join named in `joins` changes
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import parse_fragment
-from knowledge.compiler.pins import Route, RouteKey, route_id, step_id
-from knowledge.compiler.routes import describe, describe_route, route, steps_in_role, why_it_repeats
+from knowledge.compiler.pins import PinnedRoutes, Route, RouteKey, route_id, step_id
+from knowledge.compiler.routes import describe, describe_route, roles_of, route, steps_in_role, why_it_repeats
 from knowledge.compiler.warehouse import TargetWarehouse
 from schema_recall.joins import JoinPath, JoinStep
 from schema_recall.joins.building import fit_side
 from schema_recall.joins.graph import identity
 from sql_analysis.catalog import TableName
+from sql_analysis.join import Evidence
 from sql_analysis.lookup import MAX_NEAREST
+
+MAX_NEAREST_TABLES = 30  # whose routes approval pins. Any other is pinned when a request first takes it
 
 
 class Router:
@@ -86,28 +91,52 @@ class Router:
 
     def _as_known_today(self, step: JoinStep, today: Route, chosen: Sequence[JoinStep]) -> JoinStep:
         """Return the step with today's evidence, or refuse one that can no longer be taken."""
-        if known := same_step(step, self.warehouse, chosen):
-            return known
-        if not fits_catalog(step, self.warehouse):
+        warehouse, wanted = self.warehouse, (step_id(step), step.is_to_one)
+        for known in (*chosen, *known_steps(step.start.table, warehouse)):
+            if (step_id(known), known.is_to_one) == wanted:
+                return known
+        if not fits_catalog(step, warehouse):
             join, why = f"the join from {step.start.table.name} to {step.end.table.name}", "uses what is gone"
-        elif identity(step.join) in self.warehouse.graph.refused:
-            join, why = f"`{describe(step, self.warehouse)}`", "the dictionary or the data now contradicts"
+        elif identity(step.join) in warehouse.graph.refused:
+            join, why = f"`{describe(step, warehouse)}`", "the dictionary or the data now contradicts"
+        elif step.join.evidence is Evidence.APPROVED:
+            join, why = f"`{describe(step, warehouse)}`", "the dictionary no longer serves"
         else:
             return step
-        other = f", or name {describe_route(today, self.warehouse)} in `joins`" if today else ""
+        other = f", or name {describe_route(today, warehouse)} in `joins`" if today else ""
         raise InvalidError(f"It was approved with {join}, which {why}. Approve the metric again{other}.")
 
 
-def same_step(step: JoinStep, warehouse: TargetWarehouse, chosen: Sequence[JoinStep] = ()) -> JoinStep | None:
-    """Return the step as it is known today, if it still is."""
-    joins = warehouse.graph.joins_of(step.start.table)
-    known = (
-        JoinStep(join, *sides)
-        for join in joins
-        for sides in ((join.left, join.right), (join.right, join.left))
-    )
-    wanted = step_id(step), step.is_to_one
-    return next((other for other in (*chosen, *known) if (step_id(other), other.is_to_one) == wanted), None)
+def nearest_routes(
+    start: TableName, chosen: Sequence[JoinStep], warehouse: TargetWarehouse
+) -> dict[RouteKey, Route]:
+    """Return today's routes to the nearest tables and roles that have exactly one."""
+    pins = PinnedRoutes()
+    router = Router(replace(warehouse, pinned=(pins,)))
+
+    def steps_from(table: TableName) -> list[JoinStep]:
+        steps = (*warehouse.graph.steps_from(table), *chosen)
+        return [step for step in steps if step.start.table == table and step.is_to_one]
+
+    tables = [start]
+    for table in tables:  # it grows, nearest first
+        further = dict.fromkeys(step.end.table for step in steps_from(table) if step.end.table not in tables)
+        tables += list(further)[: MAX_NEAREST_TABLES + 1 - len(tables)]
+    for table in tables[1:]:
+        with suppress(InvalidError):
+            router.to_table(start, table, chosen, may_repeat=False)
+    for step in steps_from(start)[:MAX_NEAREST_TABLES]:
+        for role in roles_of(step):
+            with suppress(InvalidError):
+                router.in_role(start, role, chosen)
+    return pins.added
+
+
+def known_steps(start: TableName, warehouse: TargetWarehouse) -> Iterator[JoinStep]:
+    """Yield every way out of the table, even those that only narrow another."""
+    for join in warehouse.graph.joins_of(start):
+        forward = JoinStep(join, join.left, join.right)
+        yield from (step for step in (forward, forward.reversed()) if step.start.table == start)
 
 
 def fits_catalog(step: JoinStep, warehouse: TargetWarehouse) -> bool:

@@ -9,6 +9,7 @@ from knowledge.compiling import compile_in, local_today, plainest_request
 from knowledge.content import Metric
 from knowledge.formulas import PLACEHOLDER
 from knowledge.kinds.metric_inspection import inspect_metric, measures_of, with_parts
+from knowledge.kinds.metric_retyping import with_former_types
 from schema_recall.references.fields import Rewriter
 from sql_analysis.markdown import code_block, code_span
 
@@ -27,7 +28,8 @@ class MetricKind(Kind[Metric]):
         field_group("How it is computed", "table time_column expression filters formula"),
         field_group(
             "Windows, balances and joins",
-            "window to_date offset when_empty balance balance_per carry_forward local_time joins when_unmatched",
+            "window to_date offset when_empty balance balance_per carry_forward local_time "
+            "joins when_unmatched",
             folded=True,
         ),
         field_group("Grouping", "required_group_by share_of_total", folded=True),
@@ -69,6 +71,9 @@ class MetricKind(Kind[Metric]):
         }
         lists |= _renamed_entities(content, parts, rewriter)
         return content.model_copy(update={"table": rewriter.table(content.table), **texts, **lists})
+
+    def with_former_types(self, content: Metric, lookup: Lookup, types: Mapping[SchemaTarget, str]) -> Metric:
+        return with_former_types(content, lookup, types)
 
     def calendar_use(self, content: Metric, lookup: Lookup) -> Mapping[str, str]:
         return calendar_use(content, lookup)

@@ -22,6 +22,7 @@ from knowledge.compiling import (
 )
 from knowledge.content import Metric
 from knowledge.hooks import broken_rules
+from knowledge.pinning import changed_routes
 from schema_recall.references.fields import Inspector
 from sql_analysis import quote_name, resolve, spell_table
 from sql_analysis.catalog import Table
@@ -65,10 +66,11 @@ def _inspect_names(metric: Metric, definitions: Mapping[str, Metric], inspector:
         source = next(each.source for each in definitions.values() if each.table == rows.table)
         in_source = inspector.in_source(source)
         table = in_source.table("formula" if metric.formula else "", rows.table)
-        return _TableInspector(in_source, table, rows.joins)
+        return _TableInspector(in_source, table, rows.joins, rows.metric)
 
     if metric.table:
-        _TableInspector(inspector, inspector.table("table", metric.table), metric.joins).inspect(metric)
+        table = inspector.table("table", metric.table)
+        _TableInspector(inspector, table, metric.joins, metric.key).inspect(metric)
     elif metric.filters or metric.joins or metric.required_group_by or metric.entity:
         for rows in dict.fromkeys(measure.rows for measure in measures_of(metric, definitions)):
             on_table_of(rows).inspect(metric)
@@ -85,6 +87,7 @@ class _TableInspector:
     inspector: Inspector
     table: Table | None
     joins: tuple[str, ...]
+    metric: str  # the key of the one that keeps the routes
 
     def inspect(self, metric: Metric) -> None:
         for field in ("expression", "filters", "joins"):
@@ -121,7 +124,8 @@ class _TableInspector:
         if not (unknown := [each for each in columns if not tables_called(qualifier_of(each), catalog)]):
             return text
         warehouse = warehouse_for(self.inspector.lookup, catalog)
-        scope = JoinScope(warehouse, self.table, chosen_steps(self.joins, warehouse, reviewed=True))
+        joins = chosen_steps(self.joins, warehouse, reviewed=True)
+        scope = JoinScope(warehouse.for_metrics([self.metric]), self.table, joins)
         for written in unknown:
             located = scope.locate_written(written, may_repeat=True)
             if located.role:
@@ -151,13 +155,13 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
             inspector.problem("time_column", _cause(refusal, metric), "warning")
     if metric.table:  # its joins read columns that none of its fields name
         inspector.refer_to_names(resolve(query.sql, catalog))
-    warnings += query.definition_warnings
+    warnings += [*query.definition_warnings, *changed_routes(metric, lookup)]
     if any(each.balance for each in definitions.values()):
         # A balance's search for its moment counts no rows, so rules on rows are not held against it.
         unbalanced = {key: each.model_copy(update={"balance": None}) for key, each in definitions.items()}
         _, query = compile_in(lookup, request, unbalanced, guard=False)
     warnings += broken_rules(lookup, catalog, query.sql)
-    for warning in warnings:
+    for warning in dict.fromkeys(warnings):
         inspector.problem("", warning, "warning")
 
 

@@ -5,16 +5,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from governance.access import Actor
 from governance.actions import flag_for_review, mark_missing
+from governance.entries.broken_periods import refresh_broken_periods
 from governance.entries.kinds import kind_named
 from governance.job_queue import enqueue
 from governance.models import Entry, Reference, Source
 from governance.queries import servable, unended
+from governance.signals import invalidate_caches
 from schema_recall.catalogs.changes import CatalogChange, ChangeKind, compare, same_column, same_table
+from schema_recall.drift.types import alters_meaning
 from schema_recall.models import SchemaChange, Snapshot
 from sql_analysis.catalog import Catalog, TableName, queried_name
 
@@ -22,12 +25,14 @@ REPAIR_JOB = "draft-repairs"
 _MOST_NAMED = 5  # changes in one alert
 
 _LOSSES = {
+    ChangeKind.TYPE_CHANGED,
     ChangeKind.TABLE_DROPPED,
     ChangeKind.TABLE_RENAMED,
     ChangeKind.COLUMN_DROPPED,
     ChangeKind.COLUMN_RENAMED,
 }
 _RETURNS = {
+    ChangeKind.TYPE_CHANGED,
     ChangeKind.TABLE_ADDED,
     ChangeKind.TABLE_RENAMED,
     ChangeKind.COLUMN_ADDED,
@@ -65,6 +70,9 @@ class Drift:
     gone: list[SchemaReference]
     back: list[SchemaReference]
     respelled: list[Reference]  # the same table or column, which the new catalog writes differently
+    typed: list[Reference]  # with their types as approved and as changed, where either is new
+    retyped: list[SchemaReference]  # a change of type now alters their meaning
+    restored: list[SchemaReference]  # they have the approved type again
 
 
 def find_drift(actor: Actor, source: Source, old: Catalog, new: Catalog) -> Drift:
@@ -73,15 +81,20 @@ def find_drift(actor: Actor, source: Source, old: Catalog, new: Catalog) -> Drif
     found = {use.reference.id: _spelling(use, old, new) for use in uses}
     gone = [use for use in uses if not found[use.reference.id] and not use.reference.missing]
     back = [use for use in uses if found[use.reference.id] and use.reference.missing]
-    broken = {use.entry_id for use in uses if not found[use.reference.id]}
+    typed = {use.reference.id: types for use in uses if (types := _new_types(use, old, new))}
+    altered = {use.reference.id for use in uses if typed.get(use.reference.id, use.reference).changed_type}
+    retyped = [use for use in uses if use.reference.id in altered and use.reference.id in typed]
+    restored = [use for use in uses if use.reference.changed_type and use.reference.id not in altered]
+    broken = {use.entry_id for use in uses if not found[use.reference.id] or use.reference.id in altered}
     sound = [use for use in uses if use.entry_id not in broken]
-    hits = list(_hits(compare(old, new), gone, [use for use in back if use.entry_id not in broken], sound))
+    healed = [use for use in (*back, *restored) if use.entry_id not in broken]
+    hits = list(_hits(compare(old, new), [*gone, *retyped], healed, sound))
     respelled = [
         Reference(id=use.reference.id, database=name[0], schema=name[1], table=name[2], column=name[3])
         for use in uses
         if (name := found[use.reference.id]) and name != (*use.table, use.reference.column)
     ]
-    return Drift(hits, gone, back, respelled)
+    return Drift(hits, gone, back, respelled, list(typed.values()), retyped, restored)
 
 
 def apply_drift(actor: Actor, snapshot: Snapshot, old: Catalog, new: Catalog) -> int:
@@ -89,10 +102,17 @@ def apply_drift(actor: Actor, snapshot: Snapshot, old: Catalog, new: Catalog) ->
     source = snapshot.source
     drift = find_drift(actor, source, old, new)
     Reference.objects.bulk_update(drift.respelled, ["database", "schema", "table", "column"], batch_size=500)
+    Reference.objects.bulk_update(drift.typed, ["approved_type", "changed_type"], batch_size=500)
     if drift.gone or drift.back:
         gone, back = ([use.reference.id for use in uses] for uses in (drift.gone, drift.back))
         mark_missing(actor, gone=gone, back=back)
-    if Reference.objects.filter(source=source, missing=True).exists() or drift.back:
+    if drift.retyped or drift.restored:
+        keys = Entry.objects.filter(id__in=[use.entry_id for use in (*drift.retyped, *drift.restored)])
+        invalidate_caches(
+            actor, refresh_broken_periods(actor, keys.values_list("key", flat=True), timezone.now())
+        )
+    is_broken = Q(missing=True) | ~Q(changed_type="")
+    if Reference.objects.filter(is_broken, source=source).exists() or drift.back or drift.restored:
         enqueue(actor, REPAIR_JOB, source.id)
     if messages := _review_messages(drift.hits):
         flag_for_review(actor, messages)
@@ -151,6 +171,24 @@ def _spelling(use: SchemaReference, old: Catalog, new: Catalog) -> tuple[str, ..
     return (*queried_name(table), column.name) if column else None
 
 
+def _new_types(use: SchemaReference, old: Catalog, new: Catalog) -> Reference | None:
+    """Return the reference's types if they need storing. If none is stored, `old` has the approved one."""
+    reference = use.reference
+
+    def type_in(catalog: Catalog) -> str:
+        table = same_table(use.table, catalog, old)
+        column = table and same_column(reference.column, table, catalog.dialect)
+        return column.type if column else ""
+
+    if not (use.is_computed and reference.column):
+        return None
+    approved, now = reference.approved_type or type_in(old), type_in(new)
+    changed = now if alters_meaning(approved, now, new.dialect) else ""
+    if (approved, changed) == (reference.approved_type, reference.changed_type):
+        return None
+    return Reference(id=reference.id, approved_type=approved, changed_type=changed)
+
+
 def _hits(
     changes: list[CatalogChange],
     gone: list[SchemaReference],
@@ -160,7 +198,7 @@ def _hits(
     losing, regaining, using = map(_by_name, (gone, back, sound))
     healing = {use.entry_id for use in back}
     following = _by_name(use for use in sound if use.follows_schema and use.entry_id not in healing)
-    # A metric's joins are not written down: they follow the keys.
+    # A metric keeps its routes, but those rest on the keys.
     tables = Counter(use.entry_id for use in sound if use.is_computed and not use.reference.column)
     joining = {entry_id for entry_id, count in tables.items() if count > 1}
     for change in changes:
@@ -170,7 +208,7 @@ def _hits(
         if change.kind in _RETURNS:
             hit.healed |= regaining[change.new_table, change.new_column]
         if change.kind == ChangeKind.TYPE_CHANGED:
-            hit.flagged |= using[change.table, change.column]
+            hit.flagged |= using[change.table, change.column] - hit.healed
         if change.kind == ChangeKind.KEYS_CHANGED:
             hit.flagged |= using[change.table, ""] & joining
         hit.flagged |= following[change.table, ""]

@@ -56,7 +56,7 @@ def _impact(actor: Actor, source: Source, old: Catalog, new: Catalog, skipped: l
     with seeing_all(actor):
         drift = find_drift(actor, source, old, new)
         causes = _causes(drift.hits, "withheld")
-        broken = {use.entry_id: causes.get(use.entry_id, []) for use in drift.gone}
+        broken = {use.entry_id: causes.get(use.entry_id, []) for use in (*drift.gone, *drift.retyped)}
         broken |= {id_: [f"it is built on {key}"] for id_, key in built_on(actor, broken).items()}
     flagged = {id_: why for id_, why in _causes(drift.hits, "flagged").items() if id_ not in broken}
     visible = _affected(actor, broken)

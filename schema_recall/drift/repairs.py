@@ -1,11 +1,11 @@
-"""Drafts the repair of each entry that a rename broke. A person still has to approve it."""
+"""Drafts the repair of each entry that a rename or a new type broke. A person still has to approve it."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.access import Actor, lock_knowledge
@@ -18,9 +18,13 @@ from governance.models import Proposal, Publication, Reference, Source
 from governance.queries import unended
 from schema_recall.drift.affected_entries import REPAIR_JOB
 from schema_recall.drift.renames import Renames
+from schema_recall.drift.types import alters_meaning
 from schema_recall.models import Repair
+from schema_recall.queries import catalog_of
 from schema_recall.references.renaming import table_of
 from sql_analysis import ColumnName
+from sql_analysis.catalog import Catalog
+from sql_analysis.nested import column_or_key
 
 
 @transaction.atomic
@@ -74,7 +78,7 @@ def _follow(
 ) -> None:
     references = list(publication.revision.references.exclude(source=None).select_related("source"))
     moved = {r: _followed(_target(r), history, publication.approved_at) for r in references if r.missing}
-    if not approved.issuperset(moved.values()):
+    if not (moved and approved.issuperset(moved.values())):
         return
     found = kind_named(publication.entry.kind).inspect(publication.content, lookup)
     # Reading anything else would mean another way to join, which could give another number.
@@ -88,8 +92,8 @@ def _follow(
 
 
 def _broken(actor: Actor, source: Source) -> QuerySet[Publication]:
-    missing = {"revision__references__source": source, "revision__references__missing": True}
-    return unended(actor, timezone.now()).filter(**missing).distinct()
+    references = Reference.objects.filter(Q(missing=True) | ~Q(changed_type=""), source=source)
+    return unended(actor, timezone.now()).filter(revision__in=references.values("revision"))
 
 
 def _target(reference: Reference) -> SchemaTarget:
@@ -116,15 +120,35 @@ def _alike(one: Content, other: Content) -> bool:
 def _repaired(
     publication: Publication, source: Source, history: Renames, lookup: Lookup
 ) -> tuple[Content, str] | None:
-    references = publication.revision.references.filter(source=source, missing=True)
-    targets = map(_target, references.select_related("source"))
-    renames = {target: _followed(target, history, publication.approved_at) for target in targets}
+    references = list(publication.revision.references.filter(source=source).select_related("source"))
+    gone = (_target(each) for each in references if each.missing)
+    renames = {target: _followed(target, history, publication.approved_at) for target in gone}
     if any(old == new for old, new in renames.items()):
         return None
-    kind = kind_named(publication.entry.kind)
+    kind, content, reasons = kind_named(publication.entry.kind), publication.content, []
+    if renames:
+        content = kind.rewrite(content, lookup, renames)
+        reasons.append(_reason(renames))
+    approved = {renames.get(_target(each), _target(each)): each.approved_type for each in references}
+    if retyped := _retyped(approved, catalog_of(source)):
+        content = kind.with_former_types(content, lookup, {target: approved[target] for target in retyped})
+        changes = "; ".join(f"{target} from {approved[target]} to {now}" for target, now in retyped.items())
+        reasons.append(f"The warehouse changed {changes}. Check that this gives the figures that it gave.")
     # Naming no owner keeps whoever owns it by the time of approval.
-    content = kind.rewrite(publication.content, lookup, renames).model_copy(update={"owner": None})
-    return None if kind.inspect(content, lookup).errors else (content, _reason(renames))
+    content = content.model_copy(update={"owner": None})
+    found = kind.inspect(content, Lookup(lookup.actor, batch=[content]))
+    return None if found.errors else (content, " ".join(reasons))
+
+
+def _retyped(approved: Mapping[SchemaTarget, str], catalog: Catalog) -> dict[SchemaTarget, str]:
+    """Return today's type of each column whose approved type meant something else."""
+    tables = {target: catalog.table(table_of(target)) for target in sorted(approved) if approved[target]}
+    columns = {target: table and column_or_key(table, target.column) for target, table in tables.items()}
+    return {
+        target: column.type
+        for target, column in columns.items()
+        if column and alters_meaning(approved[target], column.type, catalog.dialect)
+    }
 
 
 def _followed(target: SchemaTarget, history: Renames, since: datetime) -> SchemaTarget:
