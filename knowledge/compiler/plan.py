@@ -106,12 +106,10 @@ def _aggregations(
 def _by_routes(measures: Sequence[Measure], warehouse: TargetWarehouse) -> list[list[Measure]]:
     """Set apart the measures whose metrics keep different routes to a table."""
 
-    def agree(one: RowSet | None, other: RowSet | None) -> bool:
-        if not (one and other):
-            return True
+    def agree(one: RowSet, other: RowSet) -> bool:
         ours, theirs = warehouse.routes_of(one.metric), warehouse.routes_of(other.metric)
         is_same = one.metric == other.metric or ours.agrees_with(theirs)
-        return is_same and agree(one.later and one.later.rows, other.later and other.later.rows)
+        return is_same and (not (one.later and other.later) or agree(one.later.rows, other.later.rows))
 
     groups: list[list[Measure]] = []
     for measure in measures:

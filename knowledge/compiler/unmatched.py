@@ -22,7 +22,8 @@ def settle_unmatched(tree: exp.Expr, scope: JoinScope, count_as: Literal["zero",
     select = scope.select()
     routes = {joined.alias: _joins_to(joined, select) for joined in JoinedTable.all_in(select)}
     for call, argument in list(_arguments(tree)):
-        columns, lost = value_columns(argument), []
+        columns = value_columns(argument)
+        lost: list[exp.Expr] = []
         for column in columns:
             tests = {}
             for joined in routes.get(column.parts[0].name, ()):

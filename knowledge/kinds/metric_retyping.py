@@ -41,7 +41,7 @@ def with_former_types(metric: Metric, lookup: Lookup, types: Mapping[SchemaTarge
     ):
         # A date is in no zone. Made a time with one, it is most likely midnight in UTC.
         is_zoned = any(_has_zone(name, catalog) for name in dates)
-        changes |= {"time_zone": "UTC"} if is_zoned else {"local_time": True}
+        changes["time_zone" if is_zoned else "local_time"] = "UTC" if is_zoned else True
     return metric.model_copy(update=changes)
 
 

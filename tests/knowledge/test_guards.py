@@ -9,6 +9,7 @@ from knowledge.faults import UnsoundJoinError, refuse_faults
 from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import firm, shop
+from tests.knowledge.conftest import DIALECTS
 from tests.knowledge.shop import metric
 
 BY_NAME = {"metrics": ["gross"], "group_by": ["buyers.name"]}
@@ -56,7 +57,9 @@ def test_a_repeated_key_gives_no_figure_and_is_named(keyless):
 
 
 def test_a_repeated_key_that_no_counted_row_uses_stops_nothing(keyless):
-    keyless.fill({"buyers": [(1, "a"), (2, "c"), (3, "x"), (3, "y"), (None, "n"), (None, "n")], "deals": DEALS})
+    keyless.fill(
+        {"buyers": [(1, "a"), (2, "c"), (3, "x"), (3, "y"), (None, "n"), (None, "n")], "deals": DEALS}
+    )
     query = on_deals(keyless.dialect, **BY_NAME)
 
     assert keyless.rows(query.sql) == [("a", 100), ("c", 200)]
@@ -94,11 +97,14 @@ def test_a_sale_with_no_rate_gives_no_figure_unless_the_definition_says_what_it_
 
     assert "1 row of sales finds no row of rates" in why
     assert firm_engine.rows(firm.compiled(dialect, ["converted_takings"], end="2024-01-31").sql) == [(200,)]
-    assert firm_engine.rows(firm.compiled(dialect, [m.key for m in extra], extra=extra).sql) == [(100, 200, 207)]
+    assert firm_engine.rows(firm.compiled(dialect, [m.key for m in extra], extra=extra).sql) == [
+        (100, 200, 207)
+    ]
 
 
 @pytest.mark.parametrize(
-    ("dialect", "is_guarded"), [("postgres", False), ("sqlite", False), ("snowflake", True), ("redshift", True)]
+    ("dialect", "is_guarded"),
+    [("postgres", False), ("sqlite", False), ("snowflake", True), ("redshift", True)],
 )
 def test_only_a_key_that_the_warehouse_enforces_spares_the_guard(dialect, is_guarded):
     assert bool(shop.compiled(dialect, ["gross"], group_by=["customers.name"]).faults) is is_guarded
@@ -113,7 +119,7 @@ def test_a_key_that_only_dbt_claims_is_guarded():
 
 @pytest.mark.parametrize(
     "dialect",
-    "postgres duckdb sqlite mysql snowflake bigquery redshift trino clickhouse databricks tsql oracle".split(),  # noqa: SIM905
+    [*DIALECTS, "snowflake", "bigquery", "redshift", "trino", "clickhouse", "databricks", "tsql", "oracle"],
 )
 def test_guards_and_their_counts_may_be_run(dialect):
     query = firm.compiled(dialect, ["converted_takings"], group_by=["home_phone.area"])
