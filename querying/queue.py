@@ -43,6 +43,7 @@ class QueuedQuery:
     source: Hashable
     token: Hashable
     seconds: float  # its time limit
+    gives_up: float = 0
     started: float = 0
     has_slot: Event = field(default_factory=Event)
 
@@ -64,6 +65,7 @@ class QueryQueue:
         with self._lock:
             if _full_scope(query, self._waiting, WAITING_FOR_EACH_SLOT * settings.QUERIES_AT_ONCE):
                 raise self._refusal(query)
+            query.gives_up = monotonic() + settings.QUERY_QUEUE_TIMEOUT
             self._waiting.append(query)
             self._admit()
         try:
@@ -110,13 +112,13 @@ class QueryQueue:
         )
 
     def _expected_wait(self, query: QueuedQuery, scope: str) -> float:
-        """Return the seconds until a slot is left over, after those who wait now have had theirs."""
+        """Return the seconds until a slot is left over, after those who wait long enough have had theirs."""
         now = monotonic()
         running = query.peers(scope, self._running)
         free_in = sorted(each.started + self._expected_seconds(each, now) - now for each in running) or [0]
         longest = max((now - each.started for each in running), default=0)
         for each in query.peers(scope, self._waiting):
-            if each is not query:
+            if each is not query and now + free_in[0] < each.gives_up:
                 usual = self._usual_seconds.get(each.source, longest)
                 heapq.heapreplace(free_in, free_in[0] + min(usual, each.seconds))
         return free_in[0]

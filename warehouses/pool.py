@@ -36,12 +36,16 @@ T = TypeVar("T")
 IDLE_SECONDS = 60
 MAX_IDLE_MB = 256  # a worker that has grown past this is not kept
 _WATCH_SECONDS = 0.02
+_NOT_STARTED = "A process to run the query could not be started."
 _SERVERS_OWN = ("GROUNDBOOK_", "DATABASE_URL", "REDIS_URL")  # variables that hold its secrets
 
 
 def in_worker(address: Address, limits: QueryLimits, work: Callable[[WarehouseSession], T]) -> T:
     """Run `work` in a worker process. By the time that this returns or raises, the work has ended."""
-    worker = _pool.take()
+    try:
+        worker = _pool.take()
+    except OSError as error:  # such as a full disk
+        raise UnavailableError(f"{_NOT_STARTED} {error.strerror}.") from error
     try:
         outcome = worker.run(Assignment(address, limits, work))
     except BaseException:
@@ -100,7 +104,7 @@ class WorkerProcess:
                 ) from None
             stage = Stage.STARTING
         if stage is Stage.STARTING:
-            raise UnavailableError("A process to run the query could not be started.")
+            raise UnavailableError(_NOT_STARTED)
         if stage is Stage.CONNECTING:
             raise NotConnectedError(unanswered(address, round(deadline - began), connected=False))
         if not address.connector.runs_in_process:

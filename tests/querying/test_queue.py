@@ -1,16 +1,21 @@
 """Who gets a slot, who waits, and what those who are refused are told."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
 from types import SimpleNamespace
 
+import httpx2
 import pytest
+from starlette.responses import Response
 
 from common.errors import TooFastError
 from groundbook.api.exceptions import handle_exception
+from groundbook.web.admission import AT_ONCE_FOR_A_CALLER
+from groundbook.web.shedding import LoadShedder
 from querying import queue
-from querying.queue import QueryQueue, QueuedQuery
+from querying.queue import QueryQueue, QueuedQuery, query_slot
 
 
 class Traffic:
@@ -129,3 +134,42 @@ def test_a_token_with_a_full_queue_is_refused_at_once_and_told_how_long_that_que
     assert (reply.status_code, reply["Retry-After"]) == (429, "6")
     assert "Try again in 6 seconds." in reply.text
     traffic.wait(token="other")
+
+
+def test_retry_after_leaves_out_those_who_will_have_given_up(traffic, settings, clock):
+    settings.QUERIES_AT_ONCE, settings.QUERY_QUEUE_TIMEOUT = 1, 150
+    with traffic.take(seconds=600):
+        clock.now += 200
+    traffic.take(seconds=600)
+    traffic.wait(), traffic.wait()
+
+    assert traffic.refusal().retry_after == 200
+
+
+def test_requests_that_run_queries_hold_up_no_others_and_each_token_has_its_share(settings):
+    settings.QUERIES_AT_ONCE, settings.QUERY_QUEUE_TIMEOUT = 2 * AT_ONCE_FOR_A_CALLER, 0
+    actor = SimpleNamespace(workspace=SimpleNamespace(id=1), member=None, agent="")
+
+    async def run():
+        running = asyncio.Semaphore(0)
+
+        async def app(scope, receive, send):
+            with query_slot(actor, SimpleNamespace(id=1), 30):
+                if scope["path"] == "/slow":
+                    running.release()
+                    await asyncio.Event().wait()
+            await Response()(scope, receive, send)
+
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(LoadShedder(app))) as client:
+
+            def get(path, token):
+                return client.get(f"http://test{path}", headers={"Authorization": f"Bearer {token}"})
+
+            slow = [asyncio.create_task(get("/slow", "a")) for _ in range(AT_ONCE_FOR_A_CALLER)]
+            for _ in slow:
+                await running.acquire()
+            with pytest.raises(TooFastError, match="This token"):  # so the web server did let it in
+                await get("/", "a")
+            assert (await get("/", "b")).status_code == 200
+
+    asyncio.run(run())

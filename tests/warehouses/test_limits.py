@@ -13,6 +13,7 @@ import duckdb
 import psutil
 import pytest
 
+from common.errors import UnavailableError
 from tests.installation import eventually
 from tests.warehouses.test_connectors import address
 from warehouses import QueryLimitError, WarehouseError, pool, run_query
@@ -136,6 +137,13 @@ def test_a_worker_that_dies_is_replaced(lite):
         worker.send_signal(signal.SIGSEGV)
         with pytest.raises(QueryLimitError, match="crashed"):
             running.result()
+
+
+def test_a_worker_that_cannot_start_is_the_servers_fault(lite, scratch):
+    scratch.rmdir()
+
+    with pytest.raises(UnavailableError, match="could not be started"):
+        run_query(lite, "SELECT 1")
 
 
 def test_an_idle_worker_is_used_again_and_leaves_the_file_free_to_write(duck):
