@@ -13,6 +13,7 @@ from governance.queries import unended
 from governance.signals import published
 from schema_recall import hooks
 from schema_recall.actions import forget_sensitive_values
+from schema_recall.signals import protection_widened
 from sql_analysis import ColumnName
 from sql_analysis.catalog import TableName
 
@@ -38,6 +39,11 @@ def forget_marked_values(*, actor: Actor, publications: Iterable[Publication], *
     if revisions := [each.revision_id for each in publications if each.revision.payload.get("sensitive")]:
         for source in Source.objects.filter(id__in=_marks(revisions).values("source")):
             forget_sensitive_values(actor, source)
+
+
+@receiver(protection_widened)
+def forget_covered_values(*, actor: Actor, source: Source, **_: Any) -> None:
+    forget_sensitive_values(actor, source)
 
 
 def _marks(revisions: Any) -> QuerySet[Reference]:

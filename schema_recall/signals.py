@@ -10,3 +10,6 @@ suggesting_from = Signal()
 
 # actor, source: an admin cleared its query log.
 log_cleared = Signal()
+
+# actor, source: after a change to its schema, the sensitive marks cover tables or columns that they did not.
+protection_widened = Signal()

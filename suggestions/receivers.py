@@ -10,7 +10,7 @@ from governance.access import Actor
 from governance.job_queue import enqueue
 from governance.models import Publication, Source
 from governance.signals import erasing, published
-from schema_recall.signals import log_cleared, source_changed, suggesting_from
+from schema_recall.signals import log_cleared, protection_widened, source_changed, suggesting_from
 from suggestions.actions.logs import draft_afresh, forget_outlines, forget_sensitive_outlines, keep_outlines
 from suggestions.models import LoggedQuery, Suggestion
 from suggestions.queries import DRAFT_JOB
@@ -30,6 +30,11 @@ def forget_log(*, actor: Actor, source: Source, **_: Any) -> None:
 @receiver(source_changed)
 def draft_for_changed_source(*, actor: Actor, source: Source, **_: Any) -> None:
     enqueue(actor, DRAFT_JOB, source.id)
+
+
+@receiver(protection_widened)
+def forget_covered_outlines(*, actor: Actor, source: Source, **_: Any) -> None:
+    forget_sensitive_outlines(actor, source)
 
 
 @receiver(published)

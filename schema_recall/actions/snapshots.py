@@ -11,7 +11,7 @@ from schema_recall.catalogs import encoding
 from schema_recall.drift.affected_entries import apply_drift
 from schema_recall.models import Snapshot, SourceDetails, SourceState
 from schema_recall.queries import own_catalog, sensitive_columns
-from schema_recall.signals import source_changed
+from schema_recall.signals import protection_widened, source_changed
 from schema_recall.usage.mining import view_footprints
 from sql_analysis.catalog import Catalog, TableName
 from sql_analysis.normalization import normalize_catalog
@@ -38,6 +38,8 @@ def store_snapshot(
     views = "" if _current(source, digest) else _encoded_views(catalog)
     state = lock_state(actor, source)
     snapshot, changes = _current(source, digest), 0
+    with seeing_all(actor) as system:
+        protected = sensitive_columns(system, source)
     changed = snapshot is None or source.dialect != catalog.dialect
     if snapshot is None:
         old = own_catalog(source)
@@ -54,10 +56,7 @@ def store_snapshot(
             with seeing_all(actor) as system:
                 changes = apply_drift(system, snapshot, old, catalog)
         audit.record(actor, "source.changed", source=source, snapshot=snapshot.number, changes=changes)
-    with seeing_all(actor) as system:
-        described = encoding.encode_details(
-            encoding.without_values(catalog, sensitive_columns(system, source))
-        )
+    described = encoding.encode_details(encoding.without_values(catalog, protected))
     outdated = SourceDetails.objects.filter(source=source).exclude(described=described)
     changed = bool(outdated.update(described=described)) or changed
     state.snapshot_id, state.origin, state.input_digest = snapshot.id, origin, input_digest
@@ -66,6 +65,9 @@ def store_snapshot(
         source.dialect = catalog.dialect
         source.save(update_fields=["dialect"])
         announce_change(actor, state)
+        with seeing_all(actor) as system:
+            if not sensitive_columns(system, source) <= protected:
+                protection_widened.send(Source, actor=system, source=source)
     return CatalogResult(source, snapshot.number, snapshot.table_count, changed, changes)
 
 

@@ -28,7 +28,7 @@ from schema_recall.profiles.candidates import unstated_joins
 from schema_recall.profiles.facts import SourceProfile
 from schema_recall.profiles.reading import profile_source
 from schema_recall.queries import address_of, load_source, own_catalog, sensitive_columns, source_version
-from schema_recall.signals import suggesting_from
+from schema_recall.signals import protection_widened, suggesting_from
 from schema_recall.usage.mining import mine
 from sql_analysis.catalog import Catalog, TableName
 from warehouses import Address, Scan, SchemaFilter, WarehouseError, read_history, scan
@@ -125,6 +125,8 @@ class _Sync:
             if self._row().exclude(vanished=vanished).update(vanished=vanished):
                 warn_of_vanished(actor, source, set(vanished))
                 audit.record(actor, "source.tables-vanished", source=source, tables=len(vanished))
+                if vanished and sensitive_columns(actor, source):  # what resembles them is now suspect
+                    protection_widened.send(Source, actor=actor, source=source)
             catalog = with_tables_kept(catalog, former, set(vanished))
             return store_snapshot(actor, source, catalog, "connection", digest).changes > 0
 

@@ -4,7 +4,9 @@ A catalog does not record a rename, and a migration can take several steps: add 
 So this errs towards including. What it finds is refused until a person decides, and never served as a fact.
 """
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 from uuid import UUID
@@ -13,9 +15,10 @@ from governance.models import Source
 from schema_recall.catalogs import encoding
 from schema_recall.catalogs.changes import SIMILAR, ChangeKind, name_similarity, same_column
 from schema_recall.drift.renames import Renames
-from schema_recall.models import Snapshot
+from schema_recall.joins.families import find_families
+from schema_recall.models import Connection, Snapshot
 from sql_analysis import ColumnName
-from sql_analysis.catalog import Catalog, Column, Table, TableName
+from sql_analysis.catalog import Catalog, Column, Table, TableName, queried_name
 
 _TABLE_ARRIVALS = {ChangeKind.TABLE_ADDED, ChangeKind.TABLE_RENAMED}
 _TABLE_LOSSES = {ChangeKind.TABLE_DROPPED, ChangeKind.TABLE_RENAMED}
@@ -30,7 +33,21 @@ def possible_replacements(
 
     An empty column name stands for a table, and so does each answer for one. What is not gone has none.
     """
-    return frozenset(Replacements(source, catalog, since).of(name))
+    return frozenset(Replacements(source, without(catalog, vanished_tables(source)), since).of(name))
+
+
+def vanished_tables(source: Source) -> frozenset[TableName]:
+    """Return the tables that a sync no longer finds, which stay in the catalog until an admin confirms."""
+    stored = Connection.objects.filter(source=source).values_list("vanished", flat=True).first()
+    return frozenset(TableName(*name) for name in stored or ())
+
+
+def without(catalog: Catalog, names: Collection[TableName]) -> Catalog:
+    return (
+        replace(catalog, tables=tuple(t for t in catalog.tables if t.full_name not in names))
+        if names
+        else catalog
+    )
 
 
 def is_gone(name: ColumnName, catalog: Catalog) -> bool:
@@ -38,11 +55,23 @@ def is_gone(name: ColumnName, catalog: Catalog) -> bool:
     return table is None or bool(name.column and not same_column(name.column, table, catalog.dialect))
 
 
+def fellow_shards(catalog: Catalog, name: TableName, gone: Table | None = None) -> tuple[TableName, ...]:
+    """Return the shards of its family, oldest first. `gone` is the table, if the catalog no longer has it."""
+    prefix = re.split(r"\d", name.name, maxsplit=1)[0]
+    if prefix == name.name:
+        return ()
+    near = [
+        table for table in catalog.tables if table.name.startswith(prefix) and table.full_name[:2] == name[:2]
+    ]
+    families = find_families(replace(catalog, tables=(*near, *filter(None, [gone]))))
+    return next((each.members for head, each in families.items() if {head, name} <= set(each.members)), ())
+
+
 @dataclass(frozen=True, slots=True)
-class _Step:
+class _PastChange:
     snapshot: int
     kind: str
-    table: TableName
+    old: ColumnName
     new: ColumnName
 
 
@@ -60,9 +89,22 @@ class Replacements:
         found = [] if is_gone(renamed, self._catalog) else [renamed]
         kept = self._catalog.table(name.table)
         for table in [kept] if kept else self._tables_for(name.table):
-            columns = self._columns_for(name, table) if name.column else [""]
-            found += (ColumnName(name.table if kept else table.full_name, column) for column in columns)
+            found += self._in_table(name, table)
         return list(dict.fromkeys((*found, *self._moved(name))))
+
+    def left_behind(self, name: ColumnName) -> list[ColumnName]:
+        """Return what came as it went and is still there, for a name that has since been used again."""
+        lost_in = {s.snapshot for s in self._steps if s.kind == ChangeKind.COLUMN_DROPPED and s.old == name}
+        found = [
+            later
+            for step in self._steps
+            if step.snapshot in lost_in and step.kind in _COLUMN_ARRIVALS and step.old.table == name.table
+            for later in self._renames.successors(step.new)
+        ]
+        for other in self._came_with(name.table) - {name.table}:
+            if table := self._catalog.table(other):
+                found += self._in_table(name, table)
+        return found
 
     def former(self, name: TableName) -> Table:
         """Return the table as it was, or with no columns if no snapshot that is kept has it."""
@@ -70,19 +112,34 @@ class Replacements:
         return table or Table(name.name, (), name.database, name.schema)
 
     def _tables_for(self, name: TableName) -> list[Table]:
-        """Return the new tables that resemble it or, if none does, all that came as it went."""
+        """Return the new tables that resemble it or, if none does, all that came as it went.
+
+        A partition lives on in its parent, and a shard in the newest of its family.
+        """
         old, renamed = self.former(name), self._renames.follow(ColumnName(name, ""), self._since).table
         alike = [t for t in self._changed_tables if t.full_name == renamed or _resembles(old, t)]
         found = alike or [table for each in self._came_with(name) if (table := self._catalog.table(each))]
-        return sorted(found, key=lambda t: (t.full_name != renamed, -_likeness(old, t), t.full_name))
+        neighbours = [table for table in self._catalog.tables if table.full_name[:2] == name[:2]]
+        if not found and all(table.full_name in self._new_tables for table in neighbours):
+            found = neighbours  # its whole schema was replaced, and the loss may be confirmed only later
+        found.sort(key=lambda t: (t.full_name != renamed, -_likeness(old, t), t.full_name))
+        shards = [each for each in fellow_shards(self._catalog, name, old) if each != name]
+        parents = old.inherits or [name._replace(name=old.partition_of)]
+        return found + [
+            table for each in (*parents, *shards[-1:]) if (table := self._catalog.by_name.get(each))
+        ]
 
     def _came_with(self, name: TableName) -> set[TableName]:
         names = {name}
         for number in sorted({step.snapshot for step in self._steps if step.kind in _TABLE_LOSSES}):
             steps = [step for step in self._steps if step.snapshot == number]
-            if any(step.kind in _TABLE_LOSSES and step.table in names for step in steps):
+            if any(step.kind in _TABLE_LOSSES and step.old.table in names for step in steps):
                 names |= {step.new.table for step in steps if step.kind in _TABLE_ARRIVALS}
         return names
+
+    def _in_table(self, name: ColumnName, table: Table) -> list[ColumnName]:
+        columns = self._columns_for(name, table) if name.column else [""]
+        return [ColumnName(queried_name(table), column) for column in columns]
 
     def _columns_for(self, name: ColumnName, table: Table) -> list[str]:
         """Return the column of the same name or, without one, each that is new or changed."""
@@ -106,12 +163,11 @@ class Replacements:
 
     def _moved(self, name: ColumnName) -> list[ColumnName]:
         """Return the new columns of other tables that are named like it."""
-        new_tables = {step.new.table for step in self._steps if step.kind in _TABLE_ARRIVALS}
         return [
             other
             for table in (self._changed_tables if name.column else ())
             for other in (ColumnName(table.full_name, column.name) for column in table.columns)
-            if (table.full_name in new_tables or other in self._new_columns)
+            if (table.full_name in self._new_tables or other in self._new_columns)
             and name_similarity(name.column, other.column) >= _ALIKE_ELSEWHERE
         ]
 
@@ -120,14 +176,23 @@ class Replacements:
         return Renames(self._source)
 
     @cached_property
-    def _steps(self) -> list[_Step]:
+    def _steps(self) -> list[_PastChange]:
         rows = self._source.changes.filter(snapshot__created_at__gte=self._since).values_list(
-            "snapshot__number", "kind", "table", "new_table", "new_column"
+            "snapshot__number", "kind", "table", "column", "new_table", "new_column"
         )
         return [
-            _Step(number, kind, TableName(*table), ColumnName(TableName(*new_table), new_column))
-            for number, kind, table, new_table, new_column in rows
+            _PastChange(
+                number,
+                kind,
+                ColumnName(TableName(*table), column),
+                ColumnName(TableName(*new_table), new_column),
+            )
+            for number, kind, table, column, new_table, new_column in rows
         ]
+
+    @cached_property
+    def _new_tables(self) -> set[TableName]:
+        return {step.new.table for step in self._steps if step.kind in _TABLE_ARRIVALS}
 
     @cached_property
     def _new_columns(self) -> set[ColumnName]:

@@ -13,9 +13,10 @@ from governance.access import Actor
 from governance.job_queue import pending_jobs
 from governance.models import Role, Source
 from governance.security import encryption
-from schema_recall.drift.renames import Renames
+from schema_recall.drift.marks import covered_by
 from schema_recall.hooks import marked_columns
 from schema_recall.models import Connection, SchemaChange, TeamCredentials
+from schema_recall.queries.catalogs import catalog_of
 from sql_analysis import ColumnName
 
 if TYPE_CHECKING:
@@ -111,6 +112,8 @@ def allowed_address(url: str) -> "Address":
 
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
-    marked = frozenset(mark.name for mark in marked_columns(actor, source))
-    # A renamed column stays protected while the entry that marks it awaits its repair.
-    return marked.union(*map(Renames(source).successors, marked)) if marked else marked
+    """Return every table and column that a mark protects. An empty column name stands for a whole table."""
+    if not (marks := marked_columns(actor, source)):
+        return frozenset()
+    current = Source.objects.select_related("state").get(id=source.id)  # the caller's may predate a sync
+    return covered_by(marks, current, catalog_of(current))

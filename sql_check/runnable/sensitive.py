@@ -13,8 +13,8 @@ from sqlglot.tokens import TokenType
 
 from sql_analysis import ColumnName, Position, Resolution, resolve
 from sql_analysis.catalog import Catalog, Table, TableName, WildcardTable
-from sql_analysis.lookup import with_shards
 from sql_analysis.resolution import Relation
+from sql_analysis.sensitivity import cover
 from sql_check.findings import Finding
 from sql_check.runnable.text import located, position_of, tokens_of
 
@@ -34,23 +34,24 @@ class SensitiveRead(NamedTuple):
 
 
 class SensitiveColumns:
-    """The marked columns, with those of their tables' partitions and of the views that show them."""
+    """What the marks cover, with the columns of the views that show any of it."""
 
     def __init__(self, catalog: Catalog, marked: Collection[ColumnName]) -> None:
         self._catalog = catalog
+        self._covered = cover(marked, catalog)
         self._marked: dict[TableName, set[str]] = defaultdict(set)
-        for name in with_shards(marked, catalog):
-            self._marked[self._parent_of(name.table)].add(name.column.casefold())
+        for table, column in self._covered:
+            self._marked[table].add(column.casefold())
         self._known: dict[TableName, set[str]] = {}
         self._depth = 0
 
     def refusals(self, found: Resolution) -> Iterator[Finding]:
         for read in self._reads(found) if self._marked else ():
             name = ".".join(filter(None, (read.table.name, read.column)))
-            is_marked = self._parent_of(read.table.full_name) in self._marked
-            what = "is sensitive" if is_marked else "comes from a sensitive column"
-            message = f"{name} {what}, so no query may read it. {read.advice}"
-            yield Finding("sensitive-column", message.strip(), read.position)
+            what = "is sensitive" if read.table.full_name in self._marked else "comes from a sensitive column"
+            what = self._covered.reasons.get(ColumnName(read.table.full_name, read.column), what)
+            message = f"{name} {what}, so no query may read it. {read.advice}".strip()
+            yield Finding("sensitive-column", message, read.position)
 
     def of(self, table: Table) -> set[str]:
         """Case-folded. A nested field such as `address.city` stands for its whole column."""
@@ -58,21 +59,12 @@ class SensitiveColumns:
             return {name for shard in table.shards for name in self.of(self._catalog.by_name[shard])}
         if table.full_name not in self._known:
             self._known[table.full_name] = {WHOLE_TABLE}  # for a view that leads back to itself
-            names = self._marked.get(self._parent_of(table.full_name), set()) | self._shown_by(table)
+            names = self._marked.get(table.full_name, set()) | self._shown_by(table)
             names |= {name.partition(".")[0] for name in names}
             if names & {name.casefold() for name in table.primary_key}:
                 names |= _ROW_IDS
             self._known[table.full_name] = names
         return self._known[table.full_name]
-
-    def _parent_of(self, name: TableName) -> TableName:
-        for _ in range(MAX_VIEW_DEPTH):
-            if not (table := self._catalog.by_name.get(name)) or not table.partition_of:
-                break
-            parents = self._catalog.find(table.partition_of, table.schema)
-            parents = parents or self._catalog.find(table.partition_of)
-            name = parents[0].full_name if parents else name._replace(name=table.partition_of)
-        return name
 
     def _reads(self, found: Resolution) -> Iterator[SensitiveRead]:
         for relation in found.relations:
