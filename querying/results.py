@@ -41,5 +41,5 @@ def _decimal(value: Decimal) -> int | float | str:
         return int(whole) if whole.copy_abs() <= MAX_EXACT_INTEGER else f"{whole:f}"
     # An average has endless digits. Only those that an amount of money could have must survive.
     nearest = float(value)
-    is_close = abs(Decimal(repr(nearest)) - value) < Decimal("1e-6") and not nearest.is_integer()
+    is_close = abs(Decimal(repr(nearest)) - value) < Decimal("1e-6")
     return nearest if is_close else f"{value:f}"

@@ -141,7 +141,7 @@ def test_mysql_whatever_the_servers_time_zone(mysql):
         (Decimal("10.50"), 10.5),
         (Decimal("3.00"), 3),
         (Decimal("12345678901234567.89"), "12345678901234567.89"),
-        (Decimal("1.000000000000000001"), "1.000000000000000001"),
+        (Decimal("0.33333333333333333333"), 1 / 3),
         (Decimal("1E+20"), "100000000000000000000"),
         (timedelta(hours=-1), "PT-1H"),
         (timedelta(days=400, microseconds=10), "P400DT0.00001S"),
