@@ -39,7 +39,7 @@ def _covered(
         history = since(mark.approved_at)
         found = [
             *history.of(mark.name),
-            *renames.successors(mark.name),
+            *renames.successors(mark.name, mark.approved_at),
             *_behind_view(mark.name, history, catalog),
         ]
         if mark in interrupted:

@@ -26,11 +26,12 @@ class Renames:
                 name = _after(change, name)
         return name
 
-    def successors(self, name: ColumnName) -> set[ColumnName]:
-        """The name, and every later name of whatever had it at any time."""
+    def successors(self, name: ColumnName, since: datetime) -> set[ColumnName]:
+        """Return the name, and every later name of whatever has had it since then."""
         names = {name}
         for change in self._history:
-            names |= {_after(change, each) for each in names}
+            if change.at >= since:
+                names |= {_after(change, each) for each in names}
         return names
 
 

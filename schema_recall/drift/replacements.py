@@ -99,7 +99,7 @@ class Replacements:
             later
             for step in self._steps
             if step.snapshot in lost_in and step.kind in _COLUMN_ARRIVALS and step.old.table == name.table
-            for later in self._renames.successors(step.new)
+            for later in self._renames.successors(step.new, self._since)
         ]
         for other in self._came_with(name.table) - {name.table}:
             if table := self._catalog.table(other):
@@ -197,7 +197,7 @@ class Replacements:
     @cached_property
     def _new_columns(self) -> set[ColumnName]:
         arrivals = (step.new for step in self._steps if step.kind in _COLUMN_ARRIVALS)
-        return {later for name in arrivals for later in self._renames.successors(name)}
+        return {later for name in arrivals for later in self._renames.successors(name, self._since)}
 
     @cached_property
     def _changed_tables(self) -> list[Table]:
