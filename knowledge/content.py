@@ -5,7 +5,14 @@ from functools import cache
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from governance.content import Content, Key, Name, Prose, Sql
 from knowledge.formulas import keys_in
@@ -59,6 +66,11 @@ class Metric(Content):
     to_date: Literal[Grain, "all"] | None = Field(
         None, description="Count from the start of this period, or from the first row, to each period's end."
     )
+    period_value: Literal["first", "last", "average"] | None = Field(
+        None,
+        description="For a window or to_date: which of its daily values stands for a week, month or longer "
+        "period. By default, the last day's.",
+    )
     balance: Literal["last", "first"] | None = Field(
         None,
         description="For a balance such as ARR: take each period's last (or first) rows, never their sum.",
@@ -68,10 +80,15 @@ class Metric(Content):
         max_length=10,
         description="Find a balance's last rows for each of these columns, such as account_id.",
     )
-    carry_forward: bool = Field(
-        False, description="A balance's last value stands until a newer one, also in periods with no row."
+    carry_forward: bool | None = Field(
+        None,
+        description="A balance's last value stands until a newer one, also in periods with no row. "
+        "A last balance with balance_per must say true or false.",
     )
     offset: SpanText | None = Field(None, description="Report the value of this long before, such as 1 year.")
+    offset_to: Grain | None = Field(
+        None, description="Report the value at the start of this period, such as month."
+    )
     local_time: bool = Field(
         False, description="The time column has no zone and holds the workspace's local time, not UTC."
     )
@@ -127,6 +144,13 @@ class Metric(Content):
         events = filter(None, (self.base_metric, self.conversion_metric))
         return tuple(dict.fromkeys([*keys_in(self.formula or ""), *events]))
 
+    @field_validator("carry_forward")
+    @classmethod
+    def _says_no_only_where_asked(cls, carries: bool | None, info: ValidationInfo) -> bool | None:
+        """Elsewhere, false and unset are one definition, and must compare as equal."""
+        is_asked = info.data.get("balance") == "last" and info.data.get("balance_per")
+        return carries if carries or is_asked else None
+
     @model_validator(mode="after")
     def _is_aggregate_or_formula(self) -> Self:
         has_own_rows = self.table or self.expression or self.time_column or self.balance or self.local_time
@@ -155,8 +179,11 @@ class Metric(Content):
         rules = [name for name in ("window", "to_date", "balance") if getattr(self, name)]
         if len(rules) > 1:
             raise ValueError(f"choose one of {' and '.join(rules)}")
-        if (rules or self.offset) and not (self.time_column or self.builds_on):
-            raise ValueError(f"{rules[0] if rules else 'offset'} needs a time_column")
+        dated = [*rules, *(name for name in ("offset", "offset_to") if getattr(self, name))]
+        if dated and not (self.time_column or self.builds_on):
+            raise ValueError(f"{dated[0]} needs a time_column")
+        if self.period_value and not (self.window or self.to_date):
+            raise ValueError("period_value is for a window or to_date")
         if self.balance_per and not self.balance:
             raise ValueError("balance_per is for a balance")
         if self.carry_forward and self.balance != "last":

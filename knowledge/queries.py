@@ -15,6 +15,7 @@ from governance.models import Publication
 from governance.queries import live_version, servable, withheld
 from knowledge.compiler import MetricQuery, MetricRequest
 from knowledge.compiler.guards import FaultCount
+from knowledge.compiler.partial_periods import PartialPeriod
 from knowledge.compiler.ranges import Days
 from knowledge.compiling import compile_in, local_today, plainest_request
 from knowledge.content import Metric
@@ -68,6 +69,10 @@ class CompiledMetrics(BaseModel):
     )
     definitions: list[Definition] = Field(description="The metrics asked for, then those they are built on.")
     warnings: list[str]
+    partial_periods: list[PartialPeriod] = Field(
+        [],
+        description="The periods that start, end or today cuts short. Do not compare them with whole ones.",
+    )
     _faults: tuple[FaultCount, ...] = PrivateAttr(())
 
     def refuse_faults(self, run: Run) -> None:
@@ -91,6 +96,7 @@ def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
         dialect=catalog.dialect,
         columns=list(query.columns),
         definitions=[Definition.of(each) for each in served.values()],
+        partial_periods=query.periods.partial(timezone.now()) if query.periods else [],
         warnings=[
             *query.warnings,
             *_changes(lookup, served, query.days),

@@ -1,4 +1,3 @@
-import csv
 from typing import Any, get_args
 
 import click
@@ -6,6 +5,7 @@ import click
 from governance.access import acting
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
 from knowledge.compiler import MetricRequest
+from knowledge.compiler.request import typed_list
 from knowledge.periods import Grain
 from knowledge.queries import compile_metrics
 
@@ -62,6 +62,8 @@ def metric(
     click.echo(compiled.sql)
     for each in compiled.definitions:
         click.echo(f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}", err=True)
+    for each_period in compiled.partial_periods:
+        click.echo(f"Partial: the period of {each_period.period} has only {each_period.days}.", err=True)
     for warning in compiled.warnings:
         click.echo(f"Warning: {warning}", err=True)
 
@@ -70,5 +72,5 @@ def _filter(column: str, operator: str, value: str) -> dict[str, Any]:
     operator = operator.lower()
     if operator in ("is", "is not"):
         return {"column": column, "operator": f"{operator} {value.lower()}"}
-    values = next(csv.reader([value], skipinitialspace=True)) if operator in ("in", "not in") else value
+    values = typed_list(value) if operator in ("in", "not in") else value
     return {"column": column, "operator": operator, "value": values}

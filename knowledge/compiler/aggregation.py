@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.aggregates import counting_keys, exact, ignores_repeats
+from knowledge.compiler.arithmetic import with_exact_amounts, with_zero_terms
 from knowledge.compiler.arrays import arrays_read, require_no_repeats
 from knowledge.compiler.filters import condition_for, doubts_about
 from knowledge.compiler.fragments import (
@@ -19,7 +20,7 @@ from knowledge.compiler.fragments import (
     with_safe_division,
 )
 from knowledge.compiler.joined import IS_DEFINED, ONLY_REPEATS
-from knowledge.compiler.measures import Measure, RowSet, blaming
+from knowledge.compiler.measures import Measure, RowSet, blaming, is_zero_when_empty
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ranges import ONE_DAY, Days, days_counted, periods_between
 from knowledge.compiler.request import MetricRequest
@@ -28,7 +29,6 @@ from knowledge.compiler.scope import Array, JoinScope, RoutedColumn
 from knowledge.compiler.timeline import Clock, MetricTimeline, date_literal
 from knowledge.compiler.unmatched import settle_unmatched
 from knowledge.compiler.warehouse import TargetWarehouse
-from knowledge.periods import Span
 from schema_recall.joins import JoinStep
 from sql_analysis.resolution import conjuncts
 
@@ -89,7 +89,7 @@ class Aggregation:
     def doubts_about_request(self) -> Iterable[str]:
         for wanted, located in zip(self.request.filters, self.filtered, strict=True):
             yield from doubts_about(wanted, located.column, self.warehouse)
-            if wanted.operator in ("!=", "not in", "not like") and self._has_several(located):
+            if wanted.is_exclusion and self._has_several(located):
                 yield (
                     f"The filter on {wanted.column} keeps a row of {self.table.name} if any of its "
                     "values passes, even if another does not."
@@ -116,8 +116,14 @@ class Aggregation:
         self, keys: Sequence[str], values: Iterable[exp.Expr], days: Days, ctes: CteList
     ) -> exp.Select:
         """The SELECT, with the period and groups named `keys`."""
-        source = self.row_source(days, ctes)
-        grouped = [*filter(None, [source.period]), *(source.columns[group].copy() for group in self.groups)]
+        return self.aggregated(self.row_source(days, ctes), keys, values)
+
+    def aggregated(
+        self, source: RowSource, keys: Sequence[str], values: Iterable[exp.Expr], *further: exp.Expr
+    ) -> exp.Select:
+        """Group the rows by period, by the request's groups, and then by `further`. `keys` names them all."""
+        groups = (source.columns[group].copy() for group in self.groups)
+        grouped = [*filter(None, [source.period]), *groups, *further]
         select = source.select.select(*map(self.warehouse.named, grouped, keys), *values, copy=False)
         select.where(*self.asked_conditions(source.columns.__getitem__), copy=False)
         return self.warehouse.grouped(select, grouped)
@@ -133,7 +139,9 @@ class Aggregation:
         return self.scope.locate(text, may_repeat=self._may_repeat)
 
     def new_scope(self) -> JoinScope:
-        return JoinScope(self.warehouse, self.table, self._defined_joins, self._asked_joins)
+        return JoinScope(
+            self.warehouse, self.table, self._defined_joins, self._asked_joins, is_local=self.rows.local_time
+        )
 
     def defined_conditions(self, scope: JoinScope) -> list[exp.Expr]:
         trees = (parse_row_value(text, self.warehouse.dialect) for text in self.rows.filters)
@@ -157,7 +165,8 @@ class Aggregation:
             raise InvalidError("It has no time_column, so it cannot be given a grain, a range or a window.")
         value = scope.value(rows.time_column)
         timeline = MetricTimeline.of(value, self.warehouse, local=rows.local_time)
-        if timeline.clock is Clock.UTC and not value.unnest().is_type(*exp.DataType.TEMPORAL_TYPES):
+        is_known = value.unnest().is_type(*exp.DataType.TEMPORAL_TYPES, *exp.DataType.TEXT_TYPES)
+        if timeline.clock is Clock.UTC and not (is_known or self.warehouse.rules.stores_times_as_text):
             self._warnings.append(
                 f"{rows.time_column} is read as a time in UTC. If it holds plain dates, set local_time."
             )
@@ -172,31 +181,39 @@ class Aggregation:
             return None
         if not self.lists_periods:
             return timeline.period(self.request.grain)
-        has_start = self.rows.timing.to_date != "all"
-        rows = [
-            [
-                date_literal(start),
-                *(timeline.midnight(day) for day in (span.first, span.last + ONE_DAY) if day),
-            ]
-            for start, span in self._listed_periods(days).items()
-            if span.last
-        ]
-        headings = ["period", "starts", "stops"] if has_start else ["period", "stops"]
-        name, column = ctes.add("periods", self.warehouse.values(headings, rows)), self.warehouse.column
-        on = timeline.between(column(name, "starts") if has_start else None, column(name, "stops"))
+        rows = self.period_rows(timeline, days)
+        listed = self.warehouse.values(list(rows[0]), [list(row.values()) for row in rows])
+        name, column = ctes.add("periods", listed), self.warehouse.column
+        on = timeline.between(column(name, "starts") if "starts" in rows[0] else None, column(name, "stops"))
         select.join(self.warehouse.cte(name), on=exp.and_(*on), copy=False)
         select.args["joins"][-1].meta[ONLY_REPEATS] = True
         return column(name, "period")
 
+    def period_rows(self, timeline: MetricTimeline, days: Days) -> list[dict[str, exp.Expr]]:
+        """Return the list of periods: each one's name, and the bounds of the rows that it counts."""
+        return [
+            {"period": date_literal(start)}
+            | ({"starts": timeline.midnight(span.first)} if span.first else {})
+            | {"stops": timeline.midnight(span.last + ONE_DAY)}
+            for start, span in self.spans(days)
+            if span.last
+        ]
+
+    def spans(self, days: Days) -> list[tuple[date, Days]]:
+        """Return each period's start, with the days that it counts."""
+        grain, calendar = self.request.grain, self.warehouse.calendar
+        assert grain
+        periods = periods_between(*days.ends, grain, calendar).items()
+        return [(start, days_counted(period, self.rows.timing, calendar, grain)) for start, period in periods]
+
     def extent(self, days: Days) -> Days:
         """From the first day that any period counts to the last."""
         if self.lists_periods:
-            first, *_ = periods = list(self._listed_periods(days).values())
-            return Days(first.first, periods[-1].last)
+            spans = [span for _, span in self.spans(days)]
+            return Days(spans[0].first, max(span.last for span in spans if span.last))
         if not (self.rows.timing.is_plain or days.last):
             days = Days(days.first, self.warehouse.today)
-        by_month = not days.first or days.first.day == 1
-        return days_counted(days, self.rows.timing, self.warehouse.calendar, by_month=by_month)
+        return days_counted(days, self.rows.timing, self.warehouse.calendar, None)
 
     def _bound(
         self, tree: exp.Expr, measure: Measure, scope: JoinScope, arrays: frozenset[Array]
@@ -212,7 +229,8 @@ class Aggregation:
                     f"{scope.table.name}. To count each once, define the metric on {first.table.name}."
                 )
         rows = measure.rows.later.rows if measure.rows.later else measure.rows
-        bound = settle_unmatched(scope.bind(tree), scope, rows.when_unmatched)
+        bound = settle_unmatched(with_exact_amounts(scope.bind(tree), dialect), scope, rows.when_unmatched)
+        bound = with_zero_terms(bound, is_null_when_empty=not is_zero_when_empty(measure, dialect))
         return with_safe_division(exact(bound, dialect), dialect)
 
     def _has_several(self, located: RoutedColumn) -> bool:
@@ -266,12 +284,3 @@ class Aggregation:
                 raise InvalidError(
                     f"It cannot be added up across {text}. Add that to group_by, or filter it to one value."
                 )
-
-    def _listed_periods(self, days: Days) -> dict[date, Days]:
-        grain, calendar = self.request.grain, self.warehouse.calendar
-        assert grain
-        by_month = bool(Span(1, grain).months)
-        return {
-            start: days_counted(period, self.rows.timing, calendar, by_month=by_month)
-            for start, period in periods_between(*days.ends, grain, calendar).items()
-        }

@@ -2,9 +2,9 @@
 
 from sqlglot import exp
 
+from common.errors import InvalidError
 from knowledge.compiler.aggregation import Aggregation, RowSource
 from knowledge.compiler.filters import condition_for
-from knowledge.compiler.fragments import parse_row_value
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ranges import Days
 
@@ -12,12 +12,15 @@ from knowledge.compiler.ranges import Days
 class BalanceAggregation(Aggregation):
     def row_source(self, days: Days, ctes: CteList) -> RowSource:
         rows, warehouse = self.rows, self.warehouse
-        is_carried = rows.timing.to_date or not (self.request.grain or days.first)
-        if rows.balance == "last" and rows.balance_per and not is_carried:
-            self._warnings.append(
-                f"{self.key} leaves out any {', '.join(rows.balance_per)} that has no row in a period. "
-                "If a balance stands until a newer one, set carry_forward."
-            )
+        if rows.balance == "last" and rows.balance_per and not rows.timing.to_date:
+            holder = " and ".join(rows.balance_per)
+            if self.request.end and not (self.request.grain or days.first):
+                raise InvalidError(
+                    f"It leaves out any {holder} that has no row in the period, so an end needs a start or a "
+                    "grain. If a balance stands until a newer one, set carry_forward."
+                )
+            if self.request.grain or days.first:
+                self._warnings.append(f"{self.key} leaves out any {holder} that has no row in a period.")
         name = ctes.add(f"{rows.balance}_balances", self._moments(days, ctes))
         columns, timeline = self.asked_columns(), self.timeline(self.scope)
         on: list[exp.Expr] = [timeline.comparable().eq(warehouse.column(name, "taken_at"))]
@@ -36,15 +39,14 @@ class BalanceAggregation(Aggregation):
     def _moments(self, days: Days, ctes: CteList) -> exp.Select:
         """When each period's balance was taken.
 
-        Only filters on time have a say in that. Were it found for each group, a customer who left in
-        mid-month would still be counted at the month's end.
+        It is found among the rows that the definition counts. Of a request's filters, only those on time have
+        a say. Were it found for each group, a customer who left in mid-month would still be counted.
         """
-        scope, dialect = self.new_scope(), self.warehouse.dialect
+        scope = self.new_scope()
         timeline = self.timeline(scope)
         keys = {key: scope.value(text) for key, text in self._holders.items()}
         times = set(scope.columns_in(self.rows.time_column or ""))
-        defined = (text for text in self.rows.filters if set(self.scope.columns_in(text)) == times)
-        tests = [scope.bind(parse_row_value(text, dialect)) for text in defined]
+        tests = self.defined_conditions(scope)
         tests += [
             condition_for(wanted, scope.read(located), self.warehouse)
             for wanted, located in zip(self.request.filters, self.filtered, strict=True)

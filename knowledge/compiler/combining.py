@@ -5,15 +5,17 @@ from collections.abc import Callable, Mapping
 from sqlglot import exp
 
 from knowledge.compiler.aggregation import Aggregation
-from knowledge.compiler.fragments import is_additive, parse_aggregate
-from knowledge.compiler.measures import Measure, blaming, evaluate, or_zero
+from knowledge.compiler.daily_values import DailyAggregation
+from knowledge.compiler.measures import Measure, blaming, evaluate, is_zero_when_empty, or_zero
 from knowledge.compiler.naming import CteList, Namer
 from knowledge.compiler.plan import QueryPlan
 
 
 def combine(plan: QueryPlan, ctes: CteList) -> exp.Select:
     """One SELECT with the plan's columns."""
-    if len(plan.aggregations) == 1 and not plan.totals:
+    if len(plan.aggregations) == 1 and not (
+        plan.totals or isinstance(plan.aggregations[0], DailyAggregation)
+    ):
         [only] = plan.aggregations
         metrics = _metrics(plan, lambda measure: _aggregate(measure, only))
         with blaming(only.measures[0]):
@@ -94,10 +96,7 @@ def _metrics(plan: QueryPlan, read: Callable[[Measure], exp.Expr]) -> list[exp.E
 
     def value_of(measure: Measure) -> exp.Expr:
         value = read(measure)
-        is_zero = measure.when_empty == "zero" or (
-            not (measure.when_empty or measure.rows.balance)
-            and is_additive(parse_aggregate(measure.expression, dialect))
-        )
+        is_zero = is_zero_when_empty(measure, dialect)
         return or_zero(value) if is_zero and not isinstance(value, exp.Count) else value
 
     return [

@@ -42,7 +42,9 @@ class _EventAggregation(Aggregation):
             known = self.warehouse.for_metrics(
                 measure.rows.later.rows.metric for measure in measures if measure.rows.later
             )
-            self.later_scope = JoinScope(known, warehouse.table(self.later.rows.table), joins)
+            self.later_scope = JoinScope(
+                known, warehouse.table(self.later.rows.table), joins, is_local=self.later.rows.local_time
+            )
             self.later_conditions = [
                 self.later_scope.bind(parse_row_value(text, warehouse.dialect))
                 for text in self.later.rows.filters

@@ -42,18 +42,22 @@ def condition_for(wanted: MetricFilter, column: exp.Expr, warehouse: TargetWareh
         values: list[exp.Expr] = [exp.Literal.string(wanted.value)]
     else:
         values = [_literal(value, stored, wanted.column, warehouse) for value in wanted.values]
-    rules = warehouse.rules
+    rules, is_null = warehouse.rules, exp.Is(this=column.copy(), expression=exp.Null())
+    column = rules.as_number(column, stored)
     if rules.stores_times_as_text and any(isinstance(value, exp.Cast) for value in values):
         column, values = rules.comparable_time(column), [rules.comparable_time(cast.this) for cast in values]
 
     condition: exp.Expr
     if operator == "is null":
-        condition = exp.Is(this=column, expression=exp.Null())
+        condition = is_null
     elif operator == "in":
         condition = exp.In(this=column, expressions=values)
     else:
         condition = COMPARISONS[operator](this=column, expression=values[0])
-    return condition if operator == wanted.operator else exp.Not(this=condition)
+    if operator != wanted.operator:
+        condition = exp.Not(this=condition)
+    # SQL would drop a NULL from both sides, and a filter and its opposite would not add up to the total.
+    return exp.paren(exp.or_(condition, is_null)) if wanted.is_exclusion else condition
 
 
 def doubts_about(wanted: MetricFilter, column: Column, warehouse: TargetWarehouse) -> Iterator[str]:
@@ -77,7 +81,7 @@ def _literal(value: Value, stored: exp.DataType, column: str, warehouse: TargetW
     try:
         if stored.is_type(exp.DType.BOOLEAN):
             return exp.Boolean(this=_BOOLEAN.validate_python(value))
-        if stored.is_type(*exp.DataType.NUMERIC_TYPES):
+        if stored.is_type(*exp.DataType.NUMERIC_TYPES, exp.DType.MONEY):
             # MySQL and SQLite keep true and false as 1 and 0.
             number = _NUMBER.validate_python({"true": 1, "false": 0}.get(str(value).lower(), value))
             return exp.Literal.number(f"{number:f}")

@@ -81,8 +81,6 @@ def with_safe_division(tree: exp.Expr, dialect: str) -> exp.Expr:
 def is_additive(node: exp.Expr) -> bool:
     """Is it made of sums and counts, so that no rows mean zero?"""
     match node:
-        case exp.Sum() | exp.Count() | exp.CountIf() | exp.ApproxDistinct():
-            return True
         case exp.Paren() | exp.Neg() | exp.Cast() | exp.Round() | exp.Filter() | exp.Coalesce():
             return is_additive(node.this)
         case exp.Add() | exp.Sub():
@@ -91,7 +89,14 @@ def is_additive(node: exp.Expr) -> bool:
             return is_additive(node.right)
         case exp.Mul() | exp.Div():
             return node.right.is_number and is_additive(node.left)
-    return False
+    return is_total(node)
+
+
+def is_total(node: exp.Expr) -> bool:
+    """Return whether it is one sum or count."""
+    if isinstance(node, exp.CombinedAggFunc):
+        return node.name.casefold() in ("sumif", "countif")
+    return isinstance(node, exp.Sum | exp.Count | exp.CountIf | exp.ApproxDistinct)
 
 
 def repeatable_inputs(tree: exp.Expr) -> Iterator[list[exp.Column]]:

@@ -9,7 +9,13 @@ from dateutil.relativedelta import relativedelta
 from sqlglot import exp
 
 from common.errors import InvalidError
-from knowledge.compiler.fragments import parse_fragment, shortened, with_safe_division
+from knowledge.compiler.fragments import (
+    is_additive,
+    parse_aggregate,
+    parse_fragment,
+    shortened,
+    with_safe_division,
+)
 from knowledge.content import CALENDAR_FIELDS, Metric
 from knowledge.formulas import PLACEHOLDER
 from knowledge.periods import Grain, Span
@@ -28,6 +34,9 @@ class Timing:
     window: Span | None = None
     to_date: Grain | Literal["all"] | None = None
     offset: relativedelta = field(default_factory=relativedelta)
+    offset_to: Grain | None = None  # applied after `offset`
+    period_value: Literal["first", "last", "average"] | None = None
+    empty_days: Literal["zero", "null"] | None = None  # what a day without rows is, to `period_value`
     offset_grain: Grain | None = field(default=None, compare=False)
     set_by: str = field(default="", compare=False)  # the key of the outermost metric that has a say in it
 
@@ -36,8 +45,12 @@ class Timing:
         return bool(self.window or self.to_date)
 
     @property
+    def looks_back(self) -> bool:
+        return bool(self.offset or self.offset_to)
+
+    @property
     def is_plain(self) -> bool:
-        return not (self.accumulates or self.offset)
+        return not (self.accumulates or self.looks_back)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +128,10 @@ def expand(key: str, definitions: Mapping[str, Metric]) -> Part:
             part = Formula(metric.key, metric.formula, dict(uses), metric.when_empty)
         else:
             part = Measure(metric.key, metric.expression or "", rows, metric.when_empty)
+        if metric.period_value and any(
+            each.rows.later or place for place, each in enumerate(measures_in(part))
+        ):
+            raise InvalidError(f"{metric.key} has a period_value, so it must be made of one plain aggregate.")
         return share_of_total(part) if metric.share_of_total else part
 
     return visit((key,), RowSet())
@@ -198,6 +215,12 @@ def parse_formula(text: str, dialect: str) -> exp.Expr:
     return tree
 
 
+def is_zero_when_empty(measure: Measure, dialect: str) -> bool:
+    if measure.when_empty or measure.rows.balance:
+        return measure.when_empty == "zero"
+    return is_additive(parse_aggregate(measure.expression, dialect))
+
+
 def or_zero(value: exp.Expr) -> exp.Expr:
     return exp.Coalesce(this=value, expressions=[exp.Literal.number(0)])
 
@@ -211,32 +234,44 @@ def _rows_of(metric: Metric, above: RowSet) -> RowSet:
     for name in CALENDAR_FIELDS:
         if (own := getattr(metric, name)) and calendar.setdefault(name, own) != own:
             raise InvalidError(f"{metric.key} has its own {name}, so a formula cannot give it another.")
-    offset, since = Span.parse(metric.offset) if metric.offset else None, above.timing.to_date
-    if offset and since and since != "all" and not offset.is_made_of(since):
-        raise InvalidError(
-            f"{metric.key} looks back {offset}, which is into another {since}, so a formula cannot give it "
-            "to_date. Put the offset on a metric that has to_date."
-        )
     return RowSet(
         table=metric.table or "",
         filters=tuple(dict.fromkeys(condition for condition in metric.filters + above.filters if condition)),
         joins=metric.joins + above.joins,
         time_column=metric.time_column,
         local_time=metric.local_time,
-        timing=Timing(
-            window=Span.parse(metric.window) if metric.window else above.timing.window,
-            # A balance that is carried forward is the last of all rows so far.
-            to_date="all" if metric.carry_forward else metric.to_date or above.timing.to_date,
-            offset=above.timing.offset + offset.delta if offset else above.timing.offset,
-            offset_grain=above.timing.offset_grain or (offset.grain if offset else None),
-            set_by=above.timing.set_by or (metric.key if metric.window or metric.to_date or offset else ""),
-        ),
+        timing=_timing_of(metric, above.timing),
         balance=metric.balance,
         balance_per=metric.balance_per,
         calendar=tuple(sorted(calendar.items())),
         required_groups=tuple(dict.fromkeys(metric.required_group_by + above.required_groups)),
         metric=metric.key,
         when_unmatched=metric.when_unmatched,
+    )
+
+
+def _timing_of(metric: Metric, above: Timing) -> Timing:
+    offset, since = Span.parse(metric.offset) if metric.offset else None, above.to_date
+    if offset and since and since != "all" and not offset.is_made_of(since):
+        raise InvalidError(
+            f"{metric.key} looks back {offset}, which is into another {since}, so a formula cannot give it "
+            "to_date. Put the offset on a metric that has to_date."
+        )
+    if above.offset_to and (offset or metric.offset_to):
+        raise InvalidError(f"{metric.key} has an offset of its own, so a formula cannot give it offset_to.")
+    if metric.offset_to and above.accumulates:
+        raise InvalidError(f"{metric.key} has offset_to, so a formula cannot give it a window or to_date.")
+    has_a_say = metric.window or metric.to_date or offset or metric.offset_to
+    return Timing(
+        window=Span.parse(metric.window) if metric.window else above.window,
+        # A balance that is carried forward is the last of all rows so far.
+        to_date="all" if metric.carry_forward else metric.to_date or above.to_date,
+        offset=above.offset + offset.delta if offset else above.offset,
+        offset_to=metric.offset_to or above.offset_to,
+        period_value=metric.period_value or above.period_value,
+        empty_days=metric.when_empty if metric.period_value else above.empty_days,
+        offset_grain=above.offset_grain or (offset.grain if offset else metric.offset_to),
+        set_by=above.set_by or (metric.key if has_a_say else ""),
     )
 
 

@@ -10,6 +10,7 @@ from knowledge.compiler.agreement import require_one_meaning
 from knowledge.compiler.arrays import arrays_read
 from knowledge.compiler.balances import BalanceAggregation
 from knowledge.compiler.conversions import ConversionAggregation, RetentionAggregation
+from knowledge.compiler.daily_values import DailyAggregation, needs_daily_values
 from knowledge.compiler.date_filters import dates_as_range, doubts_about_dates
 from knowledge.compiler.fragments import is_additive, parse_aggregate
 from knowledge.compiler.measures import (
@@ -97,31 +98,39 @@ def _aggregations(
     for measure in measures:
         alike[measure.rows, arrays_read(measure, warehouse)].append(measure)
     return [
-        _sort_of(rows)(together, request, warehouse)
+        _sort_of(rows, request)(together, request, warehouse)
         for (rows, _), on_same_rows in alike.items()
-        for together in _by_routes(on_same_rows, warehouse)
+        for together in _by_select(on_same_rows, warehouse)
     ]
 
 
-def _by_routes(measures: Sequence[Measure], warehouse: TargetWarehouse) -> list[list[Measure]]:
-    """Set apart the measures whose metrics keep different routes to a table."""
+def _by_select(measures: Sequence[Measure], warehouse: TargetWarehouse) -> list[list[Measure]]:
+    """Set apart measures that keep different routes to a table, or that the dialect cannot take together."""
 
     def agree(one: RowSet, other: RowSet) -> bool:
         ours, theirs = warehouse.routes_of(one.metric), warehouse.routes_of(other.metric)
         is_same = one.metric == other.metric or ours.agrees_with(theirs)
         return is_same and (not (one.later and other.later) or agree(one.later.rows, other.later.rows))
 
+    def fits(measure: Measure, group: Sequence[Measure]) -> bool:
+        together = [trees[each] for each in (*group, measure)]
+        return warehouse.rules.can_share_select(together) and all(agree(measure.rows, o.rows) for o in group)
+
+    if len(measures) == 1:
+        return [list(measures)]
+    trees = {measure: parse_aggregate(measure.expression, warehouse.dialect) for measure in measures}
     groups: list[list[Measure]] = []
     for measure in measures:
-        fitting = (group for group in groups if all(agree(measure.rows, other.rows) for other in group))
-        if group := next(fitting, None):
+        if group := next((group for group in groups if fits(measure, group)), None):
             group.append(measure)
         else:
             groups.append([measure])
     return groups
 
 
-def _sort_of(rows: RowSet) -> type[Aggregation]:
+def _sort_of(rows: RowSet, request: MetricRequest) -> type[Aggregation]:
+    if needs_daily_values(rows.timing, request.grain):
+        return DailyAggregation
     if rows.later:
         return RetentionAggregation if rows.later.retention else ConversionAggregation
     return BalanceAggregation if rows.balance else Aggregation
@@ -173,7 +182,7 @@ def _range(request: MetricRequest, aggregations: Sequence[Aggregation]) -> tuple
             listing += [each] if each.lists_periods else []
     # All of time cannot be compared with an earlier time, unless every figure is one as of the range's end.
     has_total = any(_adds_up_range(each.rows) for each in aggregations)
-    comparing = [each for each in aggregations if each.rows.timing.offset and has_total]
+    comparing = [each for each in aggregations if each.rows.timing.looks_back and has_total]
     if (start and end) or not (listing or comparing):
         return Days(start, end), []
 

@@ -9,7 +9,8 @@ from knowledge.compiler.combining import combine
 from knowledge.compiler.guards import FaultCount, guarded, guards_of
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ordering import choose_rows, doubts_about_rows
-from knowledge.compiler.plan import plan_query
+from knowledge.compiler.partial_periods import ReportedPeriods
+from knowledge.compiler.plan import QueryPlan, plan_query
 from knowledge.compiler.ranges import Days
 from knowledge.compiler.request import MetricRequest
 from knowledge.compiler.warehouse import TargetWarehouse
@@ -25,6 +26,7 @@ class MetricQuery:
     days: Days
     warnings: tuple[str, ...]
     definition_warnings: tuple[str, ...]  # those of them that an edit of the definition could settle
+    periods: ReportedPeriods | None  # if there is a grain
     faults: tuple[FaultCount, ...] = ()  # one for each guard, to say why the query failed
 
 
@@ -56,5 +58,16 @@ def build_query(
         days=plan.days,
         warnings=tuple(dict.fromkeys([*plan.warnings, *doubts_about_rows(plan), *about_definitions])),
         definition_warnings=tuple(about_definitions),
+        periods=_reported_periods(plan),
         faults=tuple(FaultCount(guard, warehouse, ctes) for guard in guards),
     )
+
+
+def _reported_periods(plan: QueryPlan) -> ReportedPeriods | None:
+    if not (grain := plan.request.grain):
+        return None
+    timings = [each.rows.timing for each in plan.aggregations]
+    # A figure that counts back from the period's end is whole, wherever the range starts.
+    ignores_start = all(each.accumulates and each.period_value in (None, "last") for each in timings)
+    days = Days(None, plan.days.last) if ignores_start else plan.days
+    return ReportedPeriods(grain, days, plan.aggregations[0].warehouse.calendar)

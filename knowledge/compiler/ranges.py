@@ -1,11 +1,13 @@
 """The days that stand behind each period's figure, worked out on the workspace's calendar."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from common.errors import InvalidError
 from knowledge.compiler.measures import Timing
-from knowledge.periods import Calendar, Grain, Span
+from knowledge.periods import GRAINS, Calendar, Grain, Span
 
 MAX_PERIODS = 400
 
@@ -42,20 +44,52 @@ def periods_between(first: date, last: date, grain: Grain, calendar: Calendar) -
     return periods
 
 
-def days_counted(days: Days, timing: Timing, calendar: Calendar, *, by_month: bool) -> Days:
-    """Apply a metric's offset, then its window. `by_month` keeps a month's end at a month's end."""
+def days_counted(days: Days, timing: Timing, calendar: Calendar, grain: Grain | None) -> Days:
+    """Apply a metric's offsets, then its window. `days` is a period of `grain`, or else the whole range."""
     if timing.is_plain or not days.last:
         return days
-    try:
+    days = days_reported(days, timing, calendar, grain)
+    if not (timing.accumulates and days.last):
+        return days
+    is_first = grain and timing.period_value == "first"
+    return window_ending(days.ends[0] if is_first else days.last, timing, calendar)
+
+
+def days_reported(days: Days, timing: Timing, calendar: Calendar, grain: Grain | None) -> Days:
+    """Move the days back by a metric's offsets. A month's end stays at a month's end."""
+    assert days.last
+    by_month = bool(Span(1, grain).months) if grain else not days.first or days.first.day == 1
+    with _in_known_years():
         first = days.first and days.first - timing.offset
         if by_month and (days.last + ONE_DAY).day == 1:
             last = days.last + ONE_DAY - timing.offset - ONE_DAY
         else:
             last = days.last - timing.offset
+        if not timing.offset_to:
+            return Days(first, last)
+        own_start = calendar.period_start(days.ends[0], grain) - timing.offset if grain else last
+        start = calendar.period_start(own_start, timing.offset_to)
+    if not grain or grain == "week" or GRAINS.index(grain) > GRAINS.index(timing.offset_to):
+        return Days(start, start)  # such periods do not fill the other, so its first day stands for it
+    return Days(first, last) if start == own_start else Days(start, start + Span(1, grain).delta - ONE_DAY)
+
+
+def window_ending(last: date, timing: Timing, calendar: Calendar) -> Days:
+    """Return the days that a window or to_date counts, up to this one."""
+    with _in_known_years():
+        if (
+            timing.window and timing.period_value
+        ):  # a daily value's month goes back to the same day, as in dbt
+            return Days(last - timing.window.delta + ONE_DAY, last)
         if timing.window:
-            first = last + ONE_DAY - timing.window.delta
-        elif timing.to_date:
-            first = None if timing.to_date == "all" else calendar.period_start(last, timing.to_date)
+            return Days(last + ONE_DAY - timing.window.delta, last)
+    assert timing.to_date
+    return Days(None if timing.to_date == "all" else calendar.period_start(last, timing.to_date), last)
+
+
+@contextmanager
+def _in_known_years() -> Iterator[None]:
+    try:
+        yield
     except (ValueError, OverflowError) as error:
         raise InvalidError("The metric's offsets and window reach back before the year 1.") from error
-    return Days(first, last)

@@ -1,10 +1,14 @@
 """What a caller asks the compiler for."""
 
+import csv
+import json
+import re
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from common.errors import InvalidError
 from governance.content import Key, Moment, Name, Storable
 from knowledge.periods import Grain
 
@@ -26,6 +30,22 @@ Number = (
 )
 
 
+_LIST_PATTERNS = {
+    **dict.fromkeys(("in", "not in"), re.compile(r"\[.*]|\(.*\)|\{.*}|.*,.*", re.DOTALL)),
+    **dict.fromkeys(("=", "!="), re.compile(r"""\[\s*["'\d].*]""", re.DOTALL)),
+}
+
+
+def typed_list(text: str) -> list[Any]:
+    """Read the values that a person typed: a JSON list, or values with commas between them."""
+    if not text.strip().startswith("["):
+        return [each.strip() for each in next(csv.reader([text], skipinitialspace=True), [])]
+    try:
+        return list(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise InvalidError("Put commas between the values, and double quotes around one with [.") from error
+
+
 def _as_sql_spells_it(operator: object) -> object:
     return operator.lower().replace("<>", "!=") if isinstance(operator, str) else operator
 
@@ -42,6 +62,21 @@ class MetricFilter(BaseModel):
         if self.value is None:
             return []
         return self.value if isinstance(self.value, list) else [self.value]
+
+    @property
+    def is_exclusion(self) -> bool:
+        return self.operator in ("!=", "not in", "not like")
+
+    @model_validator(mode="after")
+    def _list_is_not_text(self) -> Self:
+        """As one text it would match nothing, and so exclude nothing."""
+        pattern = _LIST_PATTERNS.get(self.operator)
+        if pattern and isinstance(self.value, str) and pattern.fullmatch(self.value.strip()):
+            raise ValueError(
+                "this value is a list written as one text. Use 'in' or 'not in', with a list such as "
+                '["a", "b"]. If the text itself is meant, make it the one item of that list'
+            )
+        return self
 
     @model_validator(mode="after")
     def _value_suits_operator(self) -> Self:

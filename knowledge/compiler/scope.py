@@ -10,6 +10,7 @@ from sqlglot import exp, parse_one
 from common.errors import InvalidError
 from knowledge.compiler.fragments import own_columns, parse_row_value
 from knowledge.compiler.joined import STEP
+from knowledge.compiler.local_days import with_local_days
 from knowledge.compiler.pins import Route
 from knowledge.compiler.router import Router
 from knowledge.compiler.routes import roles_of
@@ -57,8 +58,14 @@ class JoinScope:
         table: Table,
         defined: Sequence[JoinStep],
         asked: Sequence[JoinStep] = (),
+        *,
+        is_local: bool = False,
     ) -> None:
-        """`defined` and `asked` are the joins that the definition and the request choose."""
+        """`defined` and `asked` are the joins that the definition and the request choose.
+
+        `is_local`: times without a zone are local, and not in UTC.
+        """
+        self._is_local = is_local
         self.warehouse = warehouse
         self.table = table
         self.router = Router(warehouse)
@@ -142,8 +149,7 @@ class JoinScope:
                 if converted is located and path and path[-1].is_key and not located.column.type:
                     self.untyped_keys.append(located.column.name)
                 node.replace(self.read(converted))
-        bound: exp.Expr = holder.this
-        return bound
+        return with_local_days(holder.this, self.warehouse, is_local=self._is_local)
 
     def value(self, text: str) -> exp.Expr:
         """A definition's column or expression, with its type. A row has one value of it."""

@@ -1,6 +1,6 @@
 """A metric's time column in SQL: which period a row is in, and whether it is inside a range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from enum import Enum, auto
 from typing import Self
@@ -12,9 +12,13 @@ from common.errors import InvalidError
 from knowledge.compiler.fragments import type_of
 from knowledge.compiler.ranges import ONE_DAY, Days
 from knowledge.compiler.warehouse import TargetWarehouse
+from knowledge.compiler.zone_offsets import is_ever_behind, minutes_ahead
 from knowledge.periods import Grain, Span
 from sql_analysis.dialects import rules_of
 from sql_analysis.dialects.templates import DateSql
+
+IS_LOCAL = "is_local"  # in the `meta` of a time that was put into the local zone
+_AT_NOON = "at_noon"
 
 
 class Clock(Enum):
@@ -40,13 +44,39 @@ class MetricTimeline:
             )
         if stored.is_type(exp.DType.DATE, exp.DType.DATE32):
             clock = Clock.DATE
+        elif any(IS_LOCAL in node.meta for node in value.walk()):
+            clock = Clock.LOCAL
         elif warehouse.is_zoned(stored) and not (local and rules.has_only_zoned_times):
             clock = Clock.ZONED
         else:
             clock = Clock.LOCAL if local or warehouse.calendar.time_zone == "UTC" else Clock.UTC
-        if not rules.stores_times_as_text and stored.is_type(*exp.DataType.TEXT_TYPES):
+        is_text = stored.is_type(*exp.DataType.TEXT_TYPES)
+        if clock is Clock.UTC and (is_text or rules.stores_times_as_text):
+            value = _with_dates_at_noon(value, warehouse)
+        if is_text and not rules.stores_times_as_text:
             value = exp.cast(value, exp.DType.TIMESTAMP)
         return cls(value, clock, warehouse)
+
+    def in_local_time(self) -> Self:
+        """Return the same times as the local clock shows them."""
+        if self.clock not in (Clock.UTC, Clock.ZONED):
+            return self
+        warehouse, dialect, sql = self.warehouse, self.warehouse.dialect, self.warehouse.rules.dates
+        text = sql and self._wall_clock(sql)
+        if sql and sql.add_minutes and not text:
+            # A date that was given an hour keeps its day under any offset, so the column alone chooses one.
+            stored = self.value.args["default"] if _AT_NOON in self.value.meta else self.value
+            time = warehouse.rules.comparable_time(stored.copy())
+            minutes = minutes_ahead(time, warehouse.calendar.time_zone, warehouse.now)
+            text = sql.add_minutes.format(x=self.value.sql(dialect), n=minutes.sql(dialect))
+        if not text:
+            raise InvalidError(
+                f"Groundbook cannot put {self.value.sql(dialect)} into {warehouse.calendar.time_zone} in "
+                f"{dialect}. Convert it in the definition, or set local_time if it needs no converting."
+            )
+        value = parse_one(text, read=dialect)
+        value.meta[IS_LOCAL] = True
+        return replace(self, value=value, clock=Clock.LOCAL)
 
     def period(self, grain: Grain) -> exp.Expr | None:
         """The first day of a row's period, or None if the dialect cannot work it out."""
@@ -123,6 +153,16 @@ class MetricTimeline:
         zone = exp.Literal.string(time_zone or self.warehouse.calendar.time_zone)
         dialect = self.warehouse.dialect
         return template and template.format(x=self.value.sql(dialect, comments=False), zone=zone.sql(dialect))
+
+
+def _with_dates_at_noon(text: exp.Expr, warehouse: TargetWarehouse) -> exp.Expr:
+    """Keep a text that is only a date on that day. Read as midnight in UTC, it would be the day before."""
+    if not is_ever_behind(warehouse.calendar.time_zone, warehouse.now):
+        return text
+    noon = exp.DPipe(this=text.copy(), expression=exp.Literal.string(" 12:00:00"))
+    value = exp.case().when(exp.Length(this=text.copy()).eq(len("2000-01-01")), noon).else_(text)
+    value.meta[_AT_NOON], value.type = True, text.type
+    return value
 
 
 def earlier(moment: exp.Expr, span: Span, dialect: str) -> exp.Expr:

@@ -28,8 +28,8 @@ class MetricKind(Kind[Metric]):
         field_group("How it is computed", "table time_column expression filters formula"),
         field_group(
             "Windows, balances and joins",
-            "window to_date offset when_empty balance balance_per carry_forward local_time "
-            "joins when_unmatched",
+            "window to_date period_value offset offset_to when_empty balance balance_per carry_forward "
+            "local_time joins when_unmatched",
             folded=True,
         ),
         field_group("Grouping", "required_group_by share_of_total", folded=True),
@@ -42,6 +42,7 @@ class MetricKind(Kind[Metric]):
     )
     field_labels: Mapping[str, str] = {
         "window": "Rolling window",
+        "offset_to": "Offset to the start of",
         "to_date": "Period to date",
         "required_group_by": "Required grouping",
     }
@@ -132,6 +133,8 @@ def _facts(metric: Metric) -> Iterator[str]:
         yield "Each group's share of all groups, from 0 to 1. Compile it with a grouping."
     if metric.required_group_by:
         yield f"Never add it up across {_listed(metric.required_group_by)}."
+    if metric.when_unmatched:
+        yield f"A row with no match in a joined table counts as {metric.when_unmatched}."
     yield from _about_time(metric)
     yield from _about_calendar(metric)
 
@@ -144,12 +147,16 @@ def _about_time(metric: Metric) -> Iterator[str]:
     if metric.to_date:
         since = "the first row" if metric.to_date == "all" else f"the start of the {metric.to_date}"
         yield f"Counts from {since} to a period's end."
+    if metric.period_value:
+        yield f"A week or longer period takes the {metric.period_value} of its daily values."
     if metric.balance:
         yield f"A balance: take a period's {metric.balance} value, never the sum over time."
     if metric.carry_forward:
         yield "Its last value stands until a newer one."
     if metric.offset:
         yield f"Gives the value of {metric.offset} before."
+    if metric.offset_to:
+        yield f"Gives the value at the start of the {metric.offset_to}."
 
 
 def _about_calendar(metric: Metric) -> Iterator[str]:

@@ -33,6 +33,12 @@ def inspect_metric(content: Metric, lookup: Lookup) -> Inspection:
     inspector = Inspector(content.source, lookup)
     for key in content.builds_on:
         inspector.entry(key, "builds_on")
+    if content.balance == "last" and content.balance_per and content.carry_forward is None:
+        inspector.problem(
+            "carry_forward",
+            f"Say whether a {' and '.join(content.balance_per)} with no row in a period keeps its last balance "
+            "(carry_forward: true) or is left out (carry_forward: false).",
+        )
     try:
         definitions = with_parts(content, lookup)
         if definitions is None:  # governance reports the unknown key

@@ -1,5 +1,6 @@
 """Every fact that differs between dialects. Where a dialect's rule is not known, the lenient one applies."""
 
+from collections.abc import Sequence
 from copy import copy
 from datetime import datetime
 from typing import Literal, Self
@@ -161,6 +162,20 @@ class DialectRules:
 
     def check_aggregate(self, tree: exp.Expr) -> None:
         """Raise InvalidError if the warehouse would reject or only estimate a definition's aggregate."""
+
+    def can_share_select(self, aggregates: Sequence[exp.Expr]) -> bool:
+        """Return whether one SELECT may have all of these."""
+        return True
+
+    def as_number(self, value: exp.Expr, of_type: exp.DataType) -> exp.Expr:
+        """Return the value in a form that can be added to a number, or compared with one."""
+        return value
+
+    def fractional(self, dividend: exp.Expr, of_type: exp.DataType) -> exp.Expr:
+        """Return the dividend in a form whose quotient keeps its fraction, where integers' would not."""
+        if of_type.is_type(exp.DType.INTERVAL):
+            return dividend
+        return exp.Cast(this=dividend.unnest(), to=exp.DType.DOUBLE.into_expr())
 
     def one_or_error(self, message: exp.Expr) -> exp.Expr:
         """Return SQL that is 1 while `message` is NULL, and otherwise fails or at least is not 1."""

@@ -44,6 +44,7 @@ class MySqlRules(DialectRules):
         # CONVERT_TZ gives NULL, and no error, on a server whose zone tables were never loaded.
         from_utc=None,
         from_zoned=None,
+        add_minutes="DATE_ADD({x}, INTERVAL ({n}) MINUTE)",
         truncate="MAKEDATE(YEAR({x}), 1) + INTERVAL ({grain}({x}) - 1) {grain}",
         special={
             "week": "DATE_SUB(CAST({x} AS DATE), INTERVAL WEEKDAY({x}) DAY)",

@@ -1,5 +1,7 @@
 """PostgreSQL."""
 
+from sqlglot import exp
+
 from sql_analysis.dialects.base import PERCENTILES, STANDARD_FUNCTIONS, DialectRules, word_set
 from sql_analysis.dialects.templates import LEFT_UNNEST, DateSql, FieldSql
 
@@ -81,3 +83,12 @@ class PostgresRules(DialectRules):
     ddl_marker = r"PostgreSQL database dump"
     storage_clauses = r"NO\s+INHERIT\b"
     type_spellings = {r"\bbit\s+varying\b": "varbit"}
+
+    def as_number(self, value: exp.Expr, of_type: exp.DataType) -> exp.Expr:
+        return exp.cast(value, exp.DType.DECIMAL) if of_type.is_type(exp.DType.MONEY) else value
+
+    def fractional(self, dividend: exp.Expr, of_type: exp.DataType) -> exp.Expr:
+        """Multiply by 1.0, which keeps a number exact and also suits an interval."""
+        if of_type.is_type(exp.DType.DECIMAL):
+            return dividend
+        return exp.Mul(this=dividend, expression=exp.Literal.number("1.0"))

@@ -43,6 +43,7 @@ class SqliteRules(DialectRules):
         add_months="DATE({x}, 'start of month', '{n} months')",  # or 31 March less a month is in March
         from_utc=None,
         from_zoned=None,
+        add_minutes="DATETIME({x}, {n} || ' minutes')",
         truncate="DATE({x}, 'start of {grain}')",
         day="DATE({x})",
         earlier="DATETIME({x}, '-{n} days')",

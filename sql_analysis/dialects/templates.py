@@ -19,6 +19,8 @@ class DateSql:
     # The same time of day, `{n}` days or months before. 31 March less a month is February's last day.
     earlier: str = "({x} - INTERVAL '{n}' {unit})"
     months_earlier: str | None = None
+    # Without `from_utc`: a time `{n}` minutes later, where `{n}` is SQL.
+    add_minutes: str | None = None
     special: dict[str, str] = field(default_factory=dict)  # by grain, where `truncate` will not do
 
 

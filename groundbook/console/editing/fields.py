@@ -46,6 +46,11 @@ def field_for(spec: FieldSpec) -> forms.Field:
     if spec.is_list:
         return ListField(widget=ListWidget(_text_input(spec), spec.label), **common)
     match spec.style:
+        case "flag" if spec.default is None:
+            answers = [("unknown", "Not set"), ("true", "Yes"), ("false", "No")]
+            widget = forms.NullBooleanSelect()
+            widget.choices = answers
+            return forms.NullBooleanField(widget=widget, **common)
         case "flag":
             return forms.BooleanField(**common)
         case "number":

@@ -1,6 +1,5 @@
 """The metric explorer: approved metrics by groups and over time, without writing SQL."""
 
-import csv
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, get_args
@@ -9,7 +8,7 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 
-from common.errors import ForbiddenError, GroundbookError, TooLargeError
+from common.errors import ForbiddenError, GroundbookError, InvalidError, TooLargeError
 from governance.access import Actor, acting
 from governance.queries import servable, source_named
 from groundbook.console.editing.pickers import table_named
@@ -17,7 +16,7 @@ from groundbook.console.forms import DayField, NamesField, choices_of, set_choic
 from groundbook.console.navigation import NavItem
 from groundbook.console.results import ResultTable, as_csv, charts_of
 from groundbook.console.views import ConsoleRequest, page, render
-from knowledge.compiler.request import Operator
+from knowledge.compiler.request import Operator, typed_list
 from knowledge.periods import Grain
 from querying.running import MAX_ROWS, MetricAnswer, MetricRunRequest, RefusedQueryError, query_metrics
 from schema_recall.queries import sensitive_columns
@@ -74,10 +73,15 @@ class ExplorerForm(forms.Form):
             return None
         given = self.cleaned_data
         filters = ([given[field.name] for field in row] for row in self.filters)
+        try:
+            conditions = [_filter(*parts) for parts in filters if parts[0] or parts[2]]
+        except InvalidError as refusal:
+            self.add_error(None, str(refusal))
+            return None
         values = {
             **{name: given[name] for name in ("metrics", "grain", "start", "end", "joins") if given[name]},
             "group_by": [given[field.name] for field in self.groups if given[field.name]],
-            "filters": [_filter(*parts) for parts in filters if parts[0] or parts[2]],
+            "filters": conditions,
         }
         return validated(self, MetricRunRequest, values | {"max_rows": MAX_ROWS})
 
@@ -115,14 +119,14 @@ def _rows_needed(data: Any, prefix: str, most: int) -> int:
 
 
 def _filter(column: str, operator: str, text: str) -> dict[str, Any]:
-    value: str | list[str] | None = text or None
+    value: str | list[Any] | None = text or None
     if operator in ("in", "not in") and text:  # a value with a comma goes in double quotes
-        value = [each.strip() for each in next(csv.reader([text], skipinitialspace=True))]
+        value = typed_list(text)
     return {"column": column, "operator": operator or "=", "value": None if "null" in operator else value}
 
 
 def _shown(answer: MetricAnswer, asked: MetricRunRequest) -> dict[str, Any]:
-    rows, keys = answer.rows or [], list(dict.fromkeys(asked.metrics))
+    rows, keys = _with_partial_labels(answer), list(dict.fromkeys(asked.metrics))
     title_of = {each.key: each.title for each in answer.definitions}
     titles, labels = [title_of[key] for key in keys], len(answer.columns) - len(keys)
     has_period, truncated = bool(asked.grain), bool(answer.truncated)
@@ -137,11 +141,26 @@ def _shown(answer: MetricAnswer, asked: MetricRunRequest) -> dict[str, Any]:
     }
 
 
+def _with_partial_labels(answer: MetricAnswer) -> list[list[Any]]:
+    partial = _partial_days(answer)
+    return [[f"{row[0]} (partial)", *row[1:]] if str(row[0]) in partial else row for row in answer.rows or []]
+
+
+def _partial_days(answer: MetricAnswer) -> dict[str, str]:
+    """Map each partial period, as the rows write it, to the days that it has."""
+    days = {str(each.period): each.days for each in answer.partial_periods}
+    written = {str(row[0]) for row in answer.rows or []}
+    return {text: days[text[:10]] for text in written if text[:10] in days}
+
+
 def _download(answer: MetricAnswer) -> HttpResponse:
     if answer.truncated:  # a file cannot say that it is only a part
         raise TooLargeError("There are too many rows to export. Narrow the dates or the groups.")
     headers = {"Content-Disposition": 'attachment; filename="metrics.csv"'}
-    return HttpResponse(as_csv(answer.columns, answer.rows or []), "text/csv; charset=utf-8", headers=headers)
+    columns, rows = answer.columns, answer.rows or []
+    if partial := _partial_days(answer):
+        columns, rows = [*columns, "partial_period"], [[*row, partial.get(str(row[0]))] for row in rows]
+    return HttpResponse(as_csv(columns, rows), "text/csv; charset=utf-8", headers=headers)
 
 
 def _suggested_columns(actor: Actor) -> Iterator[str]:
