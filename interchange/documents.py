@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
 import yaml
@@ -183,11 +184,12 @@ def validated(shape: type[M], data: Any, where: str) -> M:
 
 
 def explain(error: ValidationError) -> str:
-    causes = []
-    for detail in error.errors()[:3]:
-        place = ".".join(str(part) for part in detail["loc"])
-        cause = detail["msg"].removeprefix("Value error, ")
-        if isinstance(detail["input"], str) and 0 < len(detail["input"]) < 60:
-            cause += f" (it is {detail['input']!r})"
-        causes.append(f"{place}: {cause}" if place else cause)
-    return "; ".join(causes)
+    return "; ".join(map(explain_detail, error.errors()[:3]))
+
+
+def explain_detail(detail: Mapping[str, Any]) -> str:
+    place = ".".join(str(part) for part in detail["loc"])
+    cause = str(detail["msg"]).removeprefix("Value error, ")
+    if isinstance(detail["input"], str) and 0 < len(detail["input"]) < 60:
+        cause += f" (it is {detail['input']!r})"
+    return f"{place}: {cause}" if place else cause

@@ -1,17 +1,21 @@
 """Which of a metric's figures depend on the workspace's calendar."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from common.errors import InvalidError
 from governance.entries.lookup import Lookup
 from governance.queries.calendar import CALENDAR_SETTINGS
+from knowledge.compiler.fragments import parse_fragment
+from knowledge.compiler.local_days import takes_time_apart
 from knowledge.content import Metric
 from schema_recall.references.fields import Inspector
 
 # Retention follows cohorts period by period, so it uses the periods of its span as `to_date` does.
-_PERIOD_FIELDS = ("to_date", "retention")
+_PERIOD_FIELDS = ("to_date", "offset_to", "retention")
 _GRAINS = {"week_start": ("week",), "fiscal_year_start": ("quarter", "year")}
 
 
@@ -21,7 +25,7 @@ def calendar_use(metric: Metric, lookup: Lookup) -> dict[str, str]:
     for setting in CALENDAR_SETTINGS:
         paths = list(_dated_paths((metric,), setting, lookup))
         if setting == "time_zone":
-            if any(_converts_time(path[-1], lookup) for path in paths):
+            if any(_converts_time(path[-1], lookup) for path in paths) or _reads_local_days(metric, lookup):
                 effects[setting] = "the day on which each row counts"
         elif paths:
             grains = _GRAINS[setting]
@@ -42,6 +46,16 @@ def _dated_paths(path: tuple[Metric, ...], setting: str, lookup: Lookup) -> Iter
     for key in path[-1].builds_on:
         if isinstance(part := lookup.entry(key), Metric) and all(key != above.key for above in path):
             yield from _dated_paths((*path, part), setting, lookup)
+
+
+def _reads_local_days(metric: Metric, lookup: Lookup) -> bool:
+    """Return whether its own SQL takes a day, a month or the like from a time."""
+    source = lookup.source(metric.source or "")
+    texts = filter(None, (metric.expression, *metric.filters))
+    with suppress(InvalidError):
+        trees = (parse_fragment(text, source.dialect if source else "") for text in texts)
+        return not (metric.time_zone or metric.local_time) and any(map(takes_time_apart, trees))
+    return False
 
 
 def _converts_time(metric: Metric, lookup: Lookup) -> bool:

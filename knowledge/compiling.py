@@ -20,6 +20,7 @@ from knowledge.stored_routes import RouteReader, Routes
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.queries import has_own_keys, load_source, source_versions
+from schema_recall.queries.restrictions import visible_source_named
 from schema_recall.references.fields import Inspector
 from sql_analysis import ColumnName, find_table
 from sql_analysis.catalog import Catalog
@@ -55,6 +56,8 @@ def compile_in(
     lookup: Lookup, request: MetricRequest, definitions: Mapping[str, Metric], *, guard: bool = True
 ) -> tuple[Catalog, MetricQuery]:
     catalog = catalog_for(lookup, definitions)
+    if request.filters and catalog.name not in lookup.planned:  # doubts about a filter quote stored values
+        catalog = visible_source_named(lookup.actor, catalog.name).catalog
     return catalog, build_query(request, definitions, warehouse_for(lookup, catalog), guard=guard)
 
 

@@ -71,6 +71,11 @@ class Metric(Content):
         description="For a window or to_date: which of its daily values stands for a week, month or longer "
         "period. By default, the last day's.",
     )
+    skip_empty_days: Literal["always", "in-groups"] | None = Field(
+        None,
+        description="For period_value: pass over the days whose window has no rows, as dbt does. "
+        "With in-groups, only where the request has a grouping.",
+    )
     balance: Literal["last", "first"] | None = Field(
         None,
         description="For a balance such as ARR: take each period's last (or first) rows, never their sum.",
@@ -184,6 +189,8 @@ class Metric(Content):
             raise ValueError(f"{dated[0]} needs a time_column")
         if self.period_value and not (self.window or self.to_date):
             raise ValueError("period_value is for a window or to_date")
+        if self.skip_empty_days and not self.period_value:
+            raise ValueError("skip_empty_days is for a period_value")
         if self.balance_per and not self.balance:
             raise ValueError("balance_per is for a balance")
         if self.carry_forward and self.balance != "last":

@@ -23,7 +23,7 @@ from knowledge.faults import Run, refuse_faults
 from knowledge.pinning import keep_added_routes
 from knowledge.served_notes import schema_notes
 from schema_recall.profiles.cautions import cautions_on
-from schema_recall.queries import profile_of
+from schema_recall.queries.restrictions import visible_source_named
 from sql_analysis import ColumnName, nearest_names, resolve
 from sql_analysis.catalog import Catalog
 from sql_analysis.lookup import did_you_mean
@@ -170,7 +170,7 @@ def _computation(publication: Publication) -> dict[str, object]:
 
 
 def _from_profile(lookup: Lookup, catalog: Catalog, query: MetricQuery) -> Iterator[str]:
-    if (source := lookup.source(catalog.name)) and (profile := profile_of(source)).tables:
+    if (profile := visible_source_named(lookup.actor, catalog.name).profile).tables:
         found = resolve(query.sql, catalog)
         yield from (each.message for each in cautions_on(found, profile, local_today(lookup)))
 

@@ -15,7 +15,8 @@ MAX_BARS = 30
 
 Rows = Sequence[Sequence[Any]]
 
-_EXACT_NUMBER = re.compile(r"-?\d{10,}\.\d+|-?\d{19,}")  # one that came as text, so as not to be rounded
+_EXACT_NUMBER = re.compile(r"-?\d{10,}\.\d+|-?\d{16,}")  # one that came as text, so as not to be rounded
+_TIME_OF_DAY = re.compile(r"[T ]\d\d:\S*")
 
 
 class Cell(NamedTuple):
@@ -62,7 +63,7 @@ def charts_of(titles: Sequence[str], rows: Rows, *, groups: int, has_period: boo
         values: dict[str, dict[str, float | None]] = {}
         for row in rows:
             group = ", ".join(_cell(each).text for each in row[has_period:first])
-            period = str(row[0] or "")[:10] if has_period else ""
+            period = _TIME_OF_DAY.sub("", str(row[0] or "")) if has_period else ""
             if period or not has_period:
                 values.setdefault(group or title, {})[period] = _plotted(row[place])
         largest = sorted(values, key=lambda group: -sum(abs(each or 0) for each in values[group].values()))

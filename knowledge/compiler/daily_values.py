@@ -1,8 +1,8 @@
 """A window's value for a week or longer period, where that is chosen from its daily values.
 
-A day has a value only if its window has rows. So with `period_value: first`, a month takes the window that
-ends on its first day or, if that is empty, the rows of the first day that has any. Only an average needs
-every day to be listed.
+With `period_value: first` and `skip_empty_days`, a month takes the window that ends on its first day or, if
+that is empty, the rows of the first day that has any. So the days need not be listed, as they must for an
+average.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,17 +24,21 @@ from knowledge.compiler.ranges import (
     periods_between,
     window_ending,
 )
+from knowledge.compiler.request import MetricRequest
 from knowledge.compiler.timeline import MetricTimeline, date_literal
-from knowledge.periods import Grain, Span
 
 
-def needs_daily_values(timing: Timing, grain: Grain | None) -> bool:
+def needs_daily_values(timing: Timing, request: MetricRequest) -> bool:
     """Return False where one window, ending on the period's first or last day, gives the figure."""
-    if not timing.period_value or grain in (None, "day"):
+    if not timing.period_value or request.grain in (None, "day"):
         return False
     if timing.period_value == "average":
         return True
-    return timing.empty_days == "null" and (timing.period_value, timing.to_date) != ("last", "all")
+    return _skips_empty_days(timing, request) and (timing.period_value, timing.to_date) != ("last", "all")
+
+
+def _skips_empty_days(timing: Timing, request: MetricRequest) -> bool:
+    return timing.skip_empty_days == "always" or bool(timing.skip_empty_days and request.group_by)
 
 
 class DailyAggregation(Aggregation):
@@ -85,15 +89,15 @@ class DailyAggregation(Aggregation):
 
     @cached_property
     def _lists_days(self) -> bool:
-        timing, grain = self.rows.timing, self.request.grain or "day"
-        # The last value of a window of months that is shorter than the period can hold several days' rows.
+        timing = self.rows.timing
+        # A window of months can jump at a month's end, so its last value can hold several days' rows.
         is_uneven = (
-            not self._takes_first and timing.window and 0 < timing.window.months < Span(1, grain).months
+            timing.window and timing.window.months and not self._takes_first and self.request.grain != "month"
         )
         return bool(timing.period_value == "average" or is_uneven or not self.warehouse.rules.dates)
 
     def _listed(self, days: Days) -> Iterator[tuple[date, Days, date, int]]:
-        """Yield a period's start, the days whose rows count, the day of the value, and the period's length."""
+        """Yield a period's start, the days whose rows count, the value's day, and the period's length."""
         timing, calendar, grain = self.rows.timing, self.warehouse.calendar, self.request.grain
         assert grain
         if self._lists_days and (days.ends[1] - days.ends[0]).days >= MAX_PERIODS:
@@ -123,7 +127,7 @@ class DailyAggregation(Aggregation):
         return exp.case().when(in_window, listed).else_(own)
 
     def _mean(self, measure: Measure, value: exp.Expr, day_count: exp.Expr) -> exp.Expr:
-        empty, dialect = self.rows.timing.empty_days, self.warehouse.dialect
-        counts_all = empty == "zero" or (not empty and is_zero_when_empty(measure, dialect))
+        dialect, skips = self.warehouse.dialect, _skips_empty_days(self.rows.timing, self.request)
+        counts_all = not skips and is_zero_when_empty(measure, dialect)
         count = exp.Max(this=day_count) if counts_all else exp.Count(this=value.copy())
         return with_safe_division(exp.Div(this=exp.Sum(this=value), expression=count), dialect)

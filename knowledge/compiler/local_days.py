@@ -45,11 +45,15 @@ def with_local_days(tree: exp.Expr, warehouse: TargetWarehouse, *, is_local: boo
         is_moved = any(isinstance(node, _MOVE_TIMES) or IS_LOCAL in node.meta for node in time.walk())
         if not is_moved and time.find(exp.Column) and (typed := _as_time(time, warehouse)):
             timeline = MetricTimeline.of(typed, warehouse, local=is_local)
-            # A dialect with no templates cannot leave the session's zone, and needs to only if that is not UTC.
+            # With no templates to convert by, a workspace in UTC is taken to have a session in UTC.
             is_left = not warehouse.rules.dates and warehouse.calendar.time_zone == "UTC"
             if timeline.clock in (Clock.UTC, Clock.ZONED) and not is_left:
                 time.replace(timeline.in_local_time().value)
     return tree
+
+
+def takes_time_apart(tree: exp.Expr) -> bool:
+    return any(map(_time_taken_apart, own_nodes(tree)))
 
 
 def _time_taken_apart(node: exp.Expr) -> exp.Expr | None:

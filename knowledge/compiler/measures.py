@@ -36,7 +36,7 @@ class Timing:
     offset: relativedelta = field(default_factory=relativedelta)
     offset_to: Grain | None = None  # applied after `offset`
     period_value: Literal["first", "last", "average"] | None = None
-    empty_days: Literal["zero", "null"] | None = None  # what a day without rows is, to `period_value`
+    skip_empty_days: Literal["always", "in-groups"] | None = None
     offset_grain: Grain | None = field(default=None, compare=False)
     set_by: str = field(default="", compare=False)  # the key of the outermost metric that has a say in it
 
@@ -269,7 +269,7 @@ def _timing_of(metric: Metric, above: Timing) -> Timing:
         offset=above.offset + offset.delta if offset else above.offset,
         offset_to=metric.offset_to or above.offset_to,
         period_value=metric.period_value or above.period_value,
-        empty_days=metric.when_empty if metric.period_value else above.empty_days,
+        skip_empty_days=metric.skip_empty_days or above.skip_empty_days,
         offset_grain=above.offset_grain or (offset.grain if offset else metric.offset_to),
         set_by=above.set_by or (metric.key if has_a_say else ""),
     )

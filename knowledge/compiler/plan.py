@@ -129,7 +129,7 @@ def _by_select(measures: Sequence[Measure], warehouse: TargetWarehouse) -> list[
 
 
 def _sort_of(rows: RowSet, request: MetricRequest) -> type[Aggregation]:
-    if needs_daily_values(rows.timing, request.grain):
+    if needs_daily_values(rows.timing, request):
         return DailyAggregation
     if rows.later:
         return RetentionAggregation if rows.later.retention else ConversionAggregation

@@ -33,7 +33,7 @@ def is_ever_behind(time_zone: str, now: datetime) -> bool:
 
 @lru_cache(maxsize=64)
 def _offsets(time_zone: str, last_year: int) -> tuple[tuple[datetime, int], ...]:
-    """Return each offset with the moment when it began. `zoneinfo` does not list them, so they are searched."""
+    """Return each offset with the moment when it began, which `zoneinfo` does not list."""
     zone = ZoneInfo(time_zone)
 
     def offset_at(moment: datetime) -> int:

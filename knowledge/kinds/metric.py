@@ -28,8 +28,8 @@ class MetricKind(Kind[Metric]):
         field_group("How it is computed", "table time_column expression filters formula"),
         field_group(
             "Windows, balances and joins",
-            "window to_date period_value offset offset_to when_empty balance balance_per carry_forward "
-            "local_time joins when_unmatched",
+            "window to_date period_value skip_empty_days offset offset_to when_empty balance balance_per "
+            "carry_forward local_time joins when_unmatched",
             folded=True,
         ),
         field_group("Grouping", "required_group_by share_of_total", folded=True),

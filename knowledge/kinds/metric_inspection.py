@@ -36,8 +36,8 @@ def inspect_metric(content: Metric, lookup: Lookup) -> Inspection:
     if content.balance == "last" and content.balance_per and content.carry_forward is None:
         inspector.problem(
             "carry_forward",
-            f"Say whether a {' and '.join(content.balance_per)} with no row in a period keeps its last balance "
-            "(carry_forward: true) or is left out (carry_forward: false).",
+            f"Say whether a {' and '.join(content.balance_per)} with no row in a period keeps its last "
+            "balance (carry_forward: true) or is left out (carry_forward: false).",
         )
     try:
         definitions = with_parts(content, lookup)

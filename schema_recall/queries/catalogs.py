@@ -17,7 +17,7 @@ from schema_recall.catalogs import encoding
 from schema_recall.catalogs.annotations import Annotation, overlay
 from schema_recall.catalogs.source_data import SourceData, SourceVersion
 from schema_recall.models import AnnotationSet, QueryShape, Snapshot, SourceDetails, SourceState
-from schema_recall.profiles.facts import PROFILE, SourceProfile
+from schema_recall.profiles.facts import PROFILE
 from schema_recall.usage.counts import Footprint, Usage, tally
 from schema_recall.usage.mining import seen_joins, still_in, view_footprints
 from sql_analysis.catalog import Catalog, TableName
@@ -68,10 +68,6 @@ def source_version(actor: Actor, name: str) -> SourceVersion | None:
 def catalog_of(source: Source) -> Catalog:
     """Empty if there is none. As with any relation, one `Source` object reads its state only once."""
     return _catalogs.get(_version_of(source), _load_catalog)
-
-
-def profile_of(source: Source) -> SourceProfile:
-    return load_source(_version_of(source)).profile
 
 
 def load_source(version: SourceVersion) -> SourceData:

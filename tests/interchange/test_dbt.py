@@ -33,7 +33,7 @@ FIGURES = {
     "growth": (JANUARY_AND_FEBRUARY, [None, 27 - 180]),
     "weekly": ({"grain": "day", "start": "2027-01-11", "end": "2027-01-12"}, [150, 50]),
     "mtd": ({"grain": "day", "start": "2027-02-03", "end": "2027-02-04"}, [20, 27]),
-    "lifetime": (JANUARY_AND_FEBRUARY, [180, 207]),
+    "lifetime": (JANUARY_AND_FEBRUARY, [100, 180]),
     "last_amount": (JANUARY_AND_FEBRUARY, [50 + 30, 20 + 7]),
 }
 
@@ -58,7 +58,6 @@ def test_metrics_of_the_older_form_give_the_right_figures(shop, figures):
         key: pytest.approx(values) for key, (_, values) in FIGURES.items()
     }
     assert outcomes(report)["repeat"] == "skipped"
-    assert any(note.startswith("weekly: above a day") for note in report.notes)
 
 
 def test_metrics_nested_under_models_give_the_same_figures(shop, figures):
@@ -168,7 +167,7 @@ def test_jinja_is_reported_and_never_run(template):
         ("agg: sum, expr: amount, fill_nulls_with: 7", "fills empty periods with 7"),
         ("agg: average, expr: \"DATEDIFF('day', a, b)\"", "another SQL dialect"),
         ("type: cumulative, input_metric: revenue, window: 3 hours", "3 hours"),
-        ("type: derived, expr: revenue, input_metrics: [{name: revenue, offset_to_grain: month}]", "offsets"),
+        ("type: derived, expr: revenue, input_metrics: [{name: revenue, offset_to_grain: hour}]", "offsets"),
         ("type: derived, expr: odd, filter: 'true', input_metrics: [odd]", "built on itself"),
         ("calculation_method: sum", "dbt_metrics"),
     ],
@@ -315,8 +314,8 @@ def test_doc_blocks_cannot_multiply_without_bound(monkeypatch):
 
 
 def test_a_malformed_property_is_named():
-    with pytest.raises(InvalidError, match=r"schema.yml: models.0.columns.0.name: Field required"):
-        read({"schema.yml": "models: [{name: orders, columns: [{description: Nameless}]}]"})
+    reading = read({"schema.yml": "models: [{name: orders, columns: [{description: Nameless}]}]"})
+    assert reasons(reading) == "schema.yml, model orders: columns.0.name: Field required"
 
 
 def test_an_agent_gets_the_mart_before_its_staging_table_with_the_description_labelled(company):
@@ -406,19 +405,6 @@ def test_an_old_manifest_is_known_by_its_projects_name():
 def test_files_that_name_no_project_say_what_they_replace():
     assert "Give a name to keep two projects apart" in read(semantic_manifest("sales")).notes[0]
     assert "name" not in read(semantic_manifest("sales"), name="shop", dialect="duckdb").notes[0]
-
-
-def test_a_cumulative_metric_that_averages_its_days_is_left_out():
-    text = (
-        (FILES / "shop/models/semantics.yml").read_text().replace("period_agg: last", "period_agg: average")
-    )
-
-    reading = read({"semantics.yml": text})
-
-    assert "mtd" not in drafted(reading)
-    assert (
-        "the average of a period's daily values" in {skip.key: skip.reason for skip in reading.skips}["mtd"]
-    )
 
 
 FUNNEL = """

@@ -109,7 +109,7 @@ METRICS = [
     metric("gross_before", formula="{gross}", offset="1 month"),
     on_balances("arr", balance="last"),
     on_balances("opening_arr", balance="first"),
-    on_balances("latest_arr", balance="last", balance_per=["customer_id"]),
+    on_balances("latest_arr", balance="last", balance_per=["customer_id"], carry_forward=False),
     on_balances("standing_arr", balance="last", balance_per=["customer_id"], carry_forward=True),
     metric("growth", formula="{gross} / {gross_before} - 1"),
 ]

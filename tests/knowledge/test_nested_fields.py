@@ -98,7 +98,7 @@ FIGURES = {
         {"metrics": ["fees"], "group_by": ["lands.info.state"]},
         [("north", 30), (None, 40)],
     ),
-    "a field beside the time does not move a balance": ({"metrics": ["still_open"]}, [(None,)]),
+    "a balance is found among the rows that its filter keeps": ({"metrics": ["still_open"]}, [(40,)]),
 }
 
 

@@ -317,8 +317,7 @@ def test_metrics_whose_periods_differ_are_not_put_on_one_row():
     [
         ({"metrics": ["growth"]}, "so the query covers 2024-02-01 to 2024-02-29"),
         ({"metrics": ["growth"], "start": "2024-03-01"}, "so the query covers 2024-03-01 to 2024-03-15"),
-        ({"metrics": ["latest_arr"], "grain": "month"}, "set carry_forward"),
-        ({"metrics": ["latest_arr"], "end": "2024-02-29"}, None),
+        ({"metrics": ["latest_arr"], "grain": "month"}, "leaves out any customer_id"),
         ({"metrics": ["standing_arr"], **FEBRUARY}, None),
         ({"metrics": ["buyers"], "group_by": ["items.sku"]}, "do not add up to its total"),
         (

@@ -9,6 +9,7 @@ from pydantic import AliasPath, Field
 
 from interchange.documents import ExternalModel, validated
 from interchange.formats.dbt import schemas
+from interchange.formats.dbt.odd_items import without_odd_items
 from interchange.formats.dbt.project import TESTS, Node, Project
 from sql_analysis.catalog import Column, Table, TableName
 
@@ -126,17 +127,17 @@ def read_artifacts(found: Mapping[Artifact, tuple[str, Any]], name: str) -> Proj
     built: dict[str, _Built] = {}
     if "catalog" in found:
         file, document = found["catalog"]
-        catalog = validated(_CatalogArtifact, document, file)
+        catalog = without_odd_items(_CatalogArtifact, document, file, project.skips)
         built = catalog.nodes | catalog.sources
     if "manifest" in found:
         file, document = found["manifest"]
-        _read_manifest(project, validated(_Manifest, document, file), built, file)
+        _read_manifest(project, without_odd_items(_Manifest, document, file, project.skips), built, file)
     else:
         for identifier, table in ((identifier, item.to_table()) for identifier, item in built.items()):
             project.nodes.append(Node(table.name, table.full_name, f"{file}, {identifier}", built=table))
     if "semantic_manifest" in found and not project.semantics:  # a manifest says the same, and owners too
         file, document = found["semantic_manifest"]
-        semantic = validated(_SemanticManifest, document, file)
+        semantic = without_odd_items(_SemanticManifest, document, file, project.skips)
         project.metrics = [(metric, file) for metric in semantic.metrics]
         for model in semantic.semantic_models:
             project.add_semantic_model(model, file)
@@ -167,11 +168,11 @@ def _read_manifest(project: Project, manifest: _Manifest, built: dict[str, _Buil
             project.add_constraints(nodes[key], node.constraints)
         elif node.test_metadata and node.test_metadata.name in TESTS and parents:
             where = f"{file}, {key}"
-            test = validated(
-                schemas.TestArguments, {**node.test_metadata.arguments, "config": node.config}, where
-            )
-            tested = nodes.get(node.attached_node) or project.referred(test.model, where, parents)
-            project.add_test(tested or parents[-1], node.test_metadata.name, test, parents)
+            with project.skipping():
+                arguments = {**node.test_metadata.arguments, "config": node.config}
+                test = validated(schemas.TestArguments, arguments, where)
+                tested = nodes.get(node.attached_node) or project.referred(test.model, where, parents)
+                project.add_test(tested or parents[-1], node.test_metadata.name, test, parents)
     for model in manifest.semantic_models.values():
         project.add_semantic_model(model, file)
     project.metrics = [(metric, file) for metric in manifest.metrics.values()]

@@ -1,18 +1,18 @@
 """A metric's `Dimension()`, `TimeDimension()` and `Entity()` filters as SQL, with their joins."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from sqlglot import exp
 
 from interchange.catalogs import why_unmatched
-from interchange.expressions import column_named, join_sql, operand, over_table, parse
+from interchange.expressions import column_named, operand, over_table, parse
+from interchange.formats.dbt.entity_joins import GRAINS, ModelTable, entity_join
 from interchange.formats.dbt.jinja import Call, expand
 from interchange.formats.dbt.project import Node, Project, Semantics
 from interchange.formats.dbt.schemas import Element
 from interchange.reading import InexpressibleError
 from sql_analysis.catalog import Catalog, Table
-
-_GRAINS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 
 
 class SemanticModelRows:
@@ -32,19 +32,11 @@ class SemanticModelRows:
     def sql(self, text: str) -> str:
         return over_table(text, self.table, self._catalog)
 
-    def at_own_grain(self, dimension: Element) -> str:
-        """MetricFlow truncates a time dimension to its granularity before it compares times."""
-        text, grain, dialect = self.sql(dimension.sql), dimension.granularity, self._catalog.dialect
-        column = self.table.column(column_named(dimension.sql, dialect) or "")
-        if not grain or (grain == "day" and column and column.type.casefold() == "date"):
-            return text
-        if grain not in _GRAINS:
-            raise InexpressibleError(f"it compares times at the custom granularity {grain}")
-        tree = parse(text, dialect)
-        if grain != "day":
-            tree = exp.TimestampTrunc(this=tree, unit=exp.var(grain.upper()))
-        # As a date, a period's start is not shifted into the period before by the workspace's zone.
-        return (exp.cast(tree, "date") if _GRAINS.index(grain) >= _GRAINS.index("day") else tree).sql(dialect)
+    def dated_at_own_grain(self, dimension: Element) -> dict[str, Any]:
+        """Return the fields that date a row as MetricFlow does, which knows no time zones."""
+        own = self._model_table(self._base)
+        is_cut = dimension.granularity and not own.plain_column(dimension)
+        return {"time_column": own.at_own_grain(dimension)} | ({"local_time": True} if is_cut else {})
 
     def condition(self, template: str) -> str:
         return expand(template, self._answer).strip()
@@ -66,7 +58,7 @@ class SemanticModelRows:
             *str(call.arguments[0]).split("__"),
         ]
         grain = str(call.argument(1, "time_granularity_name") or "").lower() if is_time else ""
-        if name in _GRAINS and links and (len(links) > 1 or links[0] == "metric_time"):
+        if name in GRAINS and links and (len(links) > 1 or links[0] == "metric_time"):
             grain, name = name, links.pop()
         if name == "metric_time":
             links, name = [], self._time
@@ -89,7 +81,8 @@ class SemanticModelRows:
         is_own = not links or (len(links) == 1 and (links[0] == start.model.primary_entity or entity))
         if element and is_own and (entity is None or entity.type != "foreign"):
             return [([], element)]
-        others = self._project.identified_by.get(links[0], []) if entity else []
+        indexes = (self._project.identified_by, self._project.with_history_of) if entity else ()
+        others = [other for index in indexes for other in index.get(links[0], [])]
         found = [
             ([(links[0], other), *hops], reached)
             for other in others
@@ -110,7 +103,7 @@ class SemanticModelRows:
             text = f"CASE WHEN {key} IS NOT NULL THEN {text} END"
         tree = parse(text, dialect)
         if grain := grain or element.granularity:
-            if grain not in _GRAINS:
+            if grain not in GRAINS:
                 raise InexpressibleError(f"its filter uses the custom granularity {grain}")
             tree = (
                 exp.cast(tree, "date")
@@ -121,14 +114,12 @@ class SemanticModelRows:
 
     def _join(self, here: Semantics, link: str, there: Semantics) -> str:
         """Records the join, and gives the joined table's key."""
-        entities = (side.model.entity(link) for side in (here, there))
-        ours, theirs = (
-            column_named(entity.sql, self._catalog.dialect) if entity else None for entity in entities
-        )
-        if not (ours and theirs):
-            raise InexpressibleError(f"its filter joins on {link}, which is computed and no column")
-        table = self._table(there)
-        join = join_sql((self._table(here), (ours,)), (table, (theirs,)), self._catalog)
-        if table is self.table or self.joins.setdefault(there.node, join) != join:
+        time = here.model.dimension(self._time) if here is self._base else None
+        join = entity_join(self._model_table(here), link, self._model_table(there), time)
+        table = join.there.table
+        if table is self.table or self.joins.setdefault(there.node, join.sql) != join.sql:
             raise InexpressibleError(f"its filters need {table.full_name} twice, in different roles")
-        return over_table(theirs, table, self._catalog, qualified=True)
+        return over_table(join.references[0], table, self._catalog, qualified=True)
+
+    def _model_table(self, semantics: Semantics) -> ModelTable:
+        return ModelTable(semantics.model, self._table(semantics), self._catalog)

@@ -5,13 +5,12 @@ from typing import Any
 
 from sqlglot import exp
 
-from common.errors import InvalidError
 from interchange.expressions import parse
 from interchange.formats.dbt import schemas
 from interchange.formats.dbt.filters import SemanticModelRows
 from interchange.formats.dbt.project import Node, Project, Semantics
-from interchange.reading import InexpressibleError, Reading, Skip
-from knowledge.periods import Span
+from interchange.reading import InexpressibleError, Reading, Skip, to_content
+from knowledge.periods import GRAINS, Span
 from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog, Table
 
@@ -50,10 +49,11 @@ class DbtMetricTranslator:
         self._measures = {m.name: (m, item) for item in project.semantics for m in item.model.measures}
         self._metrics: dict[str, tuple[schemas.DbtMetric, str]] = {}
         self._parts: dict[str, Fields] = {}
+        self._repeated: dict[str, str] = {}  # by name, where else it is defined
         for metric, file in project.metrics:
             where = f"{file}, metric {metric.name}"
             if metric.name in self._metrics:
-                raise InvalidError(f"{where}: it is also defined in {self._metrics[metric.name][1]}.")
+                self._repeated[metric.name] = self._metrics[metric.name][1]
             self._metrics[metric.name] = (metric, where)
         for measure, item in self._measures.values():
             if measure.create_metric:
@@ -74,8 +74,12 @@ class DbtMetricTranslator:
             fields |= {"key": metric.name, "title": metric.label or metric.name}
             fields |= {"body": metric.description} if metric.description else {}
             fields |= {"importance": 1} if metric.hidden else {}
-            for entry in (*self._parts.values(), fields):
-                self._reading.add(shared | entry, where, tuple(filter(None, others)))
+            entries = [shared | entry for entry in (*self._parts.values(), fields)]
+            with self._project.skipping([metric.name]):
+                for entry in entries:  # all of them, or none
+                    to_content(entry, where)
+                for entry in entries:
+                    self._reading.add(entry, where, tuple(filter(None, others)))
         inputs = ((m.measure, m.base_measure, m.conversion_measure) for m, _ in self._metrics.values())
         used = {measure.name for each in inputs for measure in each if measure}
         self._reading.skips += [
@@ -96,6 +100,8 @@ class DbtMetricTranslator:
         """`outer` holds the filters of the metrics above, which each table resolves for itself."""
         if depth > MAX_DEPTH or len(self._parts) > MAX_PARTS:
             raise InexpressibleError("it is built on itself, or on too many filtered metrics")
+        if metric.name in self._repeated:
+            raise InexpressibleError(f"{metric.name} is also defined in {self._repeated[metric.name]}")
         filters = (*metric.filter, *outer)
         match metric.type:
             case "simple":
@@ -150,34 +156,46 @@ class DbtMetricTranslator:
                 raise InexpressibleError(
                     f"it is non-additive over {balance.name}, which is not its time dimension"
                 )
-            fields["time_column"] = rows.at_own_grain(dimension)
+            fields |= rows.dated_at_own_grain(dimension)
             fields["balance"] = "last" if balance.window_choice == "max" else "first"
             fields["balance_per"] = [rows.sql(entity.sql) for entity in entities if entity]
+            fields["carry_forward"] = False
         return fields
 
     def _cumulative(
         self, metric: schemas.DbtMetric, key: str, filters: tuple[str, ...], depth: int
     ) -> Fields:
+        counted = metric
         if metric.input_metric and not metric.measure:
             fields: Fields = {"formula": self._input(metric.input_metric, f"{key}.input", filters, depth)}
+            counted = self._metrics[metric.input_metric.name][0]
+            if counted.type != "simple":
+                raise InexpressibleError(f"it accumulates {counted.name}, which is not a simple metric")
         else:
             fields = self._aggregate(metric, filters)
             if "balance" in fields or "time_column" not in fields:
                 raise InexpressibleError("it accumulates a balance, or a measure with no time dimension")
-        if metric.period_agg not in ("first", "last"):
-            raise InexpressibleError(f"it takes the {metric.period_agg} of a period's daily values")
-        if (
-            metric.period_agg == "first"
-        ):  # dbt's default, which its artifacts state whether or not anyone chose it
-            self._reading.note(
-                f"{metric.name}: above a day, dbt takes a period's first daily value, "
-                "and Groundbook the last. By day they agree."
-            )
         if metric.window:
-            return fields | {"window": _span(metric.window)}
-        if metric.grain_to_date not in ("", "day", "week", "month", "quarter", "year"):
+            fields["window"] = _span(metric.window)
+        elif metric.grain_to_date in ("", *GRAINS):
+            fields |= {"to_date": metric.grain_to_date or "all"} | _CALENDAR.get(metric.grain_to_date, {})
+        else:
             raise InexpressibleError(f"it accumulates within each {metric.grain_to_date}")
-        return fields | {"to_date": metric.grain_to_date or "all"} | _CALENDAR.get(metric.grain_to_date, {})
+        return fields | self._by_daily_values(metric.period_agg, counted)
+
+    def _by_daily_values(self, period_agg: str, counted: schemas.DbtMetric) -> Fields:
+        """MetricFlow gives a longer period the first, last or average value of the days that have one."""
+        time = self._rows(counted)[1]
+        grain = (time and time.granularity) or "day"
+        is_finer = grain not in GRAINS
+        if period_agg not in ("first", "last", "average"):
+            raise InexpressibleError(f"it takes the {period_agg} of a period's daily values")
+        if grain != "day" and (period_agg == "average" or (period_agg == "first" and is_finer)):
+            raise InexpressibleError(f"it takes the {period_agg} of a period's values by {grain}, not by day")
+        given = counted.measure or schemas.MetricInput(name=counted.name)
+        # The time spine gives every day a value, but not every group.
+        has_spine = given.join_to_timespine or counted.join_to_timespine
+        return {"period_value": period_agg, "skip_empty_days": "in-groups" if has_spine else "always"}
 
     def _conversion(self, metric: schemas.DbtMetric, key: str, filters: tuple[str, ...]) -> Fields:
         """As in MetricFlow, filters choose the base events, and times are compared at their grain."""
@@ -209,7 +227,7 @@ class DbtMetricTranslator:
                 "importance": 1,
             }
             self._parts[f"{key}.{role}"] = (
-                self._aggregate(event, conditions) | part | {"time_column": rows.at_own_grain(time)}
+                self._aggregate(event, conditions) | part | rows.dated_at_own_grain(time)
             )
             fields |= {f"{role}_metric": part["key"], field: [rows.sql(each.sql) for each in shared if each]}
         return fields | ({"conversion_window": _span(metric.window)} if metric.window else {})
@@ -246,10 +264,10 @@ class DbtMetricTranslator:
         """The placeholder by which a formula names this input."""
         if given.name not in self._metrics:
             raise InexpressibleError(f"it is built on {given.name}, which is not among the files")
-        if given.offset_to_grain:
+        if given.offset_to_grain not in ("", *GRAINS):
             raise InexpressibleError(f"it offsets {given.name} to the start of each {given.offset_to_grain}")
         filters = (*given.filter, *outer)
-        if not (filters or given.offset_window):
+        if not (filters or given.offset_window or given.offset_to_grain):
             return f"{{{given.name}}}"
         metric = self._metrics[given.name][0]
         fields = (
@@ -257,6 +275,8 @@ class DbtMetricTranslator:
         )
         if given.offset_window:
             fields["offset"] = _span(given.offset_window)
+        elif given.offset_to_grain:
+            fields |= {"offset_to": given.offset_to_grain} | _CALENDAR.get(given.offset_to_grain, {})
         whole, _, role = key.rpartition(".")
         title = f"{metric.label or metric.name}, as {role} in {whole}"
         self._parts[key] = fields | {"key": key, "title": title, "importance": 1}

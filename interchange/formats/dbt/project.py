@@ -1,10 +1,12 @@
 """A dbt project in one form, whether it came from a manifest or from YAML files."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from common.errors import InvalidError
 from interchange.formats.dbt import schemas
 from interchange.formats.dbt.jinja import references
 from interchange.reading import Skip
@@ -87,6 +89,25 @@ class Project:
                 if entity.is_unique:
                     index[entity.name].append(semantics)
         return dict(index)
+
+    @cached_property
+    def with_history_of(self) -> dict[str, list[Semantics]]:
+        """The semantic models that have one row for each of an entity at any one time."""
+        index = defaultdict(list)
+        for semantics in (each for each in self.semantics if each.model.validity):
+            for entity in semantics.model.entities:
+                if entity.type == "natural":
+                    index[entity.name].append(semantics)
+        return dict(index)
+
+    @contextmanager
+    def skipping(self, metrics: Iterable[str] = ()) -> Iterator[None]:
+        """Report an item that cannot be read, with the metrics that go with it, and go on."""
+        try:
+            yield
+        except InvalidError as error:
+            where, _, reason = str(error).partition(": ")
+            self.skips += [Skip(where, reason, key, "metric") for key in metrics] or [Skip(where, reason)]
 
     def named(self, name: str, where: str) -> Node:
         """A model needs no YAML of its own to be referred to."""

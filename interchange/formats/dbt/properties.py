@@ -13,6 +13,7 @@ from interchange.bundle import MAX_BYTES, MEGABYTE, File
 from interchange.documents import ExternalModel, validated
 from interchange.formats.dbt import schemas
 from interchange.formats.dbt.jinja import Call, doc_blocks, expand, references
+from interchange.formats.dbt.odd_items import without_odd_items
 from interchange.formats.dbt.project import TESTS, Node, Project, Semantics, versioned_table
 from interchange.reading import InexpressibleError, Skip
 from sql_analysis.catalog import TableName
@@ -65,7 +66,7 @@ class _Derived(ExternalModel):
 
 
 class _Enabled(ExternalModel):
-    enabled: bool = True
+    enabled: schemas.Enabled = True
     name: str = ""
     group: str = ""
 
@@ -77,7 +78,7 @@ class _YamlModel(schemas.Resource):
     constraints: tuple[schemas.Constraint, ...] = ()
     latest_version: str = ""
     versions: tuple[_Version, ...] = ()
-    semantic_model: _Enabled | bool = False
+    semantic_model: _Enabled | schemas.Enabled = False
     primary_entity: str = ""
     agg_time_dimension: str = ""
     derived_semantics: _Derived = _Derived()
@@ -161,15 +162,16 @@ def read_properties(
     """`documents` holds each YAML file's name and data."""
     docs = dict(block for file in others if file.suffix == ".md" for block in doc_blocks(file.text(encoding)))
     reader = _PropertiesReader(Project(settings.name), docs)
-    files = [(file, validated(_Properties, document, file)) for file, document in documents]
     project = reader.project
+    files = [(file, without_odd_items(_Properties, each, file, project.skips)) for file, each in documents]
     project.groups = {group.name: group for _, properties in files for group in properties.groups}
     declared = [(*pair, file) for file, properties in files for pair in reader.nodes(properties, file)]
     project.nodes += [node for node, _, _ in declared]
     for node, model, file in declared:
         reader.add_tests(node, model)
         if node.is_latest:
-            reader.add_nested_semantics(node, model, file)
+            with project.skipping(metric.name for metric in model.metrics):
+                reader.add_nested_semantics(node, model, file)
     for file, properties in files:
         for semantic_model in properties.semantic_models:
             reader.add_semantic_model(semantic_model, file)
@@ -249,9 +251,10 @@ class _PropertiesReader:
         for column, test in stated:
             name, arguments = _name_and_arguments(test)
             if name in TESTS:
-                given = validated(schemas.TestArguments, {"column_name": column, **arguments}, node.where)
-                if str(given.config.enabled).casefold() != "false":
-                    self.project.add_test(node, name, given)
+                with self.project.skipping():
+                    given = validated(schemas.TestArguments, {"column_name": column, **arguments}, node.where)
+                    if given.config.enabled:
+                        self.project.add_test(node, name, given)
 
     def add_nested_semantics(self, node: Node, model: _YamlModel, file: str) -> None:
         """The newer form: entities and dimensions on a model's columns, and simple metrics for measures."""

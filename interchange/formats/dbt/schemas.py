@@ -1,8 +1,9 @@
 """The parts of dbt's formats that are read. A project's YAML and dbt's artifacts share these schemas."""
 
+from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
 
 from interchange.documents import ExternalModel, Identifier
 
@@ -25,6 +26,18 @@ def _expression(value: Any) -> Any:
     return str(value) if isinstance(value, bool) else value
 
 
+def _or_if_jinja(assumed: bool) -> BeforeValidator:
+    """Jinja is never run, so what it would decide is assumed."""
+    return BeforeValidator(lambda value: assumed if isinstance(value, str) and "{" in value else value)
+
+
+def _fraction(percentile: float) -> float:
+    """dbt's manual writes the 95th percentile both as 0.95 and as 95.0."""
+    return float(Decimal(str(percentile)) / 100) if percentile > 1 else percentile
+
+
+Enabled = Annotated[bool, _or_if_jinja(True)]
+Switch = Annotated[bool, _or_if_jinja(False)]
 Filters = Annotated[tuple[str, ...], BeforeValidator(_templates)]
 Span = Annotated[str, BeforeValidator(_span)]
 Expression = Annotated[str, BeforeValidator(_expression)]
@@ -32,7 +45,7 @@ Lower = Annotated[str, BeforeValidator(lambda value: value.lower() if isinstance
 
 
 class Config(ExternalModel):
-    enabled: bool | str = True
+    enabled: Enabled = True
     alias: str = ""
     materialized: str = ""
     group: str = ""
@@ -49,7 +62,7 @@ class Resource(ExternalModel):
 
     @property
     def enabled(self) -> bool:
-        return str(self.config.enabled).casefold() != "false"
+        return self.config.enabled
 
 
 class GroupOwner(ExternalModel):
@@ -73,7 +86,7 @@ class DbtColumn(ExternalModel):
     name: Identifier
     description: str = ""
     data_type: str = ""
-    quote: bool = False
+    quote: Switch = False
     constraints: tuple[Constraint, ...] = ()
 
 
@@ -88,6 +101,11 @@ class TestArguments(ExternalModel):
     config: Config = Config()
 
 
+class ValidityParams(ExternalModel):
+    is_start: bool = False
+    is_end: bool = False
+
+
 class Element(ExternalModel):
     """An entity or a dimension."""
 
@@ -96,12 +114,17 @@ class Element(ExternalModel):
     expr: Expression = ""
     description: str = ""
     granularity: Lower = ""
+    is_partition: bool = False
+    validity_params: ValidityParams = ValidityParams()
 
     @model_validator(mode="before")
     @classmethod
     def _with_granularity(cls, data: Any) -> Any:
         if isinstance(data, dict) and isinstance(parameters := data.get("type_params"), dict):
-            return {**data, "granularity": parameters.get("time_granularity") or ""}
+            stated = {"granularity": parameters.get("time_granularity"), **parameters}
+            return data | {
+                name: stated[name] for name in ("granularity", "validity_params") if stated.get(name)
+            }
         return data
 
     @property
@@ -120,7 +143,7 @@ class NonAdditive(ExternalModel):
 
 
 class Percentile(ExternalModel):
-    percentile: float | None = Field(None, ge=0, le=1)
+    percentile: Annotated[float, Field(ge=0, le=100), AfterValidator(_fraction)] | None = None
     use_discrete_percentile: bool = False
 
 
@@ -153,6 +176,13 @@ class SemanticModel(Resource):
     dimensions: tuple[Element, ...] = ()
     measures: tuple[DbtMeasure, ...] = ()
 
+    @property
+    def validity(self) -> tuple[Element, Element] | None:
+        """Return the dimensions between which a row holds, if the model keeps history."""
+        start = next((each for each in self.dimensions if each.validity_params.is_start), None)
+        end = next((each for each in self.dimensions if each.validity_params.is_end), None)
+        return (start, end) if start and end else None
+
     def entity(self, name: str) -> Element | None:
         return next((entity for entity in self.entities if entity.name == name), None)
 
@@ -165,7 +195,8 @@ class MetricInput(ExternalModel):
     filter: Filters = ()
     alias: str = ""
     offset_window: Span = ""
-    offset_to_grain: str = ""
+    offset_to_grain: Lower = ""
+    join_to_timespine: bool = False
     fill_nulls_with: int | None = None
 
 
@@ -187,6 +218,7 @@ class DbtMetric(DbtMeasure):
     semantic_model: str = ""
     measure: Named | None = None
     fill_nulls_with: int | None = None
+    join_to_timespine: bool = False
     numerator: Named | None = None
     denominator: Named | None = None
     inputs: tuple[Named, ...] = Field((), validation_alias=AliasChoices("input_metrics", "metrics"))

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from interchange.catalogs import match_table, spelled_columns, why_unmatched
 from interchange.expressions import column_named, columns_in, stored_name
+from interchange.formats.dbt.entity_joins import ModelTable, entity_join
 from interchange.formats.dbt.model_sql import plain_sql
 from interchange.formats.dbt.project import Node, NodeRelationship, Project, Semantics
-from interchange.reading import Reading, Skip
+from interchange.reading import InexpressibleError, Reading, Skip, key_from
 from schema_recall.catalogs.annotations import Annotation
+from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog, Column, ForeignKey, Table, TableName
 from sql_analysis.dialects import rules_of
 from sql_analysis.normalization import normalize_catalog
@@ -147,10 +149,16 @@ class Overlay:
             for entity in item.model.entities:
                 column = column_named(entity.sql, self._catalog.dialect)
                 if column and entity.is_unique and self._may_be_unique(item, column):
-                    yield (column,)
+                    yield (column, *self._partitions(item))
                 elif column and entity.is_unique:
                     reason = f"{entity.name} is not taken as a key: {column} is only part of the primary key"
                     self._reading.skips.append(Skip(item.where, reason))
+
+    def _partitions(self, semantics: Semantics) -> Iterator[str]:
+        """Yield the columns for each of whose values an entity has a row of its own."""
+        partitions = (each for each in semantics.model.dimensions if each.is_partition)
+        names = (name for each in partitions for name in columns_in(each.sql, self._catalog.dialect))
+        yield from dict.fromkeys(names)
 
     def _may_be_unique(self, semantics: Semantics, column: str) -> bool:
         """dbt tests no entity, so the warehouse's own key outweighs one."""
@@ -167,11 +175,40 @@ class Overlay:
             home = max(named, key=lambda item: len(item.model.name), default=None)
             if entity.is_unique and home is None:
                 home = holders[0]
-            for other in [home] if home else holders:
+            with_history = self._project.with_history_of.get(entity.name, [])
+            is_dated = semantics.model.defaults.agg_time_dimension and not semantics.model.validity
+            versioned = [item for item in with_history if is_dated and item.node in self.tables]
+            for other in [*([home] if home else holders), *versioned]:
                 theirs = other.model.entity(entity.name) or entity
                 ours, key = (column_named(item.sql, self._catalog.dialect) for item in (entity, theirs))
-                if other.node is not semantics.node and ours and key and self._may_be_unique(other, key):
-                    yield NodeRelationship((ours,), other.node, (key,))
+                if other.node is not semantics.node and ours and key:
+                    yield from self._join(semantics, entity.name, other)
+
+    def _join(self, here: Semantics, link: str, there: Semantics) -> Iterator[NodeRelationship]:
+        """Yield a join of equal columns as a key. Any other becomes an entry of the dictionary."""
+        sides = [ModelTable(each.model, self.tables[each.node], self._catalog) for each in (here, there)]
+        time = here.model.dimension(here.model.defaults.agg_time_dimension)
+        try:
+            join = entity_join(sides[0], link, sides[1], time)
+        except InexpressibleError as error:
+            self._reading.skips.append(Skip(here.where, str(error)))
+            return
+        if join.filter:
+            fields = {
+                "kind": "dictionary",
+                "topic": "join",
+                "key": key_from("join", here.model.name, link, there.model.name),
+                "title": f"{here.model.name} to {there.model.name}, by {link}"[:500],
+                "source": self._catalog.name,
+                "table": spell_table(join.here.table, self._catalog),
+                "join_columns": join.columns,
+                "to_table": spell_table(join.there.table, self._catalog),
+                "to_columns": join.references,
+                "join_filter": join.filter,
+            }
+            self._reading.add(fields, here.where)
+        elif len(join.references) > 1 or self._may_be_unique(there, join.references[0]):
+            yield NodeRelationship(join.columns, there.node, join.references)
 
     def _foreign_keys(
         self, table: Table, relationships: list[NodeRelationship], where: str
