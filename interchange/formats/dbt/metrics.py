@@ -141,7 +141,7 @@ class DbtMetricTranslator:
         fill = metric.fill_nulls_with if given.fill_nulls_with is None else given.fill_nulls_with
         if fill:
             raise InexpressibleError(f"it fills empty periods with {fill}; only zero and null are possible")
-        fields = {
+        fields: Fields = {
             "table": spell_table(rows.table, self._catalog),
             "expression": _aggregation(measure).format(rows.sql(measure.expr or measure.name)),
             "filters": [rows.condition(template) for template in dict.fromkeys((*given.filter, *filters))],
