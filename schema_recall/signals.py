@@ -13,3 +13,6 @@ log_cleared = Signal()
 
 # actor, source: after a change to its schema, the sensitive marks cover tables or columns that they did not.
 protection_widened = Signal()
+
+# actor, source: its tables were profiled, whether or not that found anything new.
+profiled = Signal()

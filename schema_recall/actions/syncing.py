@@ -28,7 +28,7 @@ from schema_recall.profiles.candidates import unstated_joins
 from schema_recall.profiles.facts import SourceProfile
 from schema_recall.profiles.reading import profile_source
 from schema_recall.queries import address_of, load_source, own_catalog, sensitive_columns, source_version
-from schema_recall.signals import protection_widened, suggesting_from
+from schema_recall.signals import profiled, protection_widened, suggesting_from
 from schema_recall.usage.mining import mine
 from sql_analysis.catalog import Catalog, TableName
 from warehouses import Address, Scan, SchemaFilter, WarehouseError, read_history, scan
@@ -173,6 +173,7 @@ class _Sync:
             run.fill_in(*stored_profile(state))
             profile = SourceProfile(tuple(run.tables[name] for name in sorted(run.tables)), tuple(run.joins))
             store_profile(actor, state, profile, run.values, sensitive_columns(actor, source))
+            profiled.send(Source, actor=actor, source=source)
             self._row().update(sampled_at=timezone.now())
 
     def _learn(self, address: Address, catalog: Catalog) -> None:
