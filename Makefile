@@ -22,10 +22,10 @@ test: .venv/.test
 test-system: .venv/.test
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m system $(ARGS)
 
-# Compiled metrics against figures counted row by row, on many more random cases than `make test` has.
+# Compiled metrics and governed queries against figures worked out apart, on many more random cases than `make test` has.
 SEEDS ?= 100
 test-metrics: .venv/.test
-	METRIC_SEEDS=$(SEEDS) $(BIN)/pytest --numprocesses=2 tests/knowledge/test_random_*.py $(ARGS)
+	METRIC_SEEDS=$(SEEDS) $(BIN)/pytest --numprocesses=2 tests/knowledge/test_random_*.py tests/querying/test_random_*.py $(ARGS)
 
 # The connectors and compiled metrics on Trino, ClickHouse, fakesnow and Spark. Downloads about 2 GB.
 test-engines: .engines/.installed

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from governance.content import Content, Key, Name, Prose, Sql
+from knowledge.content import AppliesTo
 from sql_check.rules.approved import ColumnUse
 
 Check = Literal["required-filter", "use-table", "use-column", "use-join"]
@@ -30,6 +31,7 @@ class Correction(Content):
         description="The required condition, or the right table, column or join. "
         "Write another table's column as customers.is_test.",
     )
+    applies_to: AppliesTo = ()
     only_in: ColumnUse | None = Field(
         None, description="For use-column, where the column is wrong. By default it is wrong everywhere."
     )
@@ -41,6 +43,8 @@ class Correction(Content):
     def _check_is_whole(self) -> Self:
         if self.only_in and self.check != "use-column":
             raise ValueError("only_in is for use-column")
+        if self.applies_to and self.check != "required-filter":
+            raise ValueError("applies_to is for required-filter")
         if not self.check:
             if self.avoid or self.use:
                 raise ValueError("avoid and use need a check")

@@ -4,10 +4,12 @@ from corrections.content import Correction
 from corrections.rules import rule_of
 from governance.entries.kinds import Inspection, Kind, SchemaTarget, field_group
 from governance.entries.lookup import Lookup
+from knowledge.row_rules.fields import inspect_rule, reach_in_words, rewritten_reach
+from schema_recall.hooks import served_query
 from schema_recall.references.fields import Inspector, Rewriter
 from sql_analysis import resolve
 from sql_analysis.catalog import Catalog, Table
-from sql_analysis.markdown import code_block, code_span
+from sql_analysis.markdown import code_span
 from sql_check.rules.approved import equated_pairs
 
 
@@ -21,7 +23,9 @@ class CorrectionKind(Kind[Correction]):
     field_groups = (
         field_group("The rule", "title body synonyms source corrects"),
         field_group("The mistake", "question wrong_sql sql"),
-        field_group("Enforce it in the SQL check", "check table avoid use only_in severity", folded=True),
+        field_group(
+            "Enforce it in the SQL check", "check table avoid use applies_to only_in severity", folded=True
+        ),
     )
     field_labels: Mapping[str, str] = {"wrong_sql": "Wrong SQL", "sql": "Right SQL"}
 
@@ -46,8 +50,9 @@ class CorrectionKind(Kind[Correction]):
         avoid = rewriter.column if check == "use-column" else rewriter.expression
         use = rewriter.table(content.use) if check == "use-table" else rewriter.expression(content.use, table)
         rule = {"table": rewriter.table(table), "avoid": avoid(content.avoid, table), "use": use}
+        reach = {"applies_to": rewritten_reach(rewriter, content.applies_to)}
         queries = {"wrong_sql": rewriter.sql(content.wrong_sql), "sql": rewriter.sql(content.sql)}
-        return content.model_copy(update=rule | queries)
+        return content.model_copy(update={**rule, **reach, **queries})
 
     def governed_tables(self, content: Correction) -> tuple[str, ...]:
         return (content.table,) if content.table else ()
@@ -68,7 +73,8 @@ class CorrectionKind(Kind[Correction]):
         rule = content.check and f"Checked: {rule_in_words(content)}"
         question = " ".join(content.question.split())
         lead = f"The right query for “{question}”:" if question else "The right query:"
-        return "\n".join(filter(None, (body, rule, content.sql and f"{lead}\n{code_block(content.sql)}")))
+        query = content.sql and f"{lead}\n{served_query(lookup, content.source, content.sql)}"
+        return "\n".join(filter(None, (body, rule, query)))
 
 
 def rule_in_words(correction: Correction) -> str:
@@ -76,10 +82,11 @@ def rule_in_words(correction: Correction) -> str:
     table, avoid, use = (
         code_span(text or "") for text in (correction.table, correction.avoid, correction.use)
     )
+    reach = reach_in_words(correction.applies_to)
     place = f" in {correction.only_in}" if correction.only_in else ""
     return {
         None: "",
-        "required-filter": f"Queries of {table} need the filter {use}.",
+        "required-filter": f"Queries of {table} need the filter {use}.{reach}",
         "use-table": f"Use {use} instead of {table}.",
         "use-column": f"On {table}, use {use} instead of {avoid}{place}.",
         "use-join": f"Join on {use} instead of {avoid}.",
@@ -91,20 +98,23 @@ def _inspect_rule(content: Correction, table: Table, inspector: Inspector) -> No
         if inspector.table("use", content.use) is table:
             inspector.problem("use", "That is the table to avoid. Name the one to use.")
         return
+    if content.check == "required-filter":
+        use = inspect_rule(inspector, "use", content.use, table, content.applies_to)
+        if use and not use.columns:
+            inspector.problem("use", "A required filter must test a column.")
+        return
     use = inspector.expression("use", content.use, table, other_tables=True)
     if content.check == "use-column":
         avoid = inspector.column("avoid", content.avoid, table)
         if use and avoid and use.columns <= {(table.full_name, avoid.name)}:
             inspector.problem("use", f"Name a column to use other than {avoid.name}.")
-    elif content.check == "use-join":
+    else:
         joins = {"use": use, "avoid": inspector.expression("avoid", content.avoid, table, other_tables=True)}
         for field, join in joins.items():
             if join and not equated_pairs(join):
                 inspector.problem(
                     field, "Write a join as equal columns, such as orders.id = refunds.order_id."
                 )
-    elif use and not use.columns:
-        inspector.problem("use", "A required filter must test a column.")
 
 
 def _try_rule(content: Correction, catalog: Catalog, inspector: Inspector) -> None:

@@ -14,6 +14,8 @@ from sql_check.rules.approved import Rule
 from sql_check.rules.dictionary import against_notes
 from sql_check.work_limit import TooComplexError, bounded
 
+_ENFORCED_ELSEWHERE = ("sensitive-column", "required-filter")
+
 # An import inspects thousands of metrics under the same rules.
 _known: WeakKeyDictionary[Lookup, dict[str, tuple[InForce, list[Rule]]]] = WeakKeyDictionary()
 
@@ -28,13 +30,13 @@ def broken_rules(lookup: Lookup, catalog: Catalog, sql: str) -> list[str]:
             findings = list(_findings(resolve(sql, catalog), in_force, rules, catalog))
     except TooComplexError:
         return ["Its SQL is too complex to be checked against the approved rules."]
-    return [f"{each.message} See {each.key}." for each in findings if each.rule != "sensitive-column"]
+    return [f"{each.message} See {each.key}." for each in findings if each.rule not in _ENFORCED_ELSEWHERE]
 
 
 def _findings(found: Resolution, in_force: InForce, rules: list[Rule], catalog: Catalog) -> Iterator[Finding]:
     yield from against_notes(found, in_force.notes.read_by(catalog.name, found), catalog)
     for rule in rules:
-        if rule.table.full_name in found.tables:
+        if rule.table.full_name in found.tables and not rule.is_applied:
             yield from rule.breaches(found)
 
 

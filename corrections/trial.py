@@ -24,6 +24,8 @@ from governance.receipts.models import CheckedSql
 from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics, metric_sql
 from playbooks.content import Playbook
+from schema_recall.hooks import restricted_tables
+from schema_recall.queries import source_versions
 from sql_analysis import resolve
 from sql_check.rules.approved import Rule
 
@@ -52,7 +54,10 @@ class RecentQueries(BaseModel):
 
 class RuleTrial(BaseModel):
     rule: str = Field(description="The machine-checkable rule in words, as Markdown.")
-    refuses: bool = Field(description="A query that it flags would fail the check, and not be run.")
+    refuses: bool = Field(description="A query that it flags would fail the check.")
+    is_applied: bool = Field(
+        description="It would be put into each query that is run, in place of refusing it."
+    )
     flags_wrong: bool | None = Field(description="Null when there is no wrong query that resolves.")
     passes_right: bool | None = Field(description="Null when there is no right query that resolves.")
     contradictions: list[Contradiction] = Field(
@@ -82,6 +87,7 @@ def try_rule(actor: Actor, correction: Content) -> RuleTrial | None:
     return RuleTrial(
         rule=rule_in_words(correction),
         refuses=correction.severity == "error" or correction.check in actor.workspace.error_rules,
+        is_applied=rule.is_applied,
         flags_wrong=rule.flags(resolve(correction.wrong_sql or "", catalog)),
         passes_right=None if flags_right is None else not flags_right,
         contradictions=[found for each, sql in queries for found in _contradiction(rule, each, sql)],
@@ -142,6 +148,7 @@ def _try_recent(actor: Actor, source: Source, rule: Rule, wrong_sql: str) -> Rec
     flagged = [found.sql for found in tried if rule.flags(found)]
     # They are other people's queries.
     is_reviewer = not actor.agent and (actor.member is None or actor.member.has_role(Role.REVIEWER))
+    may_read = is_reviewer and source.id not in restricted_tables(actor, source_versions(actor))
     return RecentQueries(
-        tried=len(tried), flagged=len(flagged), examples=flagged[:MAX_RECENT_SHOWN] if is_reviewer else []
+        tried=len(tried), flagged=len(flagged), examples=flagged[:MAX_RECENT_SHOWN] if may_read else []
     )

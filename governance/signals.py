@@ -10,6 +10,9 @@ from governance.access import Actor
 # actor, publications: new texts were approved. Some may start in the future.
 published = Signal()
 
+# actor, entries: these are no longer served.
+retired = Signal()
+
 # actor, entry_ids: what is served for these entries changed, or will at a known time.
 serving_changed = Signal()
 

@@ -32,7 +32,17 @@ def _known_zone(name: str) -> str:
 TimeZone = Annotated[Name, AfterValidator(_known_zone)]
 SpanText = Annotated[Name, AfterValidator(lambda text: str(Span.parse(text)))]
 RoleName = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\W\d]\w*$", max_length=50)]
-Topic = Literal["term", "table", "column", "join", "rule", "convention", "source-of-truth", "case"]
+Topic = Literal[
+    "term", "table", "column", "join", "rule", "row-policy", "convention", "source-of-truth", "case"
+]
+AppliesTo = Annotated[
+    tuple[Name, ...],
+    Field(
+        max_length=200,
+        description="Other tables, whose rows are left out with the row that they belong to. Where two keys "
+        "lead there, name the one to follow, as in orders.billing_id.",
+    ),
+]
 
 
 class Metric(Content):
@@ -221,7 +231,13 @@ class DictionaryEntry(Content):
     replaced_by: Name | None = Field(None, description="The table to use in place of a deprecated one.")
     sensitive: bool = Field(False, description="The column, or the whole table, holds sensitive data.")
     required_filter: Sql | None = Field(
-        None, description="A condition that queries of the table must have, such as is_test = FALSE."
+        None,
+        description="A condition that is put on every read of the table, such as is_test = FALSE. In a row "
+        "policy, {member.region} stands for that attribute of the member who asks.",
+    )
+    applies_to: AppliesTo = ()
+    except_teams: tuple[Name, ...] = Field(
+        (), max_length=50, description="The teams whose members a row policy does not restrict."
     )
     severity: Literal["error", "warning"] = Field(
         "warning", description="How the SQL check reports a query that lacks the required filter."
@@ -258,6 +274,20 @@ class DictionaryEntry(Content):
                 raise ValueError(f"{field} needs a table")
         if self.replaced_by and not self.deprecated:
             raise ValueError("replaced_by is for a table that is marked deprecated")
+        return self
+
+    @property
+    def is_policy(self) -> bool:
+        return self.topic == "row-policy"
+
+    @model_validator(mode="after")
+    def _rule_is_whole(self) -> Self:
+        if (self.is_policy or self.applies_to) and not self.required_filter:
+            raise ValueError(f"{'a row policy' if self.is_policy else 'applies_to'} needs a required_filter")
+        if self.is_policy and (self.explains or self.to_table):  # whoever it binds must be able to see it
+            raise ValueError("a row policy cannot also state a join or explain metrics")
+        if self.except_teams and not self.is_policy:
+            raise ValueError("except_teams is for a row policy")
         return self
 
     @model_validator(mode="after")

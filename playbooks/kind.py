@@ -3,8 +3,8 @@ from collections.abc import Mapping
 from governance.entries.kinds import Inspection, Kind, SchemaTarget, field_group
 from governance.entries.lookup import Lookup
 from playbooks.content import Playbook
+from schema_recall.hooks import served_query
 from schema_recall.references.fields import Inspector, Rewriter
-from sql_analysis.markdown import code_block
 
 
 class PlaybookKind(Kind[Playbook]):
@@ -40,4 +40,5 @@ class PlaybookKind(Kind[Playbook]):
 
     def render(self, content: Playbook, lookup: Lookup) -> str:
         steps = (f"{number}. {step}" for number, step in enumerate(filter(None, content.steps), start=1))
-        return "\n".join(filter(None, (content.body, *steps, content.sql and code_block(content.sql))))
+        query = content.sql and served_query(lookup, content.source, content.sql)
+        return "\n".join(filter(None, (content.body, *steps, query)))

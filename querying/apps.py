@@ -7,4 +7,5 @@ class QueryingConfig(AppConfig):
     name = "querying"
 
     def ready(self) -> None:
-        import_module("querying.restrictions")
+        for module in ("alerts", "restrictions", "serving"):
+            import_module(f"querying.{module}")

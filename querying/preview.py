@@ -1,29 +1,35 @@
 """Show the number: run a draft beside the live definition, so that a reviewer sees what a change does."""
 
-from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
-from decimal import Decimal
 from functools import partial
 from math import isfinite
+from typing import Self
 
+from django.utils.dateparse import parse_date
 from pydantic import BaseModel, ConfigDict, Field
 
 from common.errors import GroundbookError, InvalidError
 from governance import audit
 from governance.access import Actor, acting
+from governance.content import Content
 from governance.entries.inspection import inspect_content
 from governance.entries.lookup import Lookup
 from governance.models import Publication, Role
 from governance.queries import servable, source_named
-from knowledge.compiler import MetricRequest
+from knowledge.compiler import MetricQuery, MetricRequest
 from knowledge.compiler.request import Day
 from knowledge.compiling import compile_in, definitions_in, plainest_request
 from knowledge.content import Metric
+from knowledge.faults import refuse_faults
+from knowledge.figures import figure_queries
 from knowledge.periods import Grain
-from schema_recall.queries import address_of
-from warehouses import Address, run_query
+from querying.examining import Scrutiny
+from querying.metrics import compiled_query, run_compiled
+from querying.running import RunResult
+from querying.schemas import Governance
 
-SECONDS = 15
 MAX_ROWS = 1000
 MAX_GROUPS = 50
 
@@ -37,7 +43,7 @@ class PreviewRequest(BaseModel):
     end: Day | None = None
 
 
-class Figure(BaseModel):
+class Figure(Governance):
     """What one definition gives. If it could not be run, `error` says why."""
 
     version: int | None = Field(None, description="None for the draft.")
@@ -57,71 +63,94 @@ class Comparison(BaseModel):
 
 
 def preview_metric(actor: Actor, request: PreviewRequest) -> Comparison:
-    """Opens its own transaction, and ends it before waiting for the warehouse. No figure is recorded."""
+    """Run both definitions. Call it outside any transaction. No figure is recorded."""
     actor.require_person(Role.EDITOR)
     draft = request.metric
+    days = MetricRequest(metrics=[draft.key], start=request.start, end=request.end)
     with acting(actor):
         if errors := inspect_content(actor, draft).errors:
             raise InvalidError(" ".join(problem.message for problem in errors))
         served = servable(actor).filter(entry__key=draft.key, entry__kind="metric").first()
-        proposed = _prepare(Lookup(actor, batch=[draft]), request, None)
-        live = served and _prepare(Lookup(actor), request, served)
-    return Comparison(live=live and live(), proposed=proposed())
+        proposed = FigureQuery.of(Lookup(actor, batch=[draft]), days, request.grain, None)
+        live = served and FigureQuery.of(Lookup(actor), days, request.grain, served)
+    return Comparison(live=live and live.run(), proposed=proposed.run())
 
 
-def _prepare(lookup: Lookup, request: PreviewRequest, served: Publication | None) -> Callable[[], Figure]:
-    figure = Figure(version=served and served.revision.number)
-    days = MetricRequest(metrics=[request.metric.key], start=request.start, end=request.end)
-    try:
-        definitions = definitions_in(lookup, days.metrics)
-        total = days.model_copy(
-            update={"group_by": plainest_request(lookup, request.metric.key, definitions).group_by}
-        )
-        catalog, query = compile_in(lookup, total, definitions)
-        figure.sql, figure.notes = query.sql, list(query.warnings)
-        source = source_named(lookup.actor, catalog.name)
-        address = address_of(source)
-    except GroundbookError as refusal:
-        figure.error = str(refusal)
-        return lambda: figure
-    audit.record(lookup.actor, "metric.previewed", source=source, entry=served and served.entry)
-    if total.group_by:
-        figure.notes.append(f"It has no single total, so it is shown by {' and '.join(total.group_by)}.")
-        return partial(_run_by_group, figure, address)
-    try:
-        _, series = compile_in(lookup, total.model_copy(update={"grain": request.grain}), definitions)
-    except InvalidError as refusal:
-        figure.notes.append(f"There is no chart. {refusal}")
-        return partial(_run, figure, address, None)
-    figure.notes += [warning for warning in series.warnings if warning not in query.warnings]
-    return partial(_run, figure, address, series.sql)
+@dataclass
+class FigureQuery:
+    """One metric's total and series, compiled inside a transaction to be run outside it."""
 
+    lookup: Lookup
+    request: MetricRequest
+    figure: Figure
+    source: str = ""
+    total: MetricQuery | None = None
+    series: MetricQuery | None = None
 
-def _run(figure: Figure, address: Address, series_sql: str | None) -> Figure:
-    try:
-        [[total]] = run_query(address, figure.sql, seconds=SECONDS, max_rows=1).rows
-        figure.total = _number(total) if isinstance(total, int | float | Decimal | None) else str(total)
-        if series_sql:
-            found = run_query(address, series_sql, seconds=SECONDS, max_rows=MAX_ROWS)
-            figure.series = {date.fromisoformat(str(day)[:10]): _number(n) for day, n in found.rows if day}
-            if found.truncated:
-                figure.notes.append(f"The chart has only the first {MAX_ROWS} periods.")
-    except GroundbookError as refusal:
-        figure.error = str(refusal)
-    return figure
+    @classmethod
+    def of(cls, lookup: Lookup, days: MetricRequest, grain: Grain | None, served: Publication | None) -> Self:
+        query = cls(lookup, days, Figure(version=served and served.revision.number))
+        try:
+            query._compile(grain)
+        except GroundbookError as refusal:
+            query.figure.error = str(refusal)
+            return query
+        source = source_named(lookup.actor, query.source)
+        audit.record(lookup.actor, "metric.previewed", source=source, entry=served and served.entry)
+        return query
 
-
-def _run_by_group(figure: Figure, address: Address) -> Figure:
-    try:
-        found = run_query(address, figure.sql, seconds=SECONDS, max_rows=MAX_GROUPS)
-    except GroundbookError as refusal:
-        figure.error = str(refusal)
+    def run(self, rule: Content | None = None) -> Figure:
+        """Return the figure under today's rules. A drafted `rule` takes the place of its approved version."""
+        figure = self.figure.model_copy(deep=True)
+        try:
+            if self.total:
+                self._run_total(figure, self.total, rule)
+            if self.series:
+                found = self._rows(self.series, MAX_ROWS, rule)
+                days = ((parse_date(str(day)[:10]), value) for day, value in found.rows)
+                figure.series = {day: _number(value) for day, value in days if day}
+                figure.notes += [f"The chart has only the first {MAX_ROWS} periods."] * found.truncated
+        except GroundbookError as refusal:
+            figure.error = str(refusal)
         return figure
-    figure.groups = {", ".join(map(str, groups)): _number(value) for *groups, value in found.rows}
-    if found.truncated:
-        figure.notes.append(f"These are only the first {MAX_GROUPS} groups.")
-    return figure
+
+    def _compile(self, grain: Grain | None) -> None:
+        lookup, notes, [key] = self.lookup, self.figure.notes, self.request.metrics
+        definitions = definitions_in(lookup, [key])
+        groups = plainest_request(lookup, key, definitions).group_by
+        self.request = self.request.model_copy(update={"group_by": groups})
+        catalog, self.total = compile_in(lookup, self.request, definitions)
+        self.source, self.figure.sql = catalog.name, self.total.sql
+        notes += self.total.warnings
+        if groups:
+            notes.append(f"It has no single total, so it is shown by {' and '.join(groups)}.")
+        elif grain:
+            try:
+                _, self.series = compile_in(
+                    lookup, self.request.model_copy(update={"grain": grain}), definitions
+                )
+                notes += [each for each in self.series.warnings if each not in self.total.warnings]
+            except InvalidError as refusal:
+                notes.append(f"There is no chart. {refusal}")
+
+    def _run_total(self, figure: Figure, query: MetricQuery, rule: Content | None) -> None:
+        found = self._rows(query, MAX_GROUPS, rule)
+        figure.sql, figure.applied, figure.waived = found.sql, found.applied, found.waived
+        if self.request.group_by:
+            figure.groups = {", ".join(map(str, groups)): _number(value) for *groups, value in found.rows}
+            figure.notes += [f"These are only the first {MAX_GROUPS} groups."] * found.truncated
+        elif found.rows:
+            total = found.rows[0][-1]
+            figure.total = total if isinstance(total, str) else _number(total)
+
+    def _rows(self, query: MetricQuery, max_rows: int, rule: Content | None) -> RunResult:
+        scrutiny = Scrutiny("safety", partial(figure_queries, self.lookup, self.request), rule)
+        request = compiled_query(self.source, query.sql, max_rows=max_rows)
+        return run_compiled(self.lookup.actor, request, scrutiny, partial(refuse_faults, query.faults))
 
 
 def _number(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float | Decimal) and isfinite(value) else None
+    """Return a JSON value as a number. One that is too exact for JSON comes as text."""
+    with suppress(ValueError):
+        return number if isinstance(value, int | float | str) and isfinite(number := float(value)) else None
+    return None

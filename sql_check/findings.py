@@ -7,7 +7,6 @@ from sql_analysis import SqlProblem
 class Finding(SqlProblem):
     key: str | None = None  # of the entry behind it
     certain: bool = False  # a fan-out that follows from an approved join, and is no guess
-    stops_run: bool = False  # a warning that the check could not rule out an error
 
     @classmethod
     def of(cls, problem: SqlProblem) -> "Finding":

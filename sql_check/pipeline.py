@@ -37,20 +37,10 @@ def analyse(found: Resolution, known: Knowledge, *, compiled: bool = False) -> l
             findings += _against_knowledge(found, known)
             findings += () if compiled else _structure(found, known)
     except TooComplexError:
-        # Giving up must not let a query past a rule that its owner made an error.
-        severities = {
-            *(rule.severity for rule in known.rules),
-            *(note.entry.severity for note in known.notes),
-        }
+        # Giving up must not let a query past a rule that only the check enforces.
+        is_strict = any(rule.severity == "error" and not rule.is_applied for rule in known.rules)
         message = "The names resolve, but the query is too complex to check in full. Simplify it or split it."
-        findings.append(
-            Finding(
-                "too-complex",
-                message,
-                severity="error" if "error" in severities else "warning",
-                stops_run=True,
-            )
-        )
+        findings.append(Finding("too-complex", message, severity="error" if is_strict else "warning"))
     return list(dict.fromkeys(findings))
 
 

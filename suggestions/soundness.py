@@ -11,7 +11,8 @@ from governance.queries import servable
 from knowledge.compiler import MetricRequest
 from knowledge.compiling import compile_in
 from knowledge.content import Metric
-from querying.check import CheckRequest, examine
+from querying.examining import Scrutiny, examine
+from querying.schemas import CheckRequest
 from schema_recall.catalogs.source_data import SourceData
 from sql_analysis import resolve
 from suggestions.drafting.drafts import SuggestedEntry
@@ -62,7 +63,7 @@ class DraftChecker:
         request = CheckRequest(source=self._data.catalog.name, sql=sql, metrics=keys[:20])
         return [
             Problem("sql", each.message)
-            for each in examine(self._actor, self._data.version, request).findings
+            for each in examine(self._actor, self._data.version, request, Scrutiny()).findings
         ]
 
     @cached_property

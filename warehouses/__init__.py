@@ -9,6 +9,7 @@ from sqlglot.errors import SqlglotError
 
 from sql_analysis.catalog import Catalog, Column, Table, TableName
 from sql_analysis.nested import with_nested_fields
+from warehouses import querying
 from warehouses.address import Address, AddressPolicy
 from warehouses.connector import (
     SAMPLE_ALIAS,
@@ -19,7 +20,7 @@ from warehouses.connector import (
     WarehouseSession,
 )
 from warehouses.listing import SchemaFilter, assemble
-from warehouses.querying import QueryResult, plan_query, run_query
+from warehouses.querying import QueryResult
 from warehouses.session import on_warehouse
 
 __all__ = [
@@ -32,9 +33,8 @@ __all__ = [
     "Scan",
     "SchemaFilter",
     "WarehouseError",
-    "plan_query",
+    "probe",
     "read_history",
-    "run_query",
     "scan",
 ]
 
@@ -61,6 +61,11 @@ def scan(address: Address, name: str, schemas: SchemaFilter, seconds: int) -> Sc
         Catalog(name, dialect, tuple(_completed(table, dialect) for table in tables if table.columns)),
         frozenset(table.full_name for table in tables if not table.columns),
     )
+
+
+def probe(address: Address, seconds: int) -> None:
+    """Sign in and run the connector's own trivial query, or raise what went wrong."""
+    querying.run_query(address, address.connector.probe(address.url), seconds=seconds)
 
 
 def read_history(address: Address, since: datetime | None, seconds: int) -> QueryHistory:

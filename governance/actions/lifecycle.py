@@ -76,6 +76,7 @@ def retire(actor: Actor, key: str, *, reason: str = "") -> None:
         ask_correctors(actor, [version.entry])
         affected = refresh_broken_periods(actor, [key], now)
         signals.invalidate_caches(actor, affected)
+        signals.retired.send(Entry, actor=actor, entries=[version.entry])
     _record(actor, "retired", [version], bases, detail=reason)
     alerts.tell_overridden(actor, "retired", _overridden(bases))
 

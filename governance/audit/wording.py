@@ -28,6 +28,7 @@ _WORDING = {
     "workspace.created": "created the workspace",
     "entry.calendar-changed": "changed the calendar of",
     "workspace.configured": "changed the workspace's settings",
+    "rule.waived": "waived the rule",
     "policy.saved": "changed a review rule",
     "workflow.cadence-set": "set a workflow's cadence",
     "files.imported": "imported files",

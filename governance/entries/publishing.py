@@ -79,6 +79,7 @@ def publish(
         affected = refresh_broken_periods(actor, [proposal.entry.key for proposal in proposals], now)
         signals.invalidate_caches(actor, affected)
         signals.published.send(Publication, actor=actor, publications=publications)
+        signals.retired.send(Entry, actor=actor, entries=[each.entry for each in proposals if each.retires])
 
 
 def next_review(content: Content, roster: Roster, start: datetime) -> datetime:

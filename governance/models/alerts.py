@@ -17,6 +17,7 @@ class Alert(WorkspaceModel):
         OVERDUE = "overdue"
         SCHEMA_CHANGED = "schema-changed"
         CALENDAR_CHANGED = "calendar-changed"
+        RULE_CHANGED = "rule-changed"
         RECHECK = "recheck"
         OVERRIDDEN = "overridden"
         OWNERLESS = "ownerless"

@@ -1,6 +1,7 @@
 """Reading approved knowledge. Row-level security has already removed what the actor may not see."""
 
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
@@ -42,7 +43,11 @@ def withheld(actor: Actor, at: datetime | None = None) -> QuerySet[Publication]:
     """Current versions that are expired or broken. `broken_reason` is None for the merely expired."""
     at = at or timezone.now()
     unserved = current(actor, at).filter(Q(expires_at__lte=at) | Exists(_broken_periods(at)))
-    return unserved.annotate(broken_reason=Subquery(_broken_periods(at).values("reason")[:1]))
+    return with_broken_reason(unserved, at)
+
+
+def with_broken_reason(publications: QuerySet[Publication], at: datetime) -> QuerySet[Any]:
+    return publications.annotate(broken_reason=Subquery(_broken_periods(at).values("reason")[:1]))
 
 
 def entries(

@@ -48,6 +48,8 @@ urlpatterns = [
     path("sources/<name>/join-path", ContextViewSet.as_view({"get": "find_join_path"})),
     path("corrections", CorrectionViewSet.as_view({"post": "report_correction"})),
     path("corrections/<key>/reports", CorrectionViewSet.as_view({"get": "list_reports"})),
+    path("proposals/<proposal_id>/impact", MetricViewSet.as_view({"get": "show_impact"})),
+    path("proposals/<proposal_id>/impact/<key>", MetricViewSet.as_view({"post": "compare_metric"})),
     path("proposals/<proposal_id>/rule", CorrectionViewSet.as_view({"get": "try_proposed_rule"})),
     path("entries/<key>/hits", CorrectionViewSet.as_view({"get": "count_hits"})),
     path("entries", EntryViewSet.as_view({"get": "list_entries"})),

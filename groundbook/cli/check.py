@@ -5,7 +5,8 @@ import click
 
 from common.limits import MAX_SQL
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
-from querying.check import CheckRequest, SqlFinding, check_sql
+from querying.check import check_sql
+from querying.schemas import CheckRequest, SqlFinding
 
 
 @click.command()
@@ -15,6 +16,7 @@ from querying.check import CheckRequest, SqlFinding, check_sql
     "--file", type=click.File(encoding="utf-8-sig", errors="replace"), help="Read it from here; - is stdin."
 )
 @click.option("--metric", "metrics", multiple=True, help="A metric that it means to compute. Repeatable.")
+@click.option("--waive", multiple=True, metavar="RULE", help="Go without this rule. It is audited.")
 @click.option("--receipt", type=click.UUID, help="Keep the query with this context's receipt.")
 @workspace_option
 @user_option
@@ -24,6 +26,7 @@ def check(
     source: str,
     file: TextIO | None,
     metrics: tuple[str, ...],
+    waive: tuple[str, ...],
     receipt: UUID | None,
     workspace: str | None,
     user: str | None,
@@ -33,7 +36,7 @@ def check(
     if (sql is None) == (file is None):
         raise click.UsageError("Give the query as an argument, or with --file.")
     text = file.read(MAX_SQL + 1) if file else sql or ""
-    request = CheckRequest(source=source, sql=text, metrics=list(metrics), receipt=receipt)
+    request = CheckRequest(source=source, sql=text, metrics=list(metrics), waive=list(waive), receipt=receipt)
     with open_workspace(workspace, user) as actor:
         result = check_sql(actor, request)
     if as_json:
@@ -41,6 +44,10 @@ def check(
     else:
         for finding in result.findings:
             click.echo(_describe(finding, text))
+        for rule in result.waived:
+            click.echo(f"Waived: {rule.key} v{rule.version}")
+        if result.applied:
+            click.echo(f"With {' and '.join(rule.key for rule in result.applied)} applied:\n{result.sql}")
         errors = sum(finding.severity == "error" for finding in result.findings)
         more = f", and {result.omitted} more not shown" if result.omitted else ""
         click.echo(f"Errors: {errors}. Warnings: {len(result.findings) - errors}{more}.")

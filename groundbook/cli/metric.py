@@ -2,12 +2,10 @@ from typing import Any, get_args
 
 import click
 
-from governance.access import acting
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
-from knowledge.compiler import MetricRequest
 from knowledge.compiler.request import typed_list
 from knowledge.periods import Grain
-from knowledge.queries import compile_metrics
+from querying.metrics import MetricRunRequest, query_metrics
 
 
 @click.command()
@@ -38,6 +36,7 @@ from knowledge.queries import compile_metrics
 )
 @click.option("--limit", type=int, help="Give at most this many rows.")
 @click.option("--join", "joins", multiple=True, help="A join to take where there is a choice.")
+@click.option("--waive", multiple=True, metavar="RULE", help="Go without this rule. It is audited.")
 @click.option("--as-of", metavar="TIME", help="Use the definitions that were in force then.")
 @workspace_option
 @user_option
@@ -51,11 +50,10 @@ def metric(
     **asked: Any,
 ) -> None:
     """Print the SQL for approved metrics. Citations and warnings go to standard error."""
-    with open_workspace(workspace, user) as actor, acting(actor):
+    with open_workspace(workspace, user) as actor:
         asked["filters"] = [_filter(*words) for words in where]
         asked["having"] = [{"metric": key, "operator": sign, "value": value} for key, sign, value in having]
-        request = MetricRequest.model_validate(asked)
-        compiled = compile_metrics(actor, request)
+        compiled = query_metrics(actor, MetricRunRequest.model_validate(asked))
     if as_json:
         click.echo(compiled.model_dump_json(indent=2))
         return
@@ -64,6 +62,9 @@ def metric(
         click.echo(f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}", err=True)
     for each_period in compiled.partial_periods:
         click.echo(f"Partial: the period of {each_period.period} has only {each_period.days}.", err=True)
+    for word, rules in (("Applied", compiled.applied), ("Waived", compiled.waived)):
+        for rule in rules:
+            click.echo(f"{word}: {rule.key} v{rule.version}", err=True)
     for warning in compiled.warnings:
         click.echo(f"Warning: {warning}", err=True)
 

@@ -4,7 +4,8 @@ from corrections.actions import CorrectionReport, report_correction
 from governance.access import Actor, acting
 from governance.actions import approve, transfer
 from governance.models import Role
-from querying.check import CheckRequest, CheckResult, check_sql
+from querying.check import check_sql
+from querying.schemas import CheckRequest, CheckResult
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest
 

@@ -23,7 +23,7 @@ from groundbook.demo.correction import make_correction
 from groundbook.demo.query_log import QUERY_LOG
 from groundbook.demo.rows import Timeline
 from groundbook.demo.warehouse_files import write_warehouses
-from querying.check import CheckResult
+from querying.schemas import CheckResult
 from schema_recall.actions import SyncOptions, add_query_log, connect_source
 from schema_recall.queries import catalog_of, sources
 

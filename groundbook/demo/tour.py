@@ -12,7 +12,7 @@ from governance.access import Actor, acting
 from governance.actions import issue_token
 from groundbook.demo import correction
 from groundbook.demo.loading import AGENT, ANALYST, OWNER, Demo, password_of
-from querying.check import CheckResult
+from querying.schemas import CheckResult
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest
 

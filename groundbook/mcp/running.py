@@ -8,7 +8,8 @@ from pydantic_core import to_json
 
 from governance.access import Actor
 from querying import running
-from querying.running import MetricAnswer, MetricRunRequest, RowLimit, RunRequest, RunResult
+from querying.metrics import MetricAnswer, MetricRunRequest, query_metrics
+from querying.running import RowLimit, RunRequest, RunResult
 
 DEFAULT_ROWS = 100
 MAX_ROW_CHARACTERS = 20_000
@@ -40,7 +41,7 @@ def run_sql(actor: Actor, request: RunArguments) -> RunReply:
 
 
 def compile_metric(actor: Actor, request: MetricArguments) -> MetricReply:
-    return MetricReply(**_bounded(running.query_metrics(actor, request)))
+    return MetricReply(**_bounded(query_metrics(actor, request)))
 
 
 def _bounded(result: RunResult | MetricAnswer) -> dict[str, Any]:

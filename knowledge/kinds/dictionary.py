@@ -4,7 +4,9 @@ from sqlglot import exp
 
 from governance.entries.kinds import Inspection, Kind, SchemaTarget, field_group
 from governance.entries.lookup import Lookup
+from governance.queries import teams
 from knowledge.content import DictionaryEntry
+from knowledge.row_rules.fields import inspect_rule, reach_in_words, rewritten_condition, rewritten_reach
 from schema_recall.references.fields import Inspector, Rewriter
 from sql_analysis.catalog import Table, WildcardTable
 from sql_analysis.markdown import code_span
@@ -24,9 +26,10 @@ class DictionaryKind(Kind[DictionaryEntry]):
         field_group(
             "Table or column",
             "table column sensitive deprecated replaced_by",
-            topics="table column join rule",
+            topics="table column join rule row-policy",
         ),
-        field_group("Required filter", "required_filter severity", topics="rule"),
+        field_group("Required filter", "required_filter applies_to severity", topics="rule row-policy"),
+        field_group("Row policy", "except_teams", topics="row-policy"),
         field_group(
             "Join",
             "to_table to_source join_columns to_columns join_filter cardinality role refused",
@@ -49,7 +52,7 @@ class DictionaryKind(Kind[DictionaryEntry]):
             inspector.problem("table", f"Say which table {content.column} is in.")
         if table and inspector.table("replaced_by", content.replaced_by) is table:
             inspector.problem("replaced_by", "A table cannot replace itself.")
-        inspector.expression("required_filter", content.required_filter, table, other_tables=True)
+        _inspect_filter(content, table, inspector)
 
         if content.to_source and not lookup.source(content.to_source):
             inspector.problem("to_source", f"There is no source named {content.to_source!r}.")
@@ -79,7 +82,8 @@ class DictionaryKind(Kind[DictionaryEntry]):
                 "table": near.table(content.table),
                 "column": near.column(content.column, content.table),
                 "replaced_by": near.table(content.replaced_by),
-                "required_filter": near.expression(content.required_filter, content.table),
+                "required_filter": rewritten_condition(near, content.required_filter, content.table),
+                "applies_to": rewritten_reach(near, content.applies_to),
                 "join_columns": tuple(near.column(name, content.table) for name in content.join_columns),
                 "join_filter": far.expression(content.join_filter, content.to_table),
                 "to_table": far.table(content.to_table),
@@ -115,6 +119,21 @@ class DictionaryKind(Kind[DictionaryEntry]):
         return "\n".join(filter(None, (content.body, *_about_schema(content), *_about_case(content))))
 
 
+def _inspect_filter(entry: DictionaryEntry, table: Table | None, inspector: Inspector) -> None:
+    inspect_rule(
+        inspector,
+        "required_filter",
+        entry.required_filter,
+        table,
+        entry.applies_to,
+        is_policy=entry.is_policy,
+    )
+    if entry.except_teams:
+        known = {team.name.lower() for team in teams(inspector.lookup.actor)}
+        for name in (name for name in entry.except_teams if name.lower() not in known):
+            inspector.problem("except_teams", f"There is no team named {name!r}.", "warning")
+
+
 def _inspect_join(entry: DictionaryEntry, near: Table, far: Table, inspector: Inspector) -> None:
     if entry.role and inspector.catalog and inspector.catalog.find(entry.role):
         inspector.problem("role", f"A table is called {entry.role}. Give the role another name.")
@@ -140,7 +159,7 @@ def _about_schema(entry: DictionaryEntry) -> Iterator[str]:
     if entry.sensitive:
         yield f"{subject} is sensitive."
     if entry.required_filter:
-        yield f"Queries of {code_span(entry.table)} need {code_span(entry.required_filter)}."
+        yield _about_filter(entry, code_span(entry.table), code_span(entry.required_filter))
     if entry.to_table:
         pairs = zip(entry.join_columns, entry.to_columns, strict=True)
         on = " AND ".join(f"{entry.table}.{near} = {entry.to_table}.{far}" for near, far in pairs)
@@ -156,6 +175,13 @@ def _about_schema(entry: DictionaryEntry) -> Iterator[str]:
             yield f"{code_span(entry.to_table)} is in {entry.to_source}, so query the two sources separately."
     if not (entry.deprecated or entry.sensitive or entry.required_filter or entry.to_table):
         yield f"About {subject}."
+
+
+def _about_filter(entry: DictionaryEntry, table: str, condition: str) -> str:
+    if not entry.is_policy:
+        return f"Queries of {table} need {condition}.{reach_in_words(entry.applies_to)}"
+    who = f"Outside {' and '.join(entry.except_teams)}, members" if entry.except_teams else "Members"
+    return f"{who} see only the rows of {table} where {condition}. Groundbook adds that to every query."
 
 
 def _about_case(entry: DictionaryEntry) -> Iterator[str]:

@@ -1,5 +1,6 @@
 import calendar
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 from common.errors import GroundbookError
 from governance.entries.kinds import Inspection, Kind, SchemaTarget, field_group
@@ -7,11 +8,13 @@ from governance.entries.lookup import Lookup
 from knowledge.calendar_use import calendar_use
 from knowledge.compiling import compile_in, local_today, plainest_request
 from knowledge.content import Metric
+from knowledge.figures import figure_queries
 from knowledge.formulas import PLACEHOLDER
 from knowledge.kinds.metric_inspection import inspect_metric, measures_of, with_parts
 from knowledge.kinds.metric_retyping import with_former_types
+from schema_recall.hooks import served_query
 from schema_recall.references.fields import Rewriter
-from sql_analysis.markdown import code_block, code_span
+from sql_analysis.markdown import code_span
 
 
 class MetricKind(Kind[Metric]):
@@ -190,12 +193,14 @@ def _sql_text(metric: Metric, lookup: Lookup) -> str:
     try:
         if (definitions := with_parts(metric, lookup)) is None:
             return ""
-        _, query = compile_in(lookup, plainest_request(lookup, metric.key, definitions), definitions)
+        request = plainest_request(lookup, metric.key, definitions)
+        catalog, query = compile_in(lookup, request, definitions)
     except GroundbookError as refusal:
         written = [metric.table and f"{metric.expression} FROM {metric.table}", *metric.filters]
         definition = "; ".join(map(code_span, filter(None, written)))
         return f"It cannot be compiled: {refusal}" + (f"\nAs written: {definition}" if definition else "")
+    sql = served_query(lookup, catalog.name, query.sql, partial(figure_queries, lookup, request, definitions))
     if query.days.first:
-        return f"For {query.days.first} to {query.days.last}:\n{code_block(query.sql)}"
+        return f"For {query.days.first} to {query.days.last}:\n{sql}"
     is_dated = any(not each.rows.timing.is_plain for each in measures_of(metric, definitions))
-    return (f"As of {local_today(lookup)}:\n" if is_dated else "") + code_block(query.sql)
+    return (f"As of {local_today(lookup)}:\n" if is_dated else "") + sql

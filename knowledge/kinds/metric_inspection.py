@@ -162,10 +162,6 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
     if metric.table:  # its joins read columns that none of its fields name
         inspector.refer_to_names(resolve(query.sql, catalog))
     warnings += [*query.definition_warnings, *changed_routes(metric, lookup)]
-    if any(each.balance for each in definitions.values()):
-        # A balance's search for its moment counts no rows, so rules on rows are not held against it.
-        unbalanced = {key: each.model_copy(update={"balance": None}) for key, each in definitions.items()}
-        _, query = compile_in(lookup, request, unbalanced, guard=False)
     warnings += broken_rules(lookup, catalog, query.sql)
     for warning in dict.fromkeys(warnings):
         inspector.problem("", warning, "warning")

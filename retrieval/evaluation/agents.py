@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field
 from common.errors import InvalidError
 from governance.access import Actor, acting
 from governance.models import Role
+from querying.examining import Scrutiny
 from querying.running import MAX_ROWS, RunRequest, run_sql
 from retrieval.evaluation.rows import Rows, difference
 from retrieval.index.loading import index_for
@@ -139,8 +140,8 @@ def _rows(actor: Actor, source: str, sql: str) -> Rows:
         request = RunRequest(source=source, sql=sql, max_rows=MAX_ROWS)
     except ValueError:
         raise InvalidError("That is too long to be a query, or is not text.") from None
-    # The approved rules would count against the agent that was not shown them, whatever its rows.
-    result = run_sql(actor, request, scrutiny="safety")
+    # The check's findings would count against the agent that was not shown the entries, whatever its rows.
+    result = run_sql(actor, request, Scrutiny("safety"))
     if result.truncated:
         raise InvalidError("It gives too many rows to compare.")
     return result.rows

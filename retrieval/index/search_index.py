@@ -51,7 +51,7 @@ class SearchIndex:
     notes: SchemaNotes
     schema: SchemaIndex
     note_vectors: Mapping[str, Vectors]
-    rendered: dict[UUID, tuple[object, str]] = field(default_factory=dict)  # filled as entries are served
+    rendered: dict[object, tuple[object, str]] = field(default_factory=dict)  # filled as entries are served
     # Filled by `with_restrictions`, for each set of tables that some caller sees only in part.
     restricted: dict[object, "SearchIndex"] = field(default_factory=dict, init=False)
 

@@ -11,6 +11,7 @@ from governance.access import Actor
 from governance.entries.kinds import kind_named
 from governance.entries.lookup import Lookup
 from playbooks.queries import track_records
+from querying.serving import rules_in_force
 from retrieval.entries.documents import Document
 from retrieval.entries.expansion import conflicts, foundations, with_corrections
 from retrieval.entries.matching import Match
@@ -110,13 +111,14 @@ def entry_candidates(
 
 def _rendered(document: Document, index: SearchIndex, lookup: Lookup) -> str:
     """A metric's SQL is compiled, so it is kept for as long as the day and the calendar stay the same."""
-    workspace = lookup.workspace
+    workspace, kind = lookup.workspace, kind_named(document.content.kind)
     day = lookup.at.astimezone(ZoneInfo(workspace.time_zone)).date()
     calendar = (day, workspace.time_zone, workspace.week_start, workspace.fiscal_year_start)
-    kept = index.rendered.get(document.revision_id)
+    has_sql = kind.is_computed or kind.approved_sql(document.content)
+    key = (document.revision_id, rules_in_force(lookup) if has_sql else ())
+    kept = index.rendered.get(key)
     if kept is None or kept[0] != calendar:
-        text = kind_named(document.content.kind).render(document.content, lookup)
-        kept = index.rendered[document.revision_id] = (calendar, text)
+        kept = index.rendered[key] = (calendar, kind.render(document.content, lookup))
     return kept[1]
 
 

@@ -88,12 +88,12 @@ def connect_source(actor: Actor, name: str, url: str | None, options: SyncOption
 
 def check_connection(actor: Actor, name: str, url: str | None) -> None:
     """Sign in, to the stored URL if none is given, and save nothing. Call it outside any transaction."""
-    from warehouses import run_query  # SQLAlchemy would slow every command's start
+    from warehouses import probe  # SQLAlchemy would slow every command's start
 
     actor.require(Role.ADMIN)
     with acting(actor):
         address = address_of(source_named(actor, name)) if url is None else allowed_address(url)
-    run_query(address, address.connector.probe(address.url), seconds=CHECK_SECONDS)
+    probe(address, CHECK_SECONDS)
 
 
 @transaction.atomic

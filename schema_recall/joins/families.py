@@ -50,6 +50,20 @@ def heads_of_members(families: dict[TableName, Family]) -> dict[TableName, Table
     return {name: head for head, family in families.items() for name in family.members if name != head}
 
 
+def with_members(names: Iterable[TableName], catalog: Catalog) -> dict[TableName, TableName]:
+    """Map these tables, and their other shards, partitions and heirs, to the table that each follows."""
+    found = {name: name for name in names}
+    if any(_DATE.search(name.name) or _SERIAL.search(name.name) for name in found):
+        for head, family in find_families(catalog).items():
+            if head in family.members and (named := [name for name in family.members if name in found]):
+                found = dict.fromkeys(family.members, named[-1]) | found
+    for child in catalog.direct_parents:
+        for parent in catalog.parents_of(catalog.by_name[child]):
+            if parent.full_name in found:
+                found.setdefault(child, found[parent.full_name])
+    return found
+
+
 def years_in(names: Iterable[TableName]) -> list[int]:
     return sorted({int(date[:4]) for name in names for date in _DATE.findall(name.name)})
 

@@ -68,7 +68,7 @@ def connection_of(source: Source) -> Connection:
 
 
 def address_of(source: Source) -> "Address":
-    """For `warehouses.run_query`. Checked each time, since the operator's limits may have changed."""
+    """Return the connection's address. It is checked each time, since the operator's limits can change."""
     return allowed_address(encryption.decrypt(connection_of(source).sealed_url))
 
 

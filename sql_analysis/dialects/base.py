@@ -81,6 +81,9 @@ class DialectRules:
     # What a query may call. They compute from their arguments, and reach nothing else.
     functions: frozenset[str] = STANDARD_FUNCTIONS
 
+    # Ends a subquery so that no outer condition is moved into it, where it would run on hidden rows.
+    barrier: str = ""
+
     # Nested values.
     fields: FieldSql = FieldSql(key=None)
     has_structs: bool = True
@@ -128,6 +131,11 @@ class DialectRules:
         self.name = name
         pseudocolumns = {column.lower() for column in Dialect.get_or_raise(name).PSEUDOCOLUMNS}
         self.implicit_columns |= _SESSION_VALUES | pseudocolumns
+
+    @property
+    def hidden_columns(self) -> frozenset[str]:
+        """Return the columns that each table has, though `*` leaves them out."""
+        return self.implicit_columns - _SESSION_VALUES - {"user", "level", "rownum"}
 
     def with_dotted_paths(self) -> Self:
         """Return these rules as a definition is read by them: `a.b` reaches into any record or array."""

@@ -12,6 +12,7 @@ from sql_analysis.dialects.templates import DateSql, FieldSql
 class ClickHouseRules(DialectRules):
     case = "exact"
     default_schema = "default"
+    barrier = "LIMIT 1000000000000000000"
     implicit_columns = word_set("_part _partition_id _table _shard_num _sample_factor")
 
     aliases_look_ahead = True

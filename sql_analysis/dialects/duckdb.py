@@ -8,6 +8,7 @@ from sql_analysis.dialects.templates import FieldSql
 class DuckDbRules(DialectRules):
     default_schema = "main"
     implicit_columns = word_set("rowid user")
+    barrier = "LIMIT 1000000000000000000"
     has_dual = False
 
     using_settles_ambiguity = True

@@ -14,6 +14,7 @@ class MySqlRules(DialectRules):
     database_is_schema = True
     implicit_columns = word_set("_rowid")
     dual_is_keyword = True
+    barrier = "LIMIT 18446744073709551615"
 
     alias_clauses = ALIASES_AFTER_WHERE | {"windows"}
     recursion_needs_keyword = True

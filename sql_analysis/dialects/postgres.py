@@ -21,6 +21,7 @@ class PostgresRules(DialectRules):
     system_prefixes = ("pg_",)
     implicit_columns = word_set("ctid xmin xmax cmin cmax tableoid user")
     has_dual = False
+    barrier = "OFFSET 0"
 
     alias_clauses = word_set("group order")
     aliases_only_alone = True

@@ -16,6 +16,7 @@ class SqliteRules(DialectRules):
     system_prefixes = ("sqlite_",)
     implicit_columns = word_set("rowid oid _rowid_")
     has_dual = False
+    barrier = "LIMIT -1 OFFSET 0"
 
     alias_clauses = ALIASES_EVERYWHERE - {"expressions"}
     only_written_aliases = True

@@ -8,10 +8,10 @@ from sqlglot import exp
 
 from sql_analysis import ColumnName, Resolution
 from sql_analysis.catalog import Catalog, TableName
-from sql_analysis.resolution import Block, conjuncts
+from sql_analysis.resolution import conjuncts
 from sql_check.analysis.aggregates import filter_of, rows_counted, tests_of
-from sql_check.analysis.booleans import is_flag, non_flags
-from sql_check.analysis.expressions import aggregates_in, bare, columns_in, grouping_of, trail
+from sql_check.analysis.booleans import non_flags
+from sql_check.analysis.expressions import aggregates_in, columns_in, grouping_of, trail
 from sql_check.analysis.implication import Compound, ConditionReader, Formula, outcomes, tests_in
 from sql_check.analysis.propagation import EITHER, KEPT, LEFT_OUT, Sides, sides_of
 from sql_check.analysis.reads import Read, reads_of
@@ -21,7 +21,7 @@ class FilterVerdict(IntEnum):
     """Best first."""
 
     MET = 0
-    ABOUT_EXCLUDED = 1  # it asks for the rows that the filter leaves out, or sets them apart
+    ABOUT_EXCLUDED = 1  # it asks only for the rows that the filter leaves out, or no aggregate counts them
     UNCLEAR = 2  # it tests the same columns in a way that cannot be evaluated
     MISSING = 3
 
@@ -80,10 +80,10 @@ class RowFilter:
         possible = outcomes(required, given, stored, non_flags(columns, self.catalog))
         if False not in possible and possible != {None}:
             return FilterVerdict.MET
-        if True not in possible or self._is_set_apart(read, found):
+        if True not in possible:
             return FilterVerdict.ABOUT_EXCLUDED
         aggregates = [aggregates_in(block) for block, _ in read.path]
-        if any(self._aggregates_set_apart(own, required, given, reader) for own in aggregates):
+        if any(self._counts_only_kept_rows(own, required, given, reader) for own in aggregates):
             return FilterVerdict.ABOUT_EXCLUDED
         if not {True, False} <= outcomes(required, given, stored):  # it is right if the column is a flag
             return FilterVerdict.UNCLEAR
@@ -93,18 +93,12 @@ class RowFilter:
         unclear = (t for t in tests if t.subject not in subjects and t.columns & columns)
         return FilterVerdict.UNCLEAR if any(unclear) else FilterVerdict.MISSING
 
-    def _aggregates_set_apart(
+    def _counts_only_kept_rows(
         self, aggregates: Sequence[exp.Expr], required: Formula, given: Formula, reader: ConditionReader
     ) -> bool:
-        """One of them singles out the excluded rows, as for a share of the whole, or none counts them."""
-        if not (tests := self._tests_inside(aggregates, reader)):
+        if not self._tests_inside(aggregates, reader):
             return False
         stored = self._stored_values()
-        parts = [part for test in tests for part in tests_in(test)]
-        named = [replace(part, values=(value,)) for part in parts for value in part.values]
-        sides = [*tests, *named, *(Compound("not", (test,)) for test in (*tests, *parts))]
-        if any(outcomes(required, side, stored) - {None} == {False} for side in sides):
-            return True
         ours = (node for node in aggregates if not self._counts_another_table(node, reader.found))
         counted = (Compound("and", (given, rows_counted(node, reader))) for node in ours)
         return all(False not in outcomes(required, rows, stored) for rows in counted)
@@ -121,25 +115,6 @@ class RowFilter:
             if any(columns <= columns_in(condition, reader.found) for condition in choosing_conditions(node))
             for test in tests_of(node, reader)
         ]
-
-    def _is_set_apart(self, read: Read, found: Resolution) -> bool:
-        """Grouping by the column, listing its values, or adding up a flag."""
-        columns = self.columns
-        for block, _ in read.path:
-            grouped = (columns_in(node, found) for node in grouping_of(block) if self._is_split(node, found))
-            if any(columns == named for named in grouped) or self._lists_values(block, found):
-                return True
-            counted = (found.origin(bare(node.this)) for node in aggregates_in(block) if node.this)
-            if any({column} == columns and is_flag(column, self.catalog) for column in counted if column):
-                return True
-        return False
-
-    def _is_split(self, node: exp.Expr, found: Resolution) -> bool:
-        """Grouping sets the excluded rows apart unless it coarsens the column, as a date to its month."""
-        return bool(found.origin(node) or node.find(exp.Predicate, exp.Rollup, exp.Cube))
-
-    def _lists_values(self, block: Block, found: Resolution) -> bool:
-        return bool(block.select.args.get("distinct")) and {o.origin for o in block.outputs} == self.columns
 
     def _judge_as_join(self, read: Read, found: Resolution, also: Sequence[exp.Expr]) -> FilterVerdict:
         """A filter written with a subquery is also met by a join that tests what the subquery tests."""

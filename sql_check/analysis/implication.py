@@ -181,7 +181,7 @@ class ConditionReader:
         ordering: Callable[[Any, Any], bool] | None = None,
         *,
         null_safe: bool = False,
-    ) -> ValueTest | None:
+    ) -> Formula | None:
         if not literals or not all(map(_is_literal, literals)):
             return None
         subject, when_null = computed(subject, self.found), None

@@ -22,8 +22,14 @@ class Read:
     def relation(self) -> Relation:
         return self.path[0][1]
 
-    def conditions(self) -> list[exp.Expr]:
-        return [condition for block, relation in self.path for condition in restricting(block, relation)]
+    def conditions(self, *, everywhere: bool = False) -> list[exp.Expr]:
+        """Return what its rows must meet. Above a LIMIT or a window, that comes too late to count."""
+        conditions: list[exp.Expr] = []
+        for block, relation in self.path:
+            conditions += restricting(block, relation)
+            if not everywhere and _compares_rows(block):
+                break
+        return conditions
 
 
 def reads_of(table: TableName, found: Resolution) -> list[Read]:
@@ -47,6 +53,13 @@ def reads_of(table: TableName, found: Resolution) -> list[Read]:
     return reads[::-1]
 
 
+def is_optional(block: Block, relation: Relation) -> bool:
+    """Tell whether an outer join can give NULLs in place of the relation's row."""
+    own = block.relations.index(relation)
+    sides = [each.join.side if each.join else "" for each in block.relations]
+    return sides[own] in ("LEFT", "FULL") or not {"RIGHT", "FULL"}.isdisjoint(sides[own + 1 :])
+
+
 def restricting_joins(block: Block, relation: Relation) -> Iterator[tuple[Relation, exp.Join]]:
     """The joins that remove this relation's rows. An outer join keeps those of its kept side."""
     spend(len(block.relations))
@@ -65,3 +78,13 @@ def restricting(block: Block, relation: Relation) -> Iterator[exp.Expr]:
     for clause in ("prewhere", "where", "having", "qualify"):
         if node := block.select.args.get(clause):
             yield from conjuncts(node.this)
+
+
+def _compares_rows(block: Block) -> bool:
+    select, distinct = block.select, block.select.args.get("distinct")
+    if any(map(select.args.get, ("limit", "offset", "qualify"))) or (distinct and distinct.args.get("on")):
+        return True
+    spend(len(select.expressions))
+    return any(
+        window.parent_select is select for item in select.expressions for window in item.find_all(exp.Window)
+    )

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, Self, cast
+from typing import ClassVar, Literal, Self, cast
 
 from sqlglot import exp
 
@@ -15,12 +15,17 @@ from sql_check.analysis.booleans import non_flags
 from sql_check.analysis.expressions import columns_in
 from sql_check.analysis.filters import FilterVerdict, RowFilter
 from sql_check.analysis.implication import ConditionReader, outcomes
+from sql_check.analysis.intent import overall, stances_toward
+from sql_check.analysis.liveness import live_nodes
 from sql_check.analysis.reads import reads_of
+from sql_check.analysis.stance import Stance
 from sql_check.findings import Finding
 from sql_check.work_limit import TooComplexError, bounded
 
 ColumnUse = Literal["aggregates", "conditions", "results"]
 Pairs = frozenset[frozenset[ColumnName | None]]
+
+_OPERATIONS = (exp.Predicate, exp.Sub, exp.Div, exp.SafeDivide, exp.DateDiff, exp.TimestampDiff, exp.Coalesce)
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Rule(ABC):
     severity: Severity
     catalog: Catalog = field(repr=False)
     table: Table
+
+    is_applied: ClassVar[bool] = False  # it is put into each query, and not only looked for
 
     @abstractmethod
     def breaches(self, found: Resolution) -> Iterator[Finding]: ...
@@ -58,10 +65,14 @@ class Rule(ABC):
 class RequiredFilter(Rule):
     condition: Resolution
 
+    is_applied = True
+
     def breaches(self, found: Resolution) -> Iterator[Finding]:
         filters = RowFilter.split(self.table.full_name, self.condition, self.catalog)
         for read in reads_of(self.table.full_name, found):
             verdict = max(one.verdict(read, found) for one in filters)
+            if verdict >= FilterVerdict.UNCLEAR and self._is_asked_about(found):
+                return
             position = found.position(read.relation.node)
             needs = f"Queries of {self.table.name} need the filter {self.condition.sql}"
             if verdict == FilterVerdict.MISSING:
@@ -73,8 +84,7 @@ class RequiredFilter(Rule):
                 message = (
                     f"{needs}. This one tests the same column another way: make sure that it is the same."
                 )
-                stops = self.severity == "error"
-                yield Finding("required-filter", message, position, (), "warning", self.key, stops_run=stops)
+                yield Finding("required-filter", message, position, (), "warning", self.key)
 
     def demands_the_same(self, other: Self) -> bool:
         ours, theirs = (
@@ -82,6 +92,10 @@ class RequiredFilter(Rule):
         )
         numbers = non_flags(self.condition.columns, self.catalog)
         return False not in outcomes(ours, theirs, {}, numbers) | outcomes(theirs, ours, {}, numbers)
+
+    def _is_asked_about(self, found: Resolution) -> bool:
+        stances = stances_toward([self.condition], [self.table.full_name], found, self.catalog)
+        return overall(stances) in (Stance.ASKS, Stance.GROUPS)
 
     @property
     def _has_subquery(self) -> bool:
@@ -112,11 +126,11 @@ class UseColumn(Rule):
     only_in: ColumnUse | None = None
 
     def breaches(self, found: Resolution) -> Iterator[Finding]:
-        # A query that names both knows the difference: it compares them, or computes one from the other.
-        if self.use.columns <= found.columns or not found.tree:
+        if not (found.tree and any(map(self.avoid.holds, found.columns))):
             return
-        for column in found.tree.find_all(exp.Column):
-            if self._is_misused(column, found):
+        live = list(live_nodes(found.tree, found))
+        for column in (node for node in live if isinstance(node, exp.Column)):
+            if self._is_misused(column, found) and not self._is_compared(column, live, found):
                 message = f"Use {self.use.sql} instead of {self.table.name}.{self.avoid.column}."
                 yield Finding(
                     "use-column", message, found.position(column), (self.use.sql,), self.severity, self.key
@@ -125,6 +139,15 @@ class UseColumn(Rule):
 
     def demands_the_same(self, other: Self) -> bool:
         return (self.avoid, self.use.columns, self.only_in) == (other.avoid, other.use.columns, other.only_in)
+
+    def _is_compared(self, column: exp.Column, live: list[exp.Expr], found: Resolution) -> bool:
+        """Tell whether it is set against the right column, as `total - net_total` does."""
+        operations = [node for node in live if isinstance(node, _OPERATIONS)]
+        return any(
+            self.use.columns <= columns_in(node, found)
+            and any(part is column for part in live_nodes(node, found))
+            for node in operations
+        )
 
     def _is_misused(self, column: exp.Column, found: Resolution) -> bool:
         if not self.only_in:

@@ -14,7 +14,7 @@ from sql_check.rules.approved import RequiredFilter
 def against_notes(found: Resolution, notes: Sequence[Note], catalog: Catalog) -> Iterator[Finding]:
     for note in notes:
         entry, table = note.entry, catalog.by_name[note.table]
-        if entry.required_filter:
+        if entry.required_filter and not entry.is_policy:
             condition = resolve_expression(entry.required_filter, table, catalog, other_tables=True)
             if not condition.errors:
                 yield from RequiredFilter(entry.key, entry.severity, catalog, table, condition).breaches(

@@ -1,4 +1,4 @@
-"""Whether a query may be run, and the text that is sent.
+"""Whether a query may be run.
 
 The check gives a query the benefit of the doubt. Running does not: whatever is not known here is refused.
 """
@@ -6,13 +6,13 @@ The check gives a query the benefit of the doubt. Running does not: whatever is 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sql_analysis import ColumnName, resolve
+from sql_analysis import ColumnName, Resolution
 from sql_analysis.catalog import Catalog
 from sql_check.findings import Finding
 from sql_check.runnable.followed import unfollowed_parts
 from sql_check.runnable.functions import unknown_functions
 from sql_check.runnable.sensitive import SensitiveColumns
-from sql_check.runnable.text import tokens_of, with_full_names, without_comments
+from sql_check.runnable.text import resolve_plain, tokens_of, with_full_names
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,27 @@ class Clearance:
 def clear_to_run(
     sql: str, catalog: Catalog, sensitive: Collection[ColumnName] = (), functions: Collection[str] = ()
 ) -> Clearance:
-    """An empty column name in `sensitive` marks a whole table. `functions` adds to the allowed ones."""
-    found = resolve(sql, catalog)
-    if not found.errors and (plain := without_comments(sql, catalog.dialect)) != sql:
-        found = resolve(plain, catalog)
+    found = resolve_plain(sql, catalog)
+    refusals = refusals_to_run(found, catalog, sensitive, functions)
+    return Clearance(refusals=tuple(refusals)) if refusals else Clearance(with_full_names(found))
+
+
+def refusals_to_run(
+    found: Resolution,
+    catalog: Catalog,
+    sensitive: Collection[ColumnName] = (),
+    functions: Collection[str] = (),
+) -> list[Finding]:
+    """Return why the query, as `resolve_plain` read it, may not run.
+
+    An empty column name in `sensitive` marks a whole table. `functions` adds to the allowed ones.
+    """
     # A warning about a table or a column means that the warehouse may read its name another way.
     if doubts := [problem for problem in found.problems if problem.rule != "unknown-field"]:
-        return Clearance(refusals=tuple(Finding.of(problem).as_error() for problem in doubts))
+        return [Finding.of(problem).as_error() for problem in doubts]
     tokens = tokens_of(found.sql, found.dialect)
     refusals = [
         *unknown_functions(found, tokens, functions),
         *SensitiveColumns(catalog, sensitive).refusals(found),
     ] or unfollowed_parts(found, tokens)
-    if refusals:
-        return Clearance(refusals=tuple({each.message: each for each in refusals}.values()))
-    return Clearance(with_full_names(found))
+    return list({each.message: each for each in refusals}.values())

@@ -1,13 +1,28 @@
 """The text that is sent: the caller's own, less what a warehouse could read differently from the check."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from sqlglot import Dialect, exp
 from sqlglot.tokens import Token, TokenType
 
-from sql_analysis import Position, Resolution, quote_table
-from sql_analysis.catalog import Table, TableName
+from sql_analysis import Position, Resolution, quote_table, resolve
+from sql_analysis.catalog import Catalog, Table, TableName, queried_name
 from sql_analysis.dialects import rules_of
+from sql_analysis.resolution import Relation
+
+_WORD_END = re.compile(r"""[\w"'`\[\]&$@]""")
+
+
+class Edit(NamedTuple):
+    """`text` takes the place of `sql[start:end]`."""
+
+    start: int
+    end: int
+    text: str
 
 
 def tokens_of(sql: str, dialect: str) -> list[Token]:
@@ -32,7 +47,7 @@ def located(found: Resolution) -> set[int]:
 
 def without_comments(sql: str, dialect: str) -> str:
     """Warehouses disagree on where a comment ends. Spaces take its place, so that positions stay."""
-    kept = [character if character == "\n" else " " for character in sql]
+    kept = [character if character in "\n\t" else " " for character in sql]
     tokens = tokens_of(sql, dialect)
     words = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
     for token in tokens[tokens.index(words[0]) : tokens.index(words[-1]) + 1]:
@@ -40,12 +55,30 @@ def without_comments(sql: str, dialect: str) -> str:
     return "".join(kept).rstrip()
 
 
+def resolve_plain(sql: str, catalog: Catalog) -> Resolution:
+    """Resolve the query as it is sent, which is without its comments."""
+    found = resolve(sql, catalog)
+    if found.errors:
+        return found
+    plain = without_comments(sql, catalog.dialect)
+    is_same = sql.startswith(plain) and not sql[len(plain) :].strip("; \t\r\n")
+    return replace(found, sql=plain) if is_same else resolve(plain, catalog)
+
+
 def with_full_names(found: Resolution) -> str:
-    """So that no search path can lead to another table than the one that was checked."""
-    sql = found.sql
-    for start, end, name in sorted(set(_short_names(found)), reverse=True):
-        sql = f"{sql[:start]} {name} {sql[end:]}"
-    return sql
+    """Name each table in full, so that no search path can lead to another than the one that was checked."""
+    return edited(found.sql, (edit for each in found.relations for edit in full_name_edits(each, found)))
+
+
+def edited(sql: str, edits: Iterable[Edit]) -> str:
+    """Return the text with each span replaced, and a space wherever two words would otherwise touch."""
+    pieces, end = [], 0
+    for edit in sorted(set(edits)):
+        pieces += [sql[end : edit.start], edit.text]
+        end = edit.end
+    pieces = list(filter(None, (*pieces, sql[end:])))
+    gaps = (" " * bool(_WORD_END.match(a[-1]) and _WORD_END.match(b[0])) for a, b in pairwise(pieces))
+    return "".join(piece + gap for piece, gap in zip_longest(pieces, gaps, fillvalue=""))
 
 
 def written_name(node: exp.Expr) -> list[exp.Expr]:
@@ -54,12 +87,11 @@ def written_name(node: exp.Expr) -> list[exp.Expr]:
 
 def full_name(table: Table, dialect: str) -> TableName:
     schema = rules_of(dialect).only_schema
-    return TableName("", schema, table.name) if schema else table.full_name
+    return TableName("", schema, table.name) if schema else queried_name(table)
 
 
-def _short_names(found: Resolution) -> Iterator[tuple[int, int, str]]:
-    for relation in found.relations:
-        if relation.table and (at := found.position(*(parts := written_name(relation.node)))):
-            name = full_name(relation.table, found.dialect)
-            if [part.name for part in parts] != list(filter(None, name)):
-                yield at.start, at.end, quote_table(name, found.dialect)
+def full_name_edits(relation: Relation, found: Resolution) -> Iterator[Edit]:
+    if relation.table and (at := found.position(*(parts := written_name(relation.node)))):
+        name = full_name(relation.table, found.dialect)
+        if [part.name for part in parts] != list(filter(None, name)):
+            yield Edit(at.start, at.end, quote_table(name, found.dialect))

@@ -17,9 +17,10 @@ from redshift_connector.interval import Interval, IntervalDayToSecond, IntervalY
 
 from querying.results import as_json
 from tests.engines.warehouse import LOCAL
-from warehouses import Address, AddressPolicy, QueryLimitError, plan_query, pool, run_query
+from warehouses import Address, AddressPolicy, QueryLimitError, pool
 from warehouses.connectors.bigquery import DEFAULT_BYTES_BILLED
 from warehouses.connectors.redshift import RedshiftConnector, _with_iso_interval
+from warehouses.querying import plan_query, run_query
 
 FIELDS = {"INTEGER": "9007199254740993", "INTERVAL": "1-0 0 0:0:0", "FLOAT": "Infinity"}
 

@@ -9,7 +9,7 @@ from tests.knowledge import firm, shop
 from tests.knowledge import test_compiled_results as of_shop
 from tests.knowledge import test_joins_and_events as of_firm
 from tests.knowledge.engine import comparable
-from warehouses import run_query
+from warehouses.querying import run_query
 
 
 @pytest.fixture(scope="module", params=["clickhouse", "snowflake", "trino", "databricks"])

@@ -13,7 +13,8 @@ from tests.installation import eventually
 from tests.knowledge import shop
 from tests.knowledge.engine import in_order
 from tests.schema_recall.shop import data
-from warehouses import QueryLimitError, SchemaFilter, run_query, scan
+from warehouses import QueryLimitError, SchemaFilter, scan
+from warehouses.querying import run_query
 
 WITH_SCHEMAS = ["postgres", "mariadb", "duckdb", "trino", "clickhouse", "snowflake"]
 

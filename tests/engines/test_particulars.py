@@ -8,7 +8,8 @@ from knowledge.periods import Calendar
 from tests.installation import eventually
 from tests.knowledge import shop
 from tests.knowledge.engine import comparable
-from warehouses import SchemaFilter, WarehouseError, run_query, scan
+from warehouses import SchemaFilter, WarehouseError, scan
+from warehouses.querying import run_query
 from warehouses.session import on_warehouse
 
 

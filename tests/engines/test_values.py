@@ -4,7 +4,7 @@ import pytest
 
 from querying.results import as_json
 from tests.warehouses.test_values import EVERYWHERE
-from warehouses import run_query
+from warehouses.querying import run_query
 
 PARTICULAR = {
     "trino": {

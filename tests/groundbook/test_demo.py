@@ -16,14 +16,15 @@ from groundbook.demo.rows import Timeline, generate
 from groundbook.demo.tour import tour
 from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics
-from querying.check import CheckRequest, check_sql
+from querying.check import check_sql
+from querying.schemas import CheckRequest
 from retrieval.context import build_context
 from retrieval.evaluation.actions import evaluate
 from retrieval.schemas import ContextRequest, Limits
 from schema_recall.queries import address_of
 from suggestions.queries import inbox
 from tests.installation import Installation
-from warehouses import run_query
+from warehouses.querying import run_query
 
 NET_REVENUE = """
     SELECT SUM(CASE WHEN status = 'paid' THEN amount ELSE 0 END

@@ -8,7 +8,7 @@ import pytest
 
 from governance.access import acting
 from governance.actions import import_reviewed
-from schema_recall.actions import connect_source, put_ddl
+from schema_recall.actions import SyncOptions, connect_source, put_ddl
 from tests.knowledge import firm, shop
 from tests.knowledge.engine import Engine
 
@@ -76,7 +76,9 @@ def shop_company(company):
 @pytest.fixture
 def connected(shop_company, shop_file, tmp_path):
     with acting(shop_company.admin) as admin:
-        connect_source(admin, "shop", f"sqlite:///{tmp_path / 'shop.sqlite'}")
+        connect_source(
+            admin, "shop", f"sqlite:///{tmp_path / 'shop.sqlite'}", SyncOptions(agent_queries=True)
+        )
     return shop_company
 
 

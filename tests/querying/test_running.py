@@ -1,16 +1,15 @@
 """Running, on each warehouse that the tests can start."""
 
-import sqlite3
-from contextlib import closing
-
-import duckdb
 import pytest
 
 from tests.installation import eventually
+from tests.querying import warehouse
+from tests.querying.warehouse import connect, run
 from tests.sql_analysis.shop import DDL
 from tests.sql_check.test_runnable import VIEWS, queries
 from tests.warehouses.test_connectors import address
-from warehouses import WarehouseError, run_query
+from warehouses import WarehouseError
+from warehouses.querying import run_query
 
 SHOP = f"""{DDL}
 INSERT INTO customers VALUES (1, 'Ana', 'ana@example.com', 'USA', FALSE, NULL);
@@ -27,36 +26,7 @@ PAID |= {"table": "orders", "use": "status = 'paid'", "severity": "error"}
 
 
 def create(engine, request, folder):
-    path = folder / "shop.db"
-    match engine:
-        case "postgres":
-            connection, url = request.getfixturevalue("postgres_warehouse")
-            connection.execute(SHOP)
-            return url
-        case "mysql":
-            server = request.getfixturevalue("mysql")
-            server.run(SHOP)
-            return server.url
-        case "sqlite":
-            with closing(sqlite3.connect(path)) as connection:
-                connection.executescript(SHOP)
-        case "duckdb":
-            with duckdb.connect(path) as connection:
-                connection.execute(SHOP)
-    return f"{engine}:///{path}"
-
-
-def connect(company, url, *entries, **options):
-    admin = company.api(company.admin)
-    admin.call("PUT", "sources/shop/connection", {"url": url, "agent_queries": True, **options})
-    company.run_jobs()
-    if entries:
-        admin.call("POST", "imports", {"entries": entries, "approve": True})
-    return admin
-
-
-def run(api, sql, **more):
-    return api.send("POST", "sql/run", {"source": "shop", "sql": sql, **more})
+    return warehouse.create(engine, request, folder, SHOP)
 
 
 @pytest.fixture
@@ -105,16 +75,17 @@ def test_nothing_runs_until_an_admin_allows_it(company, sqlite_url):
     assert admin.call("POST", "metrics/query", {"metrics": ["revenue"]})["rows"] is None
 
 
-def test_a_rule_is_enforced_and_cited_and_each_attempt_is_on_record(company, sqlite_url):
+def test_a_rule_is_applied_and_cited_and_each_attempt_is_on_record(company, sqlite_url):
     admin, agent = connect(company, sqlite_url, PAID), company.api(company.agent)
     receipt = agent.call("POST", "context", {"question": "How many orders are there?"})["id"]
-    wrong, right = "SELECT id FROM orders", "SELECT name FROM orders, customers WHERE status = 'paid'"
-    unclear, failing = f"{wrong} WHERE lower(status) = 'paid'", "SELECT json_extract('zanzibar', '$')"
+    wrong, right = "SELECT ids FROM orders", "SELECT name FROM orders, customers"
+    unclear = "SELECT id FROM orders WHERE substr(status, 1, 1) = 'o'"
+    failing = "SELECT json_extract('zanzibar', '$')"
 
     replies = [run(agent, sql, receipt=receipt) for sql in (wrong, unclear, failing, right)]
 
     assert [reply.status_code for reply in replies] == [400, 400, 400, 200]
-    assert "[required-filter]" in replies[0].json()["detail"]
+    assert "[unclear-rule]" in replies[1].json()["detail"]
     assert [(each["key"], each["approved_by"]) for each in replies[3].json()["definitions"]] == [
         ("paid", "shop-admin")
     ]
@@ -127,6 +98,7 @@ def test_a_rule_is_enforced_and_cited_and_each_attempt_is_on_record(company, sql
     events = admin.call("GET", "audit")["items"][:4]
     assert [each["verb"] for each in events] == ["sql.run", "sql.failed", "sql.refused", "sql.refused"]
     assert (events[0]["detail"], events[0]["facts"]["rows"]) == (right, 2)
+    assert events[0]["facts"]["applied"] == ["paid v1"]
     assert "Ana" not in str(events) + str(kept)
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from groundbook.cli import main
 from retrieval.evaluation.agents import AgentFailedError, CommandAgent
 from retrieval.evaluation.rows import difference
-from tests.querying.test_running import PAID, REVENUE, connect, create
+from tests.querying.test_running import REVENUE, connect, create
 
 # It follows a definition if it is given one.
 AGENT = """
@@ -30,7 +30,7 @@ QUESTIONS = {
 
 
 def test_an_agent_is_judged_by_its_rows_with_and_without_context(company, request, tmp_path):
-    admin = connect(company, create("sqlite", request, tmp_path), REVENUE, PAID)
+    admin = connect(company, create("sqlite", request, tmp_path), REVENUE)
     (tmp_path / "my agent.py").write_text(AGENT)
     words = [
         "evaluate",

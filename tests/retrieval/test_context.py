@@ -228,7 +228,7 @@ def test_the_number_of_queries_is_fixed(shop):
 
     shop.agent.call("POST", "memories", {"type": "note", "scope": "user", "text": "Refunds arrive late."})
 
-    assert (few, many, queries("active customers")) == ((1, 8), (5, 8), (2, 9))
+    assert (few, many, queries("active customers")) == ((1, 9), (5, 13), (2, 10))  # SQL needs the rules
 
 
 def test_bad_requests_name_their_fault(shop):

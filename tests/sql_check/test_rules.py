@@ -206,7 +206,7 @@ def test_a_query_too_complex_to_judge_does_not_get_past_an_error_rule():
     sql = f"WITH t0 AS (SELECT total AS a FROM orders), {doubling} SELECT a FROM t40 WHERE a > 1"
     positive = rule("required-filter", "orders", "total > 0")
 
-    [finding] = findings(sql, rules=[positive])
+    [finding] = findings(sql, rules=[positive, rule("use-table", "old_orders", "orders")])
 
     assert (finding.rule, finding.severity) == ("too-complex", "error")
     assert positive.flags(resolve(sql, shop())) is None

@@ -178,7 +178,9 @@ def test_a_disagreement_shows_each_ways_number(company, tmp_path, settings):
             "INSERT INTO orders VALUES (1500, 'zanzibar'), (7.5, 'open');"
         )
     api = company.api(company.admin)
-    api.call("PUT", "sources/shop/connection", {"url": f"sqlite:///{tmp_path}/shop.db"})
+    api.call(
+        "PUT", "sources/shop/connection", {"url": f"sqlite:///{tmp_path}/shop.db", "agent_queries": True}
+    )
     company.run_jobs()
     api.call("POST", "sources/shop/query-log", {"queries": [PAID] * 4 + [GROSS] * 3, "suggest": True})
     company.run_jobs()

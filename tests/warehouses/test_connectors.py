@@ -16,7 +16,8 @@ from sql_analysis.catalog import ForeignKey
 from sql_analysis.normalization import normalize_catalog
 from tests.catalogs import parse_ddl
 from tests.installation import eventually
-from warehouses import Address, AddressPolicy, SchemaFilter, WarehouseError, run_query, scan
+from warehouses import Address, AddressPolicy, SchemaFilter, WarehouseError, scan
+from warehouses.querying import run_query
 from warehouses.session import on_warehouse
 
 # Names that need quoting, a key of two columns in another order than the table's, and a view.

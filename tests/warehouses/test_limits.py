@@ -16,7 +16,8 @@ import pytest
 from common.errors import UnavailableError
 from tests.installation import eventually
 from tests.warehouses.test_connectors import address
-from warehouses import QueryLimitError, WarehouseError, pool, run_query
+from warehouses import QueryLimitError, WarehouseError, pool
+from warehouses.querying import run_query
 
 ENDLESS = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t) SELECT {} FROM t"
 ACTIVE = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'groundbook' AND state = 'active'"

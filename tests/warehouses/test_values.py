@@ -11,7 +11,7 @@ from dateutil.relativedelta import relativedelta
 
 from querying.results import as_json
 from tests.warehouses.test_connectors import address
-from warehouses import run_query
+from warehouses.querying import run_query
 from warehouses.values import to_builtin
 
 EVERYWHERE = {

@@ -21,6 +21,7 @@ _HEADINGS = {
     Alert.Reason.OVERDUE: "Due for review",
     Alert.Reason.SCHEMA_CHANGED: "Their tables changed",
     Alert.Reason.CALENDAR_CHANGED: "The calendar changed their figures",
+    Alert.Reason.RULE_CHANGED: "A rule changed their figures",
     Alert.Reason.RECHECK: "Do these still hold?",
     Alert.Reason.OVERRIDDEN: "Changed by an admin",
     Alert.Reason.OWNERLESS: "Without an owner",

@@ -1,7 +1,10 @@
+from uuid import UUID
+
+from governance.content import Key
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
-from querying import running
+from querying.impact import RuleImpact, compare_metric, impact_of
+from querying.metrics import MetricAnswer, MetricRunRequest, query_metrics
 from querying.preview import Comparison, PreviewRequest, preview_metric
-from querying.running import MetricAnswer, MetricRunRequest
 
 
 class MetricViewSet(WorkspaceViewSet):
@@ -11,9 +14,18 @@ class MetricViewSet(WorkspaceViewSet):
         """SQL for approved metrics, in their source's dialect. With `run`, its rows too."""
         if body.run:
             self.end_transaction()
-        return running.query_metrics(request.actor, body)
+        return query_metrics(request.actor, body)
 
     def show_the_number(self, request: ApiRequest, body: PreviewRequest) -> Comparison:
         """Run a draft and the live definition against the warehouse. For people only; nothing is stored."""
         self.end_transaction()
         return preview_metric(request.actor, body)
+
+    def show_impact(self, request: ApiRequest, proposal_id: UUID) -> RuleImpact:
+        """The tables and metrics that a proposed rule or row policy reaches."""
+        return impact_of(request.actor, proposal_id)
+
+    def compare_metric(self, request: ApiRequest, proposal_id: UUID, key: Key) -> Comparison:
+        """Run a metric under today's rules, and under a proposed one. For people only; nothing is stored."""
+        self.end_transaction()
+        return compare_metric(request.actor, proposal_id, key)

@@ -5,8 +5,8 @@ from groundbook.api.adapter import Page
 from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
 from querying import running, severities
-from querying.check import CheckResult
 from querying.running import DryRunRequest, RunRequest, RunResult
+from querying.schemas import CheckResult
 from querying.severities import RuleSeverity
 
 

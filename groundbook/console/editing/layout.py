@@ -33,6 +33,8 @@ PICKERS = {
         ("column", "source", "table"),
     ),
     **dict.fromkeys(["corrects", "explains", "base_metric", "conversion_metric"], ("entry", "", "")),
+    "applies_to": ("belonging", "source", "table"),
+    "except_teams": ("team", "", ""),
     "to_table": ("table", "to_source", ""),
     "to_columns": ("column", "to_source", "to_table"),
 }

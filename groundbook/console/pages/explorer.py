@@ -18,7 +18,8 @@ from groundbook.console.results import ResultTable, as_csv, charts_of
 from groundbook.console.views import ConsoleRequest, page, render
 from knowledge.compiler.request import Operator, typed_list
 from knowledge.periods import Grain
-from querying.running import MAX_ROWS, MetricAnswer, MetricRunRequest, RefusedQueryError, query_metrics
+from querying.metrics import MetricAnswer, MetricRunRequest, query_metrics
+from querying.running import MAX_ROWS, RefusedQueryError
 from schema_recall.queries import sensitive_columns
 from sql_analysis import ColumnName, spell_table
 
@@ -104,6 +105,8 @@ def explorer(request: ConsoleRequest) -> HttpResponse:
             context |= _shown(answer, asked)
         except RefusedQueryError as refusal:
             context |= {"findings": refusal.result.findings, "not_run": "The SQL check refused it."}
+            if "answer" not in context:
+                form.add_error(None, str(refusal))
         except ForbiddenError as refusal:
             context["not_run"] = str(refusal)
         except GroundbookError as refusal:

@@ -1,4 +1,4 @@
-"""Show the number: a fragment for a metric's editor and its review page."""
+"""Show the number: fragments for a metric's editor, and for the review of a metric or a rule."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from common.errors import InvalidError
+from common.errors import GroundbookError, InvalidError, NotFoundError
 from governance.access import acting
 from governance.content import Content
 from governance.models import Role
@@ -17,6 +17,7 @@ from groundbook.console.editing.forms import draft_from
 from groundbook.console.views import ConsoleRequest, page, render
 from knowledge.content import Metric
 from knowledge.periods import Grain
+from querying.impact import compare_metric, impact_of
 from querying.preview import Comparison, Figure, PreviewRequest, preview_metric
 
 _LABEL_FORMATS: Mapping[Grain, str] = {
@@ -41,6 +42,39 @@ def proposal_number(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     with acting(request.actor):
         draft = proposal_with_id(request.actor, proposal_id).head.content
     return _show(request, draft)
+
+
+@page()
+def proposal_impact(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
+    proposal = proposal_with_id(request.actor, proposal_id)
+    try:
+        impact = impact_of(request.actor, proposal.id)
+    except NotFoundError:
+        return HttpResponse()
+    return render(request, "console/reviews/impact.html", {"proposal": proposal, "impact": impact})
+
+
+@require_POST
+@page(Role.EDITOR, in_transaction=False)
+def impact_number(request: ConsoleRequest, proposal_id: UUID, key: str) -> HttpResponse:
+    context: dict[str, Any]
+    try:
+        comparison = compare_metric(request.actor, proposal_id, key)
+    except GroundbookError as refusal:
+        context = {"refusal": str(refusal)}
+    else:
+        both = (comparison.live, comparison.proposed)
+        context = {
+            "figures": [(each, _summary(each)) for each in both if each],
+            "change": _change(comparison),
+        }
+    with acting(request.actor):
+        return render(request, "console/reviews/impact_number.html", context)
+
+
+def _summary(figure: Figure) -> str:
+    groups = (f"{group}: {_format_number(value)}" for group, value in figure.groups.items())
+    return _format_number(figure.total) or "; ".join(groups) or "No value"
 
 
 def _show(request: ConsoleRequest, draft: Content) -> HttpResponse:
@@ -100,4 +134,6 @@ def _chart(figures: Mapping[str, Figure], grain: Grain) -> dict[str, Any]:
 urlpatterns = [
     path("number/", draft_number, name="draft-number"),
     path("reviews/<uuid:proposal_id>/number/", proposal_number, name="proposal-number"),
+    path("reviews/<uuid:proposal_id>/impact/", proposal_impact, name="proposal-impact"),
+    path("reviews/<uuid:proposal_id>/impact/<str:key>/", impact_number, name="impact-number"),
 ]

@@ -36,8 +36,10 @@ def try_query(request: ConsoleRequest, receipt_id: UUID) -> HttpResponse:
             result = run_sql(request.actor, asked)
             table = ResultTable.of(result.columns, result.rows, truncated=result.truncated)
             context = {"findings": result.findings, "definitions": result.definitions, "table": table}
+            context["governed"] = result
         else:
-            context = {"findings": check_sql(request.actor, asked).findings}
+            checked = check_sql(request.actor, asked)
+            context = {"findings": checked.findings, "governed": checked}
     except RefusedQueryError as refusal:
         context = {"findings": refusal.result.findings, "was_refused": True}
     with acting(request.actor):

@@ -21,7 +21,7 @@ register = template.Library()
 _TONES = {
     "good": "live approved ok reviewed",
     "warn": "overdue expiring changes-requested weak warning schema-changed recheck ownerless overridden "
-    "calendar-changed",
+    "calendar-changed rule-changed",
     "bad": "broken expired rejected error failed no_context",
     "info": "pending scheduled",
 }

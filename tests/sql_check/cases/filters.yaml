@@ -31,6 +31,9 @@
     - SELECT id FROM customers WHERE NOT is_test UNION SELECT id FROM customers
     - WITH c AS (SELECT * FROM customers) SELECT id FROM c WHERE NOT is_test UNION SELECT id FROM c
     - SELECT 1 FROM orders WHERE customer_id IN (SELECT id FROM customers)
+    - WITH g AS (SELECT is_test, count(*) AS n FROM customers GROUP BY 1) SELECT sum(n) FROM g
+    - SELECT * FROM (SELECT * FROM customers ORDER BY id LIMIT 5) c WHERE NOT is_test
+    - SELECT * FROM (SELECT is_test, count(*) OVER () AS n FROM customers) c WHERE NOT is_test
   warns:
     - SELECT 1 FROM (SELECT is_test FROM customers UNION ALL SELECT TRUE) c WHERE NOT is_test
     - SELECT 1 FROM customers WHERE id NOT IN (SELECT id FROM customers WHERE is_test)
@@ -134,7 +137,6 @@
     - SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY total) FILTER (WHERE status = 'paid') FROM orders
     - SELECT sum(total * (status = 'paid')::int) FROM orders
     - SELECT count(DISTINCT c.id), sum(total) FILTER (WHERE status = 'paid') FROM customers c LEFT JOIN orders o ON o.customer_id = c.id
-  warns:
     - SELECT count(*) FILTER (WHERE status LIKE 'cancel%'), count(*) FROM orders
   errors:
     - SELECT sum(CASE WHEN status <> 'draft' THEN total END) FROM orders

@@ -1,0 +1,219 @@
+"""Governing a query, and checking it against the catalog and the approved knowledge."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+from django.utils import timezone
+
+from common.errors import InvalidError, NotFoundError
+from corrections.content import Correction
+from corrections.in_force import in_force_on
+from corrections.rules import rule_of
+from governance.access import Actor
+from governance.content import Content
+from governance.models import Publication
+from knowledge.compiler.measures import Measure, expand, measures_in
+from knowledge.content import DictionaryEntry, Metric
+from knowledge.notes import SchemaNotes
+from knowledge.queries import metric_definitions
+from querying.governing import Governed, ReadQuery, RowRule, Rulebook, govern, read_query
+from querying.rule_building import written_rule
+from querying.rulebooks import rulebook_for
+from querying.schemas import MAX_FINDINGS, CheckRequest, CheckResult, CitedEntry, SqlFinding, governance_of
+from querying.through_views import breaches_through_views
+from schema_recall.catalogs.source_data import SourceVersion
+from schema_recall.joins import build_graph
+from schema_recall.profiles.cautions import cautions_on
+from schema_recall.queries import load_source
+from schema_recall.queries.restrictions import visible_source
+from sql_analysis import Resolution, find_table
+from sql_analysis.catalog import Catalog
+from sql_analysis.join import MEASURED, STATED, Join
+from sql_check.analysis.keys import Keys
+from sql_check.findings import Finding
+from sql_check.pipeline import Knowledge, analyse
+from sql_check.runnable.text import resolve_plain
+from sql_check.severities import raised
+
+Citations = dict[str, CitedEntry]
+
+
+@dataclass(frozen=True)
+class Scrutiny:
+    """Every query is governed. Compiled SQL is also checked against the knowledge, and a caller's in full."""
+
+    level: Literal["safety", "knowledge", "all"] = "all"
+    figures: Callable[[], Sequence[str]] | None = None  # of compiled SQL: a query for each figure in it
+    draft: Content | None = None  # a rule to try, in place of the approved one with its key
+
+
+@dataclass
+class Examination:
+    """What was found in one query, before anything is recorded."""
+
+    source: SourceVersion
+    error_rules: Collection[str]
+    findings: list[Finding] = field(default_factory=list)
+    cited: Citations = field(default_factory=dict)
+    held_to: list[str] = field(
+        default_factory=list
+    )  # the keys of the metrics and rules that it was checked against
+    own: Resolution | None = None  # the caller's part of it, if its names resolve
+    governed: Governed = field(default_factory=Governed)
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def add(self, findings: Iterable[Finding]) -> None:
+        self.findings += (raised(finding, self.error_rules) for finding in findings)
+        self.findings.sort(key=lambda finding: (finding.severity != "error", not finding.certain))
+
+    def result(self) -> CheckResult:
+        shown = [_presented(finding, self.cited) for finding in self.findings[:MAX_FINDINGS]]
+        omitted, sql = len(self.findings) - len(shown), self.governed.sql or None
+        return CheckResult(
+            ok=self.ok, findings=shown, omitted=omitted, sql=sql, **governance_of(self.governed)
+        )
+
+
+def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny: Scrutiny) -> Examination:
+    examination, catalog = Examination(source, actor.workspace.error_rules), load_source(source).catalog
+    found = resolve_plain(request.sql, catalog)
+    if found.errors:  # the rest would be guesses about a query that cannot run
+        examination.add(map(Finding.of, found.problems))
+        return examination
+    rulebook = rulebook_for(actor, source, scrutiny.draft)
+    query = read_query(found, rulebook)
+    examination.own, examination.governed = (
+        query.own,
+        govern(query, rulebook, request.waive, figures=scrutiny.figures),
+    )
+    if scrutiny.level != "safety":
+        findings = _checked(
+            actor, request, query.own, rulebook, examination, is_compiled=scrutiny.level != "all"
+        )
+        examination.add(_with_missing_filters(findings, query, examination.governed))
+    examination.cited |= {rule.key: _citation(rule, rule.version) for rule in rulebook.binding}
+    examination.add(examination.governed.refusals)
+    return examination
+
+
+def _checked(
+    actor: Actor,
+    request: CheckRequest,
+    found: Resolution,
+    rulebook: Rulebook,
+    examination: Examination,
+    *,
+    is_compiled: bool,
+) -> Iterator[Finding]:
+    source, cited, views = examination.source, examination.cited, rulebook.views
+    data = visible_source(actor, source)
+    behind = (read.table for each in found.relations if each.table for read in views.behind(each.table))
+    in_force = in_force_on(
+        actor, source.id, {*found.tables, *found.shards, *(t.full_name for t in behind if t)}
+    )
+    notes = in_force.notes.read_by(source.name, found)
+    rules = [rule for content, _ in in_force.corrections if (rule := rule_of(content, data.catalog))]
+    measures: list[Measure] = []
+    for key in request.metrics:
+        try:
+            measures += _measures(actor, key, source, cited)
+        except (NotFoundError, InvalidError) as refusal:
+            yield Finding("unknown-metric", str(refusal))
+    examination.held_to = [*cited, *(rule.key for rule in rules if not rule.is_applied)]
+    cited |= {note.entry.key: _citation(note.entry, note.version) for note in notes}
+    cited |= {content.key: _citation(content, version) for content, version in in_force.corrections}
+
+    known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules, measures)
+    yield from (findings := analyse(found, known, compiled=is_compiled))
+    flagged = {finding.key for finding in findings}
+    yield from breaches_through_views(found, [rule for rule in rules if rule.key not in flagged], views)
+    if not is_compiled:  # the compiler gives the same warnings
+        yield from map(Finding.of, cautions_on(found, data.profile, timezone.localdate()))
+    yield from _withheld_rules(in_force.withheld, found, data.catalog, cited)
+
+
+def _with_missing_filters(
+    findings: Iterable[Finding], query: ReadQuery, governed: Governed
+) -> Iterator[Finding]:
+    """Yield the findings, with a `required-filter` for each rule that the query as written breaks."""
+    applied, flagged = {rule.key: rule for rule in governed.applied}, set()
+    refused = {finding.key for finding in governed.refusals}
+    for finding in findings:
+        if finding.rule != "required-filter" or finding.key in refused:
+            yield finding
+        elif (rule := applied.get(finding.key or "")) and not (
+            finding.position and query.has(rule, finding.position.start)
+        ):
+            flagged.add(rule.key)
+            yield finding
+    for rule in governed.lacking:
+        if rule.key not in flagged and rule.condition:
+            message = (
+                f"It reads rows that the filter {rule.condition.sql} leaves out, through a view, a partition "
+                "or a table that belongs to another. Run the governed sql in its place."
+            )
+            yield Finding("required-filter", message, severity=rule.severity, key=rule.key)
+
+
+def _measures(actor: Actor, key: str, source: SourceVersion, cited: Citations) -> list[Measure]:
+    revisions = [publication.revision for publication in metric_definitions(actor, [key]).values()]
+    metrics = {each.content.key: each.content for each in revisions if isinstance(each.content, Metric)}
+    if elsewhere := {metric.source for metric in metrics.values()} - {source.name, None}:
+        raise InvalidError(f"{key} is a metric of {elsewhere.pop()}, not of {source.name}.")
+    cited |= {each.content.key: _citation(each.content, each.number) for each in revisions}
+    return measures_in(expand(key, metrics))
+
+
+def _withheld_rules(
+    held: list[Publication], found: Resolution, catalog: Catalog, cited: Citations
+) -> Iterator[Finding]:
+    for publication in held:
+        content = publication.revision.content
+        named = content.table if isinstance(content, Correction | DictionaryEntry) else None
+        if written_rule(content, 0):  # governing refuses for it
+            continue
+        if (table := find_table(named or "", catalog)) and table.full_name in found.tables:
+            cited[content.key] = _citation(content, publication.revision.number)
+            why = getattr(publication, "broken_reason", None) or "It has expired."
+            message = (
+                f"A rule on {table.name} is withheld, so this query was not checked against it. {why} "
+                f"Ask {publication.entry.owner_name or 'a reviewer'} before relying on the result."
+            )
+            position = found.position(next(r.node for r in found.relations if r.table is table))
+            yield Finding(
+                "withheld-rule", message, position, (), getattr(content, "severity", "warning"), content.key
+            )
+
+
+def _keys(source: SourceVersion, notes: SchemaNotes) -> Keys:
+    return _keys_with(source, tuple(join for join in notes.joins if join.left.source == source.name))
+
+
+@lru_cache(maxsize=32)
+def _keys_with(source: SourceVersion, approved: tuple[Join, ...]) -> Keys:
+    data = load_source(source)
+    known = [*approved, *(join for join in data.joins if join.evidence in (*STATED, *MEASURED))]
+    return Keys.of(data.catalog, build_graph(data.catalog, known, infer=False).joins)
+
+
+def _citation(content: Content | RowRule, version: int) -> CitedEntry:
+    return CitedEntry(key=content.key, version=version, title=content.title)
+
+
+def _presented(finding: Finding, cited: Mapping[str, CitedEntry]) -> SqlFinding:
+    entry = cited[finding.key] if finding.key else None
+    citation = f" See {entry.key} v{entry.version}: {entry.title}" if entry else ""
+    return SqlFinding(
+        rule=finding.rule,
+        severity=finding.severity,
+        message=finding.message + citation,
+        position=finding.position,
+        nearest=list(finding.nearest),
+        entry=entry,
+        certain=finding.certain,
+    )

@@ -1,0 +1,133 @@
+"""What a change to a rule does to approved metrics."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import BaseModel, Field
+
+from common.errors import ForbiddenError, InvalidError, NotFoundError
+from governance.access import Actor, acting, seeing_all
+from governance.content import Content
+from governance.entries.lookup import Lookup
+from governance.models import Proposal, Publication, Reference, Role
+from governance.queries import current, live_version, proposal_with_id, source_named
+from knowledge.compiler import MetricRequest
+from knowledge.content import DictionaryEntry
+from querying.governing import RowRule, Rulebook
+from querying.governing.names import table_as
+from querying.preview import Comparison, FigureQuery
+from querying.rule_building import written_rule
+from querying.rulebooks import drafted_rule, rulebook_for, views_of
+from schema_recall.catalogs.source_data import SourceVersion
+from schema_recall.queries import sensitive_columns, source_versions
+from schema_recall.queries.connections import connection_of
+from sql_analysis import spell_table
+from sql_analysis.catalog import TableName
+from sql_check.runnable import refusals_to_run
+from sql_check.runnable.text import resolve_plain
+
+
+class ReachedMetric(BaseModel):
+    key: str
+    title: str
+    owner: str | None
+
+
+class RuleImpact(BaseModel):
+    is_policy: bool = Field(description="A row policy's figures depend on who asks, so none are compared.")
+    tables: list[str] = Field(description="The tables that it would filter, less partitions and shards.")
+    metrics: list[ReachedMetric] = Field(
+        description="The metrics that it reaches now or would, formulas too."
+    )
+
+
+def impact_of(actor: Actor, proposal_id: UUID) -> RuleImpact:
+    """Return what the proposal's rule reaches, together with the version that it replaces."""
+    proposal = proposal_with_id(actor, proposal_id)
+    live = current(actor).filter(entry=proposal.entry).first()
+    after = list(rules_in(actor, _proposed(proposal)))
+    rules = [*after, *(rules_in(actor, live.revision.content) if live else ())]
+    if not rules:
+        raise NotFoundError("This proposal changes no required filter and no row policy.")
+    tables = {
+        spell_table(catalog.by_name[name], catalog)
+        for source, rule in after
+        for catalog in [views_of(source).catalog]
+        for name in _heads(rule)
+    }
+    metrics = (
+        ReachedMetric(key=each.entry.key, title=each.revision.title, owner=each.entry.owner_name)
+        for each in metrics_reached(actor, rules)
+    )
+    return RuleImpact(
+        is_policy=any(rule.is_policy for _, rule in rules), tables=sorted(tables), metrics=list(metrics)
+    )
+
+
+def compare_metric(actor: Actor, proposal_id: UUID, key: str) -> Comparison:
+    """Run the metric under today's rules, and with the proposal's. Call it outside any transaction."""
+    actor.require_person(Role.EDITOR)
+    with acting(actor):
+        draft = _proposed(proposal_with_id(actor, proposal_id))
+        for source, rule in rules_in(actor, draft):
+            _require_safe_to_try(actor, source, rule)
+        query = FigureQuery.of(Lookup(actor), MetricRequest(metrics=[key]), None, live_version(actor, key))
+    return Comparison(live=query.run(), proposed=query.run(draft))
+
+
+def rules_in(actor: Actor, content: Content) -> Iterator[tuple[SourceVersion, RowRule]]:
+    """Yield the entry's rule with its source, if it has one."""
+    for source in source_versions(actor) if written_rule(content, 0) else ():
+        if content.source in (None, source.name) and (rule := drafted_rule(actor, source, content)):
+            yield source, rule
+
+
+def metrics_reached(actor: Actor, rules: list[tuple[SourceVersion, RowRule]]) -> QuerySet[Publication]:
+    """Return the metrics that read these rules' tables or their views, and those built on them."""
+    metrics, keys = current(actor).filter(entry__kind="metric"), set()
+    references = Reference.objects.filter(revision__in=metrics.values("revision"))
+    for source, rule in rules:
+        tables = rule.tables | views_of(source).over(rule.tables)
+        reads = references.filter(source=source.id, column="")
+        rows = reads.values_list("revision__entry__key", "database", "schema", "table")
+        catalog = views_of(source).catalog
+        named = ((key, catalog.table(TableName(*name))) for key, *name in rows)
+        keys |= {key for key, table in named if table and (table.full_name in tables or rule.name_for(table))}
+    new = keys
+    while new:
+        built = references.filter(relation=Reference.RelationType.BUILDS_ON, key__in=new)
+        new = set(built.values_list("revision__entry__key", flat=True)) - keys
+        keys = keys | new
+    return metrics.filter(entry__key__in=keys).order_by("entry__key")
+
+
+def _heads(rule: RowRule) -> set[TableName]:
+    own = rule.condition.blocks[0].relations[0].table if rule.condition else None
+    others = set(rule.reach.tables.values()) - rule.reach.own
+    return others | {own.full_name} if own else others
+
+
+def _proposed(proposal: Proposal) -> Content:
+    if proposal.retires:  # which filters as little as an entry with no rule
+        return DictionaryEntry(key=proposal.entry.key, title=proposal.head.title)
+    return proposal.head.content
+
+
+def _require_safe_to_try(actor: Actor, source: SourceVersion, rule: RowRule) -> None:
+    """Refuse a draft whose figures would tell its author something that they may not read."""
+    if rule.is_policy:
+        raise InvalidError("A row policy's figures depend on who asks, so there are none to compare.")
+    if any(each.is_policy for each in rulebook_for(actor, source).binding):
+        raise ForbiddenError(
+            f"A row policy limits what you see of {source.name}, so you cannot try a rule on it."
+        )
+    book, stored = Rulebook(views_of(source), [rule]), source_named(actor, source.name)
+    with seeing_all(actor) as system:
+        sensitive = sensitive_columns(system, stored)
+    functions = connection_of(stored).allowed_functions
+    for table in (book.catalog.by_name[name] for name in _heads(rule) - rule.blocked.keys()):
+        read = table_as(table, book.alias_of(table), source.dialect)
+        found = resolve_plain(f"SELECT 1 FROM {read} WHERE {book.condition_on(table, rule)}", book.catalog)
+        for refusal in refusals_to_run(found, book.catalog, sensitive, functions):
+            raise InvalidError(f"The rule cannot be tried before it is approved. {refusal.message}")
