@@ -172,6 +172,8 @@ class _Decision:
             ruled = {
                 r.table.full_name: r.table for r in found.relations if r.table and rule.name_for(r.table)
             }
+            if found is not stages[-1]:  # a table is judged once all the views beside it are written out
+                ruled = {name: table for name, table in ruled.items() if table.kind == "view"}
             own = [
                 writer.resolved_on(table)
                 for table in ruled.values()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
 
 from common.errors import InvalidError
 from common.limits import MAX_SQL
@@ -157,7 +158,8 @@ class _QueryEditor:
         for last in range(first, min(first + MAX_MODIFIER_TOKENS, len(tokens))) if not new.query else ():
             with suppress(SqlglotError):
                 parser = Dialect.get_or_raise(dialect).parser()
-                if parser.parse_into(exp.Table, tokens[first : last + 1], self.found.sql) == [whole]:
+                clause = [Token(TokenType.FROM, "FROM"), *tokens[first : last + 1]]
+                if parser.parse_into(exp.From, clause, self.found.sql) == [exp.From(this=whole.copy())]:
                     own.set("this", exp.Var(this=quote_table(full_name(table, dialect), dialect)))
                     own.set("db", None)
                     own.set("catalog", None)

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from common.errors import GroundbookError, InvalidError, NotFoundError
+from common.errors import ForbiddenError, InvalidError, NotFoundError
 from governance.access import acting
 from governance.content import Content
 from governance.models import Role
@@ -60,7 +60,7 @@ def impact_number(request: ConsoleRequest, proposal_id: UUID, key: str) -> HttpR
     context: dict[str, Any]
     try:
         comparison = compare_metric(request.actor, proposal_id, key)
-    except GroundbookError as refusal:
+    except (ForbiddenError, InvalidError) as refusal:
         context = {"refusal": str(refusal)}
     else:
         both = (comparison.live, comparison.proposed)

@@ -59,7 +59,7 @@ def requests(ids, correction_id):
     particular = {
         **{name: {"name": "shop-viewer"} for name in ("remove_member", "read_attributes", "set_attributes")},
         "merge_playbooks": {"key": "sum"},
-        "try_proposed_rule": {"proposal_id": correction_id},
+        **{name: {"proposal_id": correction_id} for name in ("try_proposed_rule", "show_impact")},
     }
     for template, operations in Client().get("/api/v1/openapi.json").json()["paths"].items():
         for method, operation in operations.items():
