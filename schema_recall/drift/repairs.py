@@ -18,6 +18,7 @@ from governance.models import Proposal, Publication, Reference, Source
 from governance.queries import unended
 from schema_recall.drift.affected_entries import REPAIR_JOB
 from schema_recall.drift.renames import Renames
+from schema_recall.drift.safeguards import repaired_safeguard
 from schema_recall.drift.types import alters_meaning
 from schema_recall.models import Repair
 from schema_recall.queries import catalog_of
@@ -39,7 +40,10 @@ def draft_repairs(actor: Actor, source_id: UUID | str) -> list[Proposal]:
     wanted = {
         publication.revision_id: repair
         for publication in _broken(actor, source)
-        if (repair := _repaired(publication, source, history, lookup))
+        if (
+            repair := repaired_safeguard(publication, source, lookup)
+            or _repaired(publication, source, history, lookup)
+        )
     }
     drafted = Repair.objects.filter(source=source).exclude(proposal__state=Proposal.State.WITHDRAWN)
     for earlier in drafted.select_related("proposal__head__entry", "proposal__head__source"):
