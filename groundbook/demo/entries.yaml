@@ -177,6 +177,16 @@
   required_filter: is_test = FALSE
 
 - kind: dictionary
+  key: policy.own_region
+  topic: row-policy
+  title: Regional managers see their own region
+  body: A member's region is the billing countries that they manage.
+  source: shop
+  table: customers
+  required_filter: country IN ({member.region})
+  except_teams: [head-office]
+
+- kind: dictionary
   key: join.contacts_customers
   topic: join
   title: CRM contacts match shop customers by phone

@@ -30,13 +30,17 @@ from schema_recall.queries import catalog_of, sources
 WORKSPACE = "demo"
 OWNER = "demo-owner"
 ANALYST = "demo-analyst"
+MANAGER = "demo-manager"
 AGENT = "demo-agent"
+HEAD_OFFICE = "head-office"  # the team that the row policy excepts
+REGION = ["Germany", "UK"]  # the manager's
 
 
 @dataclass(frozen=True)
 class Demo:
     owner: Actor
     analyst: Actor
+    manager: Actor | None  # None once removed, and in a demo that an earlier release loaded
     first_check: CheckResult | None = None  # of the wrong query, on the run that went on to correct it
 
     @property
@@ -75,13 +79,17 @@ def _people() -> Demo:
         with acting(Actor.system(workspace)) as operator:
             _add_member(operator, OWNER, Role.ADMIN)
             _add_member(operator, ANALYST, Role.EDITOR)
+            _add_member(operator, MANAGER, Role.VIEWER)
+            actions.save_team(operator, HEAD_OFFICE, [OWNER, ANALYST])
+            actions.set_attributes(operator, MANAGER, {"region": REGION})
     members = {member.name: member for member in queries.members(Actor.system(workspace))}
     if not {OWNER, ANALYST} <= set(members):
         raise ConflictError(
             f"There is a workspace named {WORKSPACE} without {OWNER} and {ANALYST}, so it is left alone. "
             "To run the demo, choose another GROUNDBOOK_HOME."
         )
-    return Demo(owner=Actor.of(members[OWNER]), analyst=Actor.of(members[ANALYST]))
+    manager = Actor.of(members[MANAGER]) if MANAGER in members else None
+    return Demo(Actor.of(members[OWNER]), Actor.of(members[ANALYST]), manager)
 
 
 def _add_member(operator: Actor, username: str, role: Role) -> None:

@@ -11,7 +11,7 @@ from common.errors import GroundbookError
 from governance.access import Actor, acting
 from governance.actions import issue_token
 from groundbook.demo import correction
-from groundbook.demo.loading import AGENT, ANALYST, OWNER, Demo, password_of
+from groundbook.demo.loading import AGENT, ANALYST, MANAGER, OWNER, Demo, password_of
 from querying.schemas import CheckResult
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest
@@ -75,14 +75,16 @@ def _next_steps(demo: Demo, address: str) -> str:
             "",
             shlex.join(curl),
             "",
+            *([f"Sign in as {MANAGER} to see only one region's numbers."] if demo.manager else []),
             f"Sign in as {OWNER} to review a change to gross revenue. Ctrl-C stops everything.",
         ]
     )
 
 
 def _sign_ins(demo: Demo) -> Iterator[str]:
-    for role, actor in (("Analyst", demo.analyst), ("Owner", demo.owner)):
-        assert actor.member is not None
+    for role, actor in (("Manager", demo.manager), ("Analyst", demo.analyst), ("Owner", demo.owner)):
+        if actor is None or actor.member is None:
+            continue
         password = password_of(actor.member.name)
         shown = f"password {password}" if actor.member.user.check_password(password) else "password changed"
         yield f"{role:12} {actor.member.name:13} {shown}"

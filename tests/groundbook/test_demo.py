@@ -11,7 +11,7 @@ from common.errors import ConflictError
 from governance import actions, queries
 from governance.access import acting
 from governance.models import Proposal, Role
-from groundbook.demo.loading import ANALYST, OWNER, load_demo
+from groundbook.demo.loading import ANALYST, MANAGER, OWNER, load_demo
 from groundbook.demo.rows import Timeline, generate
 from groundbook.demo.tour import tour
 from knowledge.compiler import MetricRequest
@@ -23,6 +23,8 @@ from retrieval.evaluation.actions import evaluate
 from retrieval.schemas import ContextRequest, Limits
 from schema_recall.queries import address_of
 from suggestions.queries import inbox
+from tests.fixtures import Api
+from tests.governance.knowledge import do
 from tests.installation import Installation
 from warehouses.querying import run_query
 
@@ -51,7 +53,7 @@ def test_what_the_command_prints_works(tmp_path):
 
     assert "{gross_revenue} - {refunded_amount}" in text
     assert re.search(r"check passes it\.\n +2\. .*check stops it\.\n +error: .*is_bot", text, re.DOTALL)
-    assert set(sign_ins(text)) == {ANALYST, OWNER}
+    assert set(sign_ins(text)) == {ANALYST, MANAGER, OWNER}
     assert "net_revenue" in [entry["key"] for entry in context["entries"]]
     assert "orders" not in [table["name"] for table in context["tables"]]
 
@@ -68,6 +70,8 @@ def test_its_metrics_hold_up_and_a_second_run_keeps_changes(db, tmp_path):
         actions.approve(owner, pending.id, pending.head.number)
         made = queries.proposals(owner).count()
     actions.set_password(demo.analyst.member.user, "chosen-by-the-analyst")
+    assert_the_manager_sees_one_region(demo)
+    do(demo.owner, actions.remove_member, MANAGER)
 
     text = tour(load_demo(tmp_path), "http://testserver")
 
@@ -77,6 +81,22 @@ def test_its_metrics_hold_up_and_a_second_run_keeps_changes(db, tmp_path):
     with acting(owner):
         assert queries.proposals(owner).count() == made
         assert queries.live_version(owner, "gross_revenue").revision.number == 2
+
+
+def assert_the_manager_sees_one_region(demo):
+    manager, analyst = (
+        Api(do(demo.owner, actions.issue_token, name, agent="assistant")[1]) for name in (MANAGER, ANALYST)
+    )
+    by_country = {"metrics": ["net_revenue"], "group_by": ["customers.country"], "run": True}
+    everywhere = dict(analyst.call("POST", "metrics/query", by_country)["rows"])
+    region = {country: everywhere[country] for country in ("Germany", "UK")}
+    assert len(everywhere) == 5
+    assert dict(manager.call("POST", "metrics/query", by_country)["rows"]) == region
+    [[total]] = manager.call("POST", "metrics/query", {"metrics": ["net_revenue"], "run": True})["rows"]
+    assert float(total) == pytest.approx(sum(map(float, region.values())))
+    question = {"question": "Which countries are our customers in?"}
+    assert "Japan" in analyst.call("POST", "context", question)["text"]
+    assert "Japan" not in manager.call("POST", "context", question)["text"]
 
 
 def assert_a_period_does_not_distract(owner):

@@ -9,9 +9,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from knowledge.content import Metric
-from schema_recall import hooks
-from sql_analysis.catalog import TableName
+from knowledge.content import DictionaryEntry, Metric
 from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.groundbook.mcp.test_tools import call
 from tests.schema_recall.profiles.test_reading import NUMBERS, in_sqlite
@@ -42,8 +40,8 @@ IDS = re.compile(r"[0-9a-f-]{36}|[A-Za-z0-9]{64}|\d\.\d{4,}")
 
 
 @pytest.fixture
-def shop(company, tmp_path, settings, monkeypatch):
-    """The editor manages the north, and the reviewer is at the head office."""
+def shop(company, tmp_path, settings):
+    """The editor manages the north, and the reviewer is at the head office. Orders belong to companies."""
     settings.SOURCE_FILES = [str(tmp_path)]
     admin, address = company.api(company.admin), in_sqlite(tmp_path, SHOP)
     admin.call("PUT", "sources/shop/connection", {"url": address, "profile": True, "sample_values": True})
@@ -57,13 +55,11 @@ def shop(company, tmp_path, settings, monkeypatch):
     company.run_jobs()
     before = timezone.now()
 
-    def restricted(actor, sources):
-        if actor.is_system or (actor.member == company.reviewer.member and not actor.on_behalf_of):
-            return {}
-        return {s.id: frozenset(TableName("", "", n) for n in ("companies", "orders")) for s in sources}
-
-    monkeypatch.setattr(hooks.restricted_tables, "_implementation", restricted)
-    return SimpleNamespace(before=before, address=address)
+    policy = {"topic": "row-policy", "table": "companies", "required_filter": "region IN ({member.region})"}
+    company.publish(
+        DictionaryEntry(key="own_region", title="Own region", except_teams=["head-office"], **policy)
+    )
+    return SimpleNamespace(before=before)
 
 
 def replies(company, actor, shop):
@@ -73,6 +69,9 @@ def replies(company, actor, shop):
         "question": "order amount by channel, and company region and tier",
         "tables": ["orders", "companies"],
     }
+    check = {"source": "shop", "sql": "SELECT 1 FROM companies WHERE region = 'south'"}
+    sales = {"metrics": ["sales"]}
+    online = {"column": "orders.channel", "operator": "=", "value": "online"}
     found = {
         "context": api.call("POST", "context", question),
         "past context": api.call("POST", "context", question | {"as_of": shop.before}),
@@ -82,6 +81,12 @@ def replies(company, actor, shop):
         "profile": api.call("GET", "sources/shop/profile"),
         "sampled values": api.call("GET", "sources/shop/values?query=zanzbar"),
         "profiled values": api.call("GET", "sources/shop/values?query=contoso"),
+        "check of a value": api.call("POST", "sql/check", check),
+        "check of a code": api.call(
+            "POST", "sql/check", check | {"sql": "SELECT 1 FROM companies WHERE tier = 2"}
+        ),
+        "metric's filter": api.call("POST", "metrics/query", sales | {"filters": [online]}),
+        "metric's period": api.call("POST", "metrics/query", sales | {"start": "2024-01-01"}),
         "suggestions": api.call("GET", "suggestions"),
         "describe_table": call(actor, "describe_table", source="shop", table="companies"),
         "find_values": call(actor, "find_values", source="shop", query="contoso"),
