@@ -49,7 +49,7 @@ class DraftChecker:
             problems += self._problems_of_query(sql, draft.measures)
         if isinstance(content, Metric) and not inspection.errors:
             _, query = compile_in(
-                inspector.lookup, MetricRequest(metrics=[content.key]), {content.key: content}
+                inspector.lookup, MetricRequest(metrics=[content.key]), {content.key: content}, guard=False
             )
             if not draft.joins.issuperset(resolve(query.sql, self._data.catalog).joins):
                 problems.append(Problem("joins", "It would join its tables in another way than they do."))

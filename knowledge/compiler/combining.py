@@ -41,7 +41,9 @@ def combine(plan: QueryPlan, ctes: CteList) -> exp.Select:
         return exp.Max(this=value) if is_stacked else value
 
     keys = [column(main, key) for key in plan.keys]
-    select = exp.select(*keys, *_metrics(plan, read)).from_(warehouse.cte(main), copy=False)
+    # Unless it is given a name, ClickHouse calls a column `table.column` wherever a join has two of them.
+    shown = map(warehouse.named, keys, plan.keys) if beside else keys
+    select = exp.select(*shown, *_metrics(plan, read)).from_(warehouse.cte(main), copy=False)
     for each in beside:
         on = [
             exp.NullSafeEQ(this=column(main, key), expression=column(homes[each], key))

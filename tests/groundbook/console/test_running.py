@@ -66,3 +66,18 @@ def test_a_chart_keeps_the_largest_groups_and_says_how_many_it_left_out():
     [chart] = charts_of(["Revenue"], [[f"g{n}", n] for n in range(32)], groups=1, has_period=False)
 
     assert (chart.bars, chart.labels[0], chart.series["Revenue"][-1], chart.left_out) == (True, "g31", 2, 2)
+
+
+def test_the_explorer_and_its_file_mark_a_partial_period(company, admin):
+    client, cut_short = (
+        signed_in(company.viewer),
+        {"metrics": "revenue", "grain": "year", "end": "2024-06-30"},
+    )
+
+    shown = client.post(url("explorer"), cut_short)
+    heading, row = client.post(url("explorer"), cut_short | {"csv": 1}).content.decode().splitlines()
+
+    assert shown.context["table"].rows[0][0].text == "2024-01-01 (partial)"
+    assert shown.context["charts"][0].labels == ["2024-01-01 (partial)"]
+    assert heading.endswith('"partial_period"')
+    assert row.endswith('"2024-01-01 to 2024-06-30"')
