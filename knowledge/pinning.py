@@ -13,7 +13,7 @@ from governance.models import Publication, Workspace
 from governance.queries import unended
 from knowledge.compiler import MetricRequest, TargetWarehouse
 from knowledge.compiler.pins import route_id
-from knowledge.compiler.router import nearest_routes
+from knowledge.compiler.router import APPROVE_AGAIN, nearest_routes
 from knowledge.compiler.routes import chosen_steps, describe_route
 from knowledge.compiling import (
     added_routes,
@@ -95,6 +95,17 @@ def changed_routes(metric: Metric, lookup: Lookup) -> Iterator[str]:
                 f"{describe_route(former, warehouse)}. This one would go through "
                 f"{describe_route(route, warehouse)}, which can change its figures."
             )
+
+
+def lost_route(key: str, lookup: Lookup) -> str | None:
+    """Return why the served metric's own joins can no longer be taken, if they cannot."""
+    definitions = definitions_in(lookup, [key])
+    try:
+        for request in _defining_requests(lookup, definitions[key], definitions):
+            compile_in(lookup, request, definitions, guard=False)
+    except InvalidError as refusal:
+        return str(refusal).removeprefix(f"{key}: ") if APPROVE_AGAIN in str(refusal) else None
+    return None
 
 
 def _nearest(metric: Metric, warehouse: TargetWarehouse) -> Routes:

@@ -23,6 +23,7 @@ from sql_analysis.catalog import TableName
 from sql_analysis.join import Evidence
 from sql_analysis.lookup import MAX_NEAREST
 
+APPROVE_AGAIN = "Approve the metric again"
 MAX_NEAREST_TABLES = 30  # whose routes approval pins. Any other is pinned when a request first takes it
 
 
@@ -104,7 +105,7 @@ class Router:
         else:
             return step
         other = f", or name {describe_route(today, warehouse)} in `joins`" if today else ""
-        raise InvalidError(f"It was approved with {join}, which {why}. Approve the metric again{other}.")
+        raise InvalidError(f"It was approved with {join}, which {why}. {APPROVE_AGAIN}{other}.")
 
 
 def nearest_routes(

@@ -9,7 +9,7 @@ from django.core.management import call_command
 from governance import actions
 from governance.access import acting
 from governance.entries.inspection import inspect_content
-from governance.models import Proposal
+from governance.models import Alert, Proposal
 from knowledge.content import DictionaryEntry
 from knowledge.models import RoutePins
 from schema_recall.actions import put_ddl
@@ -143,13 +143,19 @@ def test_the_upgrade_pins_earlier_approvals_to_the_routes_they_have(books, data)
     assert figure(books, data, **OF_ACME) == 300
 
 
-def test_a_metric_is_refused_once_its_join_is_retired(books):
+def test_a_metric_is_refused_and_its_owner_told_once_its_join_is_retired(books, data):
     books.publish(PAYER)
     books.publish(ACME)
     with acting(books.admin) as admin:
         actions.retire(admin, "payer")
 
+    books.run_jobs()
+
     assert "which the dictionary no longer serves" in ask(books, metrics=["acme"])["detail"]
+    with acting(books.admin):
+        assert "Approve the metric again" in Alert.objects.get(entry__key="acme").message
+    books.publish(ACME)
+    assert figure(books, data, metrics=["acme"]) == 300
 
 
 def test_erasing_a_join_removes_its_text_from_the_routes(books):
