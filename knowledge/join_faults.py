@@ -26,17 +26,20 @@ def is_testable(entry: object) -> bool:
     )
 
 
-def faults_of_join(entry: DictionaryEntry, lookup: Lookup) -> list[FaultCount]:
-    """Return a count of the keys that match several rows, for each direction that no key proves."""
+def faults_of_join(entry: DictionaryEntry, lookup: Lookup) -> list[FaultCount] | None:
+    """Return a count of the keys that match several rows, for each direction that no key proves.
+
+    Return None if the join cannot be tested.
+    """
     if not (is_testable(entry) and (source := lookup.source(entry.source or ""))):
-        return []
+        return None
     catalog = catalog_of(source)
     note = note_for(entry, 0, {catalog.name: catalog})
     if not (note and note.join):
-        return []
+        return None
     left, right = (fit_side(side, catalog) for side in (note.join.left, note.join.right))
     if not (left and right):
-        return []
+        return None
     warehouse, faults = warehouse_for(lookup, catalog), []
     forward = JoinStep(replace(note.join, left=left, right=right), left, right)
     for step in (forward, forward.reversed()):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.dispatch import receiver
 
 from governance.access import Actor, acting, lock_knowledge
@@ -24,7 +25,8 @@ from schema_recall.models import Connection
 from schema_recall.queries import address_of, catalog_of, sensitive_columns
 from schema_recall.signals import profiled
 from sql_check.runnable import clear_to_run
-from warehouses import NotConnectedError, WarehouseError, run_query
+from warehouses import NotConnectedError, WarehouseError
+from warehouses.querying import run_query
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +58,15 @@ def retest_joins(run: JobRun) -> None:
     for done, (revision_id, fault, sql) in enumerate(counts):
         run.report(done, len(counts))
         try:
-            limits = {"seconds": connection.query_seconds, "max_cost": connection.max_query_cost}
-            rows = run_query(address, sql, max_rows=1, **limits).rows
+            rows = run_query(
+                address,
+                sql,
+                max_rows=1,
+                seconds=connection.query_seconds,
+                max_cost=connection.max_query_cost,
+                memory_mb=settings.QUERY_MEMORY_MB,
+                disk_mb=settings.QUERY_DISK_MB,
+            ).rows
         except NotConnectedError:
             raise
         except WarehouseError:  # its message can quote a value
@@ -86,7 +95,7 @@ def _counts(actor: Actor, connection: Connection) -> Iterator[tuple[UUID, FaultC
     for each in joins:
         entry = each.revision.content
         assert isinstance(entry, DictionaryEntry)
-        for fault in faults_of_join(entry, lookup):
+        for fault in faults_of_join(entry, lookup) or ():
             sql = fault.sql(with_example=False)
             if cleared := clear_to_run(sql, catalog, sensitive, connection.allowed_functions).sql:
                 yield each.revision_id, fault, cleared

@@ -7,8 +7,9 @@ import pytest
 
 from governance.access import acting
 from governance.models import Alert
-from knowledge.content import DictionaryEntry
+from knowledge.content import DictionaryEntry, Metric
 from schema_recall.models import Connection
+from tests.groundbook.console.visiting import signed_in, text_of, url
 
 SCRIPT = """
 CREATE TABLE orders (id INTEGER, currency TEXT, placed_on DATE, amount INTEGER);
@@ -67,3 +68,34 @@ def test_each_profile_tests_the_join_again(company, warehouse):
 
     warehouse.execute("DELETE FROM rates WHERE rate = 9")
     assert alerts_after_a_profile(company) == []
+
+
+def reviewed(company, entry):
+    client, proposal = signed_in(company.reviewer), company.propose(entry)
+    address = url("join-trial", proposal.id)
+    assert address in client.get(url("proposal", proposal.id)).content.decode()
+    return text_of(client.post(address))
+
+
+def test_the_reviewer_is_shown_the_first_key_at_fault(company, warehouse):
+    assert "The first is currency = EUR, placed_on = 2024-02-01." in reviewed(company, TOUCHING)
+    assert "Each row matches at most one" in reviewed(company, SOUND)
+    assert "2 rows of orders" in reviewed(company, SOUND.model_copy(update={"cardinality": "one-to-one"}))
+
+
+def test_a_join_that_could_not_be_run_is_not_called_sound(company, warehouse):
+    company.api(company.admin).call("PUT", "sources/shop/connection", {"agent_queries": False})
+    assert "It was not tested. Groundbook does not run queries" in reviewed(company, SOUND)
+
+
+def test_a_metric_that_is_run_over_the_join_is_refused_with_the_key_and_the_count(company, warehouse):
+    company.publish(TOUCHING)
+    company.publish(Metric(key="usd", title="USD", table="orders", expression="SUM(amount * rates.rate)"))
+    agent, asked = company.api(company.agent), {"metrics": ["usd"], "run": True}
+
+    refusal = agent.send("POST", "metrics/query", asked)
+    warehouse.execute("UPDATE rates SET valid_to = '2024-01-31' WHERE rate = 2")
+
+    assert refusal.status_code == 400
+    assert "rates.currency repeats: 1 key matches 2 rows of rates" in refusal.json()["detail"]
+    assert agent.call("POST", "metrics/query", asked)["rows"] == [[315]]

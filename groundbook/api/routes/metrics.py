@@ -3,6 +3,7 @@ from uuid import UUID
 from governance.content import Key
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
 from querying.impact import RuleImpact, compare_metric, impact_of
+from querying.join_trial import JoinTrial, try_join
 from querying.metrics import MetricAnswer, MetricRunRequest, query_metrics
 from querying.preview import Comparison, PreviewRequest, preview_metric
 
@@ -29,3 +30,8 @@ class MetricViewSet(WorkspaceViewSet):
         """Run a metric under today's rules, and under a proposed one. For people only; nothing is stored."""
         self.end_transaction()
         return compare_metric(request.actor, proposal_id, key)
+
+    def try_join(self, request: ApiRequest, proposal_id: UUID) -> JoinTrial:
+        """Test on the data whether a proposed join matches at most one row. For people only."""
+        self.end_transaction()
+        return try_join(request.actor, proposal_id)

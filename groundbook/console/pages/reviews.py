@@ -26,6 +26,7 @@ from groundbook.console.navigation import NavItem
 from groundbook.console.queries import one_per_batch, review_rows, version_replaced_by
 from groundbook.console.timeline import timeline_of
 from groundbook.console.views import ConsoleRequest, page, paginate, refusals_on, render
+from knowledge.join_faults import is_testable
 from retrieval.review.previews import before_and_after
 
 _TABS = {"yours": "For you to review", "proposed": "Proposed by you", "open": "All open", "closed": "Closed"}
@@ -74,6 +75,7 @@ def proposal(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
         "title": found.head.title,
         "proposal": found,
         "decision": form,
+        "has_join": not found.retires and is_testable(found.head.content),
         "timeline": timeline_of(found),
         "dependents": queries.dependents(actor, found.entry.key),
         "reports": reports_on(actor, found.entry.key)[:_MOST_REPORTS],
