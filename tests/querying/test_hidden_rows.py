@@ -3,7 +3,9 @@
 import io
 import json
 import re
+import sqlite3
 import zipfile
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -59,7 +61,7 @@ def shop(company, tmp_path, settings):
     company.publish(
         DictionaryEntry(key="own_region", title="Own region", except_teams=["head-office"], **policy)
     )
-    return SimpleNamespace(before=before)
+    return SimpleNamespace(before=before, address=address)
 
 
 def replies(company, actor, shop):
@@ -154,3 +156,34 @@ def test_exports_hold_no_values(company, shop):
             archive = zipfile.ZipFile(stream)
             files = {name: archive.read(name) for name in archive.namelist()}
         assert telling({name: data.decode() for name, data in files.items()}) == set()
+
+
+def test_each_manager_is_served_the_sql_of_their_own_region(company, shop):
+    company.api(company.admin).call("PUT", "members/shop-viewer/attributes", {"region": "zanzibar"})
+    question = {"question": "sales", "entries": ["sales"]}
+    for actor, regions in [
+        (company.viewer, {"zanzibar"}),
+        (company.editor, {"north"}),
+        (company.admin, set()),  # who has no region
+        (company.viewer, {"zanzibar"}),
+    ]:
+        text = company.api(actor).call("POST", "context", question)["text"]
+        assert {each for each in ("north", "zanzibar") if f"'{each}'" in text} == regions
+
+
+def test_a_migration_that_breaks_the_policy_uncovers_nothing(company, shop):
+    with closing(sqlite3.connect(shop.address.removeprefix("sqlite:///"))) as warehouse:
+        warehouse.executescript("ALTER TABLE companies RENAME TO firms; ALTER TABLE orders RENAME TO sales")
+    company.api(company.admin).call("POST", "sources/shop/sync")
+    company.run_jobs()
+
+    def asked(actor):
+        api, question = company.api(actor), {"question": "firms by region, and sales by channel"}
+        paths = ("sources/shop/tables", "sources/shop/profile", "sources/shop/values?query=contoso")
+        found = {path: api.call("GET", path) for path in paths} | {
+            "now": api.call("POST", "context", question)
+        }
+        return {name: json.dumps(reply) for name, reply in found.items()}
+
+    assert telling(whole := asked(company.reviewer)) == whole.keys()
+    assert telling(asked(company.editor)) == set()
