@@ -76,6 +76,7 @@ urlpatterns = [
     path("workflows", MemoryViewSet.as_view({"get": "list_workflows"})),
     path("workflows/<name>", MemoryViewSet.as_view({"put": "set_cadence"})),
     path("metrics/query", MetricViewSet.as_view({"post": "query_metrics"})),
+    path("proposals/<uuid:proposal_id>/join-trial", MetricViewSet.as_view({"post": "try_join"})),
     path("metrics/preview", MetricViewSet.as_view({"post": "show_the_number"})),
     path("outcomes", OutcomeViewSet.as_view({"post": "report_outcome"})),
     path("entries/<key>/outcomes", OutcomeViewSet.as_view({"get": "list_outcomes"})),
