@@ -17,7 +17,7 @@ from knowledge.row_rules.placeholders import quoted
 from knowledge.row_rules.reach import Reach, lookups_of, own_tables, reach_of, require_row_condition
 from querying.governing import RowRule
 from schema_recall.catalogs.source_data import SourceVersion
-from schema_recall.drift.replacements import possible_replacements
+from schema_recall.drift.replacements import possible_replacements, vanished_tables
 from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.joins.belonging import Links, links_to
 from schema_recall.joins.families import with_members
@@ -63,13 +63,13 @@ def written_rule(content: Content, version: int) -> WrittenRule | None:
 
 @dataclass(frozen=True)
 class RuleBuilder:
-    """`references` are the tables and columns of this source that the rule named when it was reviewed."""
+    """`references` are the tables and columns of this source that the rule named when it was approved."""
 
     written: WrittenRule
     source: SourceVersion
     references: frozenset[ColumnName]
     approved_joins: tuple[UUID, ...]  # their revisions
-    reviewed_at: datetime
+    approved_at: datetime
 
     def build(self, why_withheld: str = "") -> RowRule | None:
         """Return None if the rule is about another source."""
@@ -97,7 +97,12 @@ class RuleBuilder:
         own |= {
             name for step in lookups if step.start.table == table.full_name for name in step.start.columns
         }
-        blocked = self._lost(table, reach) | _unlike(reach, own, catalog) | _holding(reach, catalog)
+        blocked = (
+            self._lost(table, reach)
+            | self._suspects(reach)
+            | _unlike(reach, own, catalog)
+            | _holding(reach, catalog)
+        )
         return replace(written.rule, condition=condition, reach=reach, lookups=lookups, blocked=blocked)
 
     def _condition(self, table: Table) -> Resolution:
@@ -111,15 +116,24 @@ class RuleBuilder:
         )
 
     def _lost(self, table: Table, reach: Reach) -> dict[TableName, str]:
-        """Return the tables that a policy reached when it was reviewed, by a key that is no longer known."""
+        """Return the tables that a policy reached when it was approved, by a key that is no longer known."""
         former = self._former_links(queried_name(table))
         lost = {name for name in former if _keys(reach.links, name) < _keys(former, name)}
         replacements = self._with_replacements(lost) - lost - reach.tables.keys()
         reason = (
             f"The join by which this policy reached the table from {table.name} is gone. "
-            "Ask its owner to approve the join, or to renew the policy without it."
+            "Ask its owner to approve the join, or to list the policy's tables in applies_to."
         )
         return dict.fromkeys(with_members(lost | replacements, self._catalog), reason)
+
+    def _suspects(self, reach: Reach) -> dict[TableName, str]:
+        """Return what may have replaced a table that has vanished, but that the catalog still has."""
+        vanished = reach.tables.keys() & self._vanished
+        reason = (
+            f"It may have replaced a table that this {self._noun} filters, which has vanished. "
+            "An admin can confirm that under Sources."
+        )
+        return dict.fromkeys(self._with_replacements(vanished) - reach.tables.keys(), reason)
 
     def _all_it_may_cover(self, name: TableName) -> set[TableName]:
         catalog = self._catalog
@@ -138,7 +152,7 @@ class RuleBuilder:
     def _former_links(self, name: TableName) -> Links:
         if not self._reaches_all:
             return {}
-        then = Snapshot.objects.filter(source=self.source.id, created_at__lte=self.reviewed_at).order_by(
+        then = Snapshot.objects.filter(source=self.source.id, created_at__lte=self.approved_at).order_by(
             "-number"
         )
         snapshot_id = then.values_list("id", flat=True).first()
@@ -154,11 +168,10 @@ class RuleBuilder:
         )
 
     def _with_replacements(self, names: Collection[TableName]) -> set[TableName]:
-        gone = [ColumnName(name, "") for name in names if not self._catalog.table(name)]
-        source = Source.objects.get(id=self.source.id) if gone else None
-        new = (
-            possible_replacements(source, self._catalog, name, self.reviewed_at) for name in gone if source
-        )
+        gone = [
+            ColumnName(name, "") for name in names if name in self._vanished or not self._catalog.table(name)
+        ]
+        new = (possible_replacements(self._stored, self._catalog, name, self.approved_at) for name in gone)
         return {*names, *(each.table for found in new for each in found)}
 
     def _referenced(self, text: str) -> TableName | None:
@@ -182,6 +195,14 @@ class RuleBuilder:
     @property
     def _graph(self) -> JoinGraph:
         return _graph(self.source, self.approved_joins)
+
+    @cached_property
+    def _vanished(self) -> set[TableName]:
+        return set(vanished_tables(self._stored))
+
+    @cached_property
+    def _stored(self) -> Source:
+        return Source.objects.get(id=self.source.id)
 
     @cached_property
     def _catalog(self) -> Catalog:

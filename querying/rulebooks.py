@@ -32,7 +32,7 @@ FILTERS_ROWS = Q(entry__kind="dictionary", revision__payload__required_filter__g
 
 class _RuleInForce(NamedTuple):
     revision_id: UUID
-    reviewed_at: datetime
+    approved_at: datetime
     why_withheld: str
 
 
@@ -54,14 +54,14 @@ def rulebooks_for(
         found = with_broken_reason(current(actor, now).filter(which), now).order_by("entry__key")
         rows = list(
             found.values_list(
-                "revision", "revision__source_ids", "reviewed_at", "expires_at", "broken_reason"
+                "revision", "revision__source_ids", "approved_at", "expires_at", "broken_reason"
             )
         )
         by_source = {}
         for source in sources:
             in_force = [
-                _RuleInForce(id_, reviewed_at, broken or _expiry(_written(id_), expires_at, now))
-                for id_, source_ids, reviewed_at, expires_at, broken in rows
+                _RuleInForce(id_, approved_at, broken or _expiry(_written(id_), expires_at, now))
+                for id_, source_ids, approved_at, expires_at, broken in rows
                 if source.id in source_ids
             ]
             joins = (
@@ -132,5 +132,5 @@ def _rule(source: SourceVersion, in_force: _RuleInForce, joins: tuple[UUID, ...]
     named = Reference.objects.filter(revision=in_force.revision_id, source=source.id)
     rows = named.values_list("database", "schema", "table", "column")
     references = frozenset(ColumnName(TableName(*table), column) for *table, column in rows)
-    builder = RuleBuilder(_written(in_force.revision_id), source, references, joins, in_force.reviewed_at)
+    builder = RuleBuilder(_written(in_force.revision_id), source, references, joins, in_force.approved_at)
     return builder.build(in_force.why_withheld)

@@ -13,7 +13,7 @@ from querying.governing.names import free_name
 from querying.governing.views import Views
 from schema_recall.joins import JoinStep
 from sql_analysis import Resolution, resolve_expression
-from sql_analysis.catalog import Catalog, Table, TableName, WildcardTable
+from sql_analysis.catalog import Catalog, Table, TableName, WildcardTable, queried_name
 from sql_analysis.resolution import Severity
 
 
@@ -61,7 +61,10 @@ class Rulebook:
         return [rule for rule in self.rules if not rule.is_policy or self.members.get(rule.key)]
 
     def filtering(self, table: Table) -> list[RowRule]:
-        return [rule for rule in self.binding if (name := rule.name_for(table)) and name not in rule.blocked]
+        if (key := queried_name(table)) not in self._filtering:
+            named = ((rule, rule.name_for(table)) for rule in self.binding)
+            self._filtering[key] = [rule for rule, name in named if name and name not in rule.blocked]
+        return self._filtering[key]
 
     def alias_of(self, table: Table) -> str:
         """Return what the conditions call the table: a name that none of their subqueries hides."""
@@ -97,6 +100,10 @@ class Rulebook:
         if found.errors:
             raise InvalidError(f"With your attributes in it, it cannot be read. {found.errors[0].message}")
         return found
+
+    @cached_property
+    def _filtering(self) -> dict[TableName, list[RowRule]]:
+        return {}
 
     @cached_property
     def _writers(self) -> dict[RowRule, ConditionWriter]:

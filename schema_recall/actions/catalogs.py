@@ -119,7 +119,7 @@ def forget_old_snapshots(actor: Actor) -> None:
     """Delete those that were replaced before the oldest receipt that is still kept.
 
     From just before a change that broke an entry, they stay until that entry is dealt with: they tell what
-    may have replaced its table or column. The one that a row policy was reviewed on tells what it reached.
+    may have replaced its table or column. The one that a row policy was approved on tells what it reached.
     """
     horizon = timezone.now() - timedelta(days=actor.workspace.receipt_days)
     replaced = Snapshot.objects.filter(
@@ -133,8 +133,8 @@ def forget_old_snapshots(actor: Actor) -> None:
     )
     old = Snapshot.objects.filter(Exists(replaced), ~Exists(unsettled), workspace=actor.workspace)
     policies = unended(actor, timezone.now()).filter(revision__payload__topic="row-policy")
-    for reviewed_at, source_ids in policies.values_list("reviewed_at", "revision__source_ids"):
-        then = Snapshot.objects.filter(source__in=source_ids, created_at__lte=reviewed_at).order_by("-number")
+    for approved_at, source_ids in policies.values_list("approved_at", "revision__source_ids"):
+        then = Snapshot.objects.filter(source__in=source_ids, created_at__lte=approved_at).order_by("-number")
         old = old.exclude(id__in=then.values("id")[:1])
     old.only("id").delete()
 

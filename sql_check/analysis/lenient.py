@@ -119,15 +119,7 @@ class LenientReader(ConditionReader):
         if isinstance(subject, exp.Case | exp.If):
             ways = [(self.branch(each), each.args["true"]) for each in subject.args.get("ifs") or [subject]]
             return self._by_outcome(test, ways, subject.args.get("default") or subject.args.get("false"))
-        return self._with_doubt(test, *literals)
-
-    def _opaque(self, node: exp.Expr) -> ValueTest:
-        return self._with_doubt(super()._opaque(node), node)
-
-    def _with_doubt(self, test: ValueTest, *nodes: exp.Expr) -> ValueTest:
-        """Keep the columns only of a test with words in it: without any, it names none of their values."""
-        words = (each.name for node in nodes for each in node.find_all(exp.Literal) if each.is_string)
-        return test if any(map(str.isalpha, "".join(words))) else replace(test, columns=frozenset())
+        return test
 
     def _by_outcome(
         self, test: ValueTest, ways: list[tuple[Formula, exp.Expr]], otherwise: exp.Expr | None

@@ -1,5 +1,6 @@
 """How one read of a table stands toward the rows that one condition of a rule leaves out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,14 +13,16 @@ from sql_analysis.catalog import Catalog
 from sql_analysis.resolution import Block, Output, Relation, conjuncts
 from sql_check.analysis.aggregates import filter_of, rows_counted
 from sql_check.analysis.booleans import is_flag, non_flags
-from sql_check.analysis.expressions import bare, columns_in, trail
+from sql_check.analysis.expressions import bare, columns_in, grouping_of, trail
 from sql_check.analysis.implication import Compound, Formula, Truth, ValueTest, outcomes, tests_in
-from sql_check.analysis.lenient import LenientReader, atoms_of, in_terms_of, negated
+from sql_check.analysis.lenient import MIN_TELLING, LenientReader, atoms_of, in_terms_of, negated
 from sql_check.analysis.liveness import result_keys, sources_of
 from sql_check.analysis.reads import Read, is_optional, restricting
 from sql_check.work_limit import spend
 
 MAX_CODE_COLUMNS = 3  # a table with no more than these is taken for a list of codes
+
+_STATUS = re.compile("status|state|stage", re.IGNORECASE)
 
 
 class Stance(IntEnum):
@@ -62,12 +65,18 @@ class Condition:
     @cached_property
     def is_categorical(self) -> bool:
         """Tell whether it names some of a column's few values, as of a status."""
-        if not any(isinstance(value, str) for test in self._equalities for value in test.values):
+        if not self.named:
             return False
         [name] = self.columns
         table = self.catalog.by_name[name.table]
         column, keys = table.column(name.column), (table.primary_key, *table.unique_keys)
         return (name.column,) not in keys and not (column and column.values and not column.values_complete)
+
+    @cached_property
+    def named(self) -> dict[str, bool]:
+        """Map each text that it compares its column with to whether such rows are kept."""
+        texts = ((test.subject, v) for test in self._equalities for v in test.values if isinstance(v, str))
+        return {text: True in self.formula.truths({subject: text}) for subject, text in texts}
 
     @cached_property
     def keeps_only_null(self) -> bool:
@@ -148,14 +157,19 @@ class Questioning:
             ColumnName(table.full_name, name) in named for name in table.primary_key
         ):
             return Stance.SILENT  # it lists rows, and the column comes along
-        for _, output in keys:
+        for block, output in keys:
             node = output.expression
             is_column = (
                 self._reader.column_of(_unfilled(node)) if node else output.origins & self.condition.columns
             )
             if (is_column and self.condition.is_flag) or (node and self._sets_apart(node)):
                 return Stance.ASKS
-            if is_column and self.condition.is_categorical and not any(map(_ranks, blocks)):
+            if (
+                is_column
+                and self.condition.is_categorical
+                and _shows_each(block, output)
+                and not any(map(_ranks, blocks))
+            ):
                 return Stance.GROUPS
         return Stance.SILENT
 
@@ -165,18 +179,28 @@ class Questioning:
         spared = (c for block, _ in self.read.path for c in block.conditions() if id(c) not in applied)
         if any(map(self._picks, atoms_of(self._reader.all_of(self._relevant(list(spared)))))):
             return Stance.UNCLEAR  # as in the ON of an outer join
-        subjects = {test.subject for test in tests_in(condition.formula)}
-        is_obscure = any(
-            t.subject not in subjects and t.columns & condition.columns for t in tests_in(self._given)
-        )
-        return (
-            Stance.UNCLEAR
-            if (is_obscure and condition.is_categorical) or self._picks_a_code()
-            else Stance.SILENT
-        )
+        is_obscure = condition.is_categorical and any(map(self._may_name_them, self._conditions))
+        return Stance.UNCLEAR if is_obscure or self._picks_a_code() else Stance.SILENT
+
+    def _may_name_them(self, node: exp.Expr) -> bool:
+        """Tell whether it tests the column in a function or a subquery, with words that hint at the rows."""
+        condition = self.condition
+        tests = tests_in(self._reader.formula(node))
+        if not any(
+            test.columns & condition.columns and test.subject not in condition.columns for test in tests
+        ):
+            return False
+        texts = (each.name.casefold() for each in node.find_all(exp.Literal) if each.is_string)
+        words = set(re.findall(r"[^\W\d_]+", " ".join(texts)))
+        hinted = {value for value in condition.named for word in words if _hints_at(word, value)}
+        if all(condition.named.values()):  # it names the values that it keeps
+            return bool(words) and not hinted and not node.find(exp.Query)
+        return not all(map(condition.named.get, hinted))
 
     def _picks_a_code(self) -> bool:
-        """Tell whether it joins the column to a list of codes, and picks one by its label."""
+        """Tell whether it joins a status to its list of codes, and picks one by its label."""
+        if not any(_STATUS.search(name.column) for name in self.condition.columns):
+            return False
         if not all(
             isinstance(t.subject, ColumnName) and not t.ordering for t in tests_in(self.condition.formula)
         ):
@@ -285,6 +309,17 @@ def _clause_of(condition: exp.Expr) -> exp.Expr | None:
 
 def _unfilled(node: exp.Expr) -> exp.Expr:
     return bare(node).this if isinstance(bare(node), exp.Coalesce) else node
+
+
+def _hints_at(word: str, value: str) -> bool:
+    return value.startswith(word) or (len(word) >= MIN_TELLING and word in value) or value in word
+
+
+def _shows_each(block: Block, key: Output) -> bool:
+    """Tell whether it gives a figure for each of the key's values, or lists them all and nothing else."""
+    if block.select.args.get("group"):
+        return bool(key.name) and len(block.outputs) > len(grouping_of(block))
+    return len(block.outputs) == 1 and not any(block.conditions())
 
 
 def _ranks(block: Block) -> bool:

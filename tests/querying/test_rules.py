@@ -9,7 +9,7 @@ import time_machine
 from django.utils import timezone
 
 from tests.querying.accounts import REAL, REVENUE, STANDING, entry, keys, metric, refusal, rule, shop, value
-from tests.querying.warehouse import ENGINES, run
+from tests.querying.warehouse import ENGINES, connect, create, run
 
 COUNT, TOTAL = "SELECT count(*) FROM customers", "SELECT sum(total) FROM orders"
 
@@ -287,3 +287,15 @@ def test_use_table_and_use_column_follow_views(opened):
     ]
 
     assert [run(api, sql).status_code for sql in (*refused, *allowed)] == [400] * 3 + [200] * 3
+
+
+def test_a_rule_on_a_table_that_vanished_is_not_lifted(company, request, tmp_path, directly):
+    url = create("sqlite", request, tmp_path, "CREATE TABLE people (id INT, is_test BOOLEAN);")
+    api = connect(company, url, rule("real", "people", "NOT is_test"))
+
+    directly("ALTER TABLE people RENAME TO users")
+    directly("ALTER TABLE users ADD COLUMN age INT")
+    api.call("POST", "sources/shop/sync")
+    company.run_jobs()
+
+    assert 'waive: ["real"]' in refusal(api, "SELECT count(*) FROM users")

@@ -18,6 +18,7 @@
     - SELECT sum(CASE WHEN status = 'cancelled' THEN 0 ELSE total END) FROM orders
     - SELECT status, count(*) FROM orders GROUP BY 1 ORDER BY 2 DESC LIMIT 1
     - SELECT id, status, count(*) FROM orders JOIN items ON order_id = id GROUP BY id, status
+    - SELECT DISTINCT status FROM orders WHERE customer_id = 7
     - SELECT rank() OVER (PARTITION BY status ORDER BY total) FROM orders
     - WITH g AS (SELECT status, sum(total) AS s FROM orders GROUP BY 1) SELECT sum(s) FROM g
     - WITH g AS (SELECT sum(total) s, count(*) FILTER (WHERE status = 'cancelled') n FROM orders) SELECT s FROM g
