@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.aggregates import counting_keys, exact, ignores_repeats
-from knowledge.compiler.arithmetic import with_exact_amounts, with_zero_terms
+from knowledge.compiler.arithmetic import adds_up_durations, with_exact_amounts, with_zero_terms
 from knowledge.compiler.arrays import arrays_read, require_no_repeats
 from knowledge.compiler.filters import condition_for, doubts_about
 from knowledge.compiler.fragments import (
@@ -55,6 +55,7 @@ class Aggregation:
             measure.rows.metric for measure in measures
         )
         self._warnings: list[str] = []
+        self.durations: set[Measure] = set()  # those that `aggregate` has found to sum intervals
         with blaming(measures[0]):
             self.table = warehouse.table(self.rows.table)
         fragile = [measure for measure in measures if not self._ignores_repeats(measure)]
@@ -230,7 +231,10 @@ class Aggregation:
                 )
         rows = measure.rows.later.rows if measure.rows.later else measure.rows
         bound = settle_unmatched(with_exact_amounts(scope.bind(tree), dialect), scope, rows.when_unmatched)
-        bound = with_zero_terms(bound, is_null_when_empty=not is_zero_when_empty(measure, dialect))
+        if adds_up_durations(bound, dialect):
+            self.durations.add(measure)
+        else:
+            bound = with_zero_terms(bound, is_null_when_empty=not is_zero_when_empty(measure, dialect))
         return with_safe_division(exact(bound, dialect), dialect)
 
     def _has_several(self, located: RoutedColumn) -> bool:

@@ -13,6 +13,7 @@ _CARRY_AMOUNTS = (
     *(exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Abs, exp.Round, exp.Ceil),
     *(exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Case, exp.If, exp.Order, exp.Ordered),
 )
+_DURATIONS = (exp.DType.INTERVAL, exp.DType.TIMESTAMP, exp.DType.TIMESTAMPNTZ, exp.DType.TIMESTAMPTZ)
 
 
 def with_zero_terms(tree: exp.Expr, *, is_null_when_empty: bool) -> exp.Expr:
@@ -40,6 +41,13 @@ def with_exact_amounts(tree: exp.Expr, dialect: str) -> exp.Expr:
             for division in list(_quotients(call)):
                 division.set("this", _fractional(division.left, dialect))
     return tree
+
+
+def adds_up_durations(tree: exp.Expr, dialect: str) -> bool:
+    """Return whether it sums intervals, for which the number 0 cannot stand."""
+    values = (with_types(node.this.copy(), dialect) for node in own_nodes(tree) if isinstance(node, exp.Sum))
+    # sqlglot gives the difference of two timestamps their own type.
+    return any(type_of(value).is_type(*_DURATIONS) for value in values)
 
 
 def _is_term(total: exp.Expr) -> bool:

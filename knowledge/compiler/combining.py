@@ -98,7 +98,8 @@ def _metrics(plan: QueryPlan, read: Callable[[Measure], exp.Expr]) -> list[exp.E
 
     def value_of(measure: Measure) -> exp.Expr:
         value = read(measure)
-        is_zero = is_zero_when_empty(measure, dialect)
+        is_duration = any(measure in each.durations for each in (*plan.aggregations, *plan.totals))
+        is_zero = is_zero_when_empty(measure, dialect) and not is_duration
         return or_zero(value) if is_zero and not isinstance(value, exp.Count) else value
 
     return [

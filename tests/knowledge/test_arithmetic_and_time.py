@@ -1,6 +1,6 @@
 """Figures that plain SQL gets wrong: missing terms, cents, NULLs, balances and local days."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
@@ -140,6 +140,12 @@ def test_money_is_added_up_and_filtered(engine):
     total = metric("m", table="odd", expression="SUM(x) FILTER (WHERE n = 1) - SUM(x) FILTER (WHERE n = 2)")
     over = [{"column": "x", "operator": ">", "value": 1}]
     assert on_own_table(engine, "MONEY", ["0.25", "1.50", "2.25"], total, filters=over) == [(3.75,)]
+
+
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_intervals_are_added_up(engine):
+    total = metric("m", table="odd", expression="SUM(x / 2)")
+    assert on_own_table(engine, "INTERVAL", ["1 hour", "3 hours"], total) == [(timedelta(hours=2),)]
 
 
 def test_a_division_that_makes_a_key_stays_whole():
