@@ -82,9 +82,8 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
     @cache
     def routes_of(key: str) -> PinnedRoutes:
         def load() -> Routes:
-            # A draft keeps none, and so takes today's.
-            served = None if key in lookup.batch else lookup.publication(key)
-            return RouteReader(source, unpinned).of_revision(served.revision_id) if source and served else {}
+            revision_id = lookup.revision_of(key)  # a draft has none, and so takes today's routes
+            return RouteReader(source, unpinned).of_revision(revision_id) if source and revision_id else {}
 
         return PinnedRoutes(load, added_routes(lookup).setdefault(key, {}))
 

@@ -99,11 +99,11 @@ def changed_routes(metric: Metric, lookup: Lookup) -> Iterator[str]:
 
 def lost_route(key: str, lookup: Lookup) -> str | None:
     """Return why the served metric's own joins can no longer be taken, if they cannot."""
-    definitions = definitions_in(lookup, [key])
     try:
+        definitions = definitions_in(lookup, [key])
         for request in _defining_requests(lookup, definitions[key], definitions):
             compile_in(lookup, request, definitions, guard=False)
-    except InvalidError as refusal:
+    except (InvalidError, KeyError) as refusal:
         return str(refusal).removeprefix(f"{key}: ") if APPROVE_AGAIN in str(refusal) else None
     return None
 

@@ -108,6 +108,10 @@ class Kind(ABC, Generic[C]):
         """Return the same meaning after columns that had these types got others."""
         return content
 
+    def would_change_if_approved_again(self, content: C, lookup: Lookup) -> bool:
+        """Return whether the live content, approved today, would mean something else than it does."""
+        return False
+
     def calendar_use(self, content: C, lookup: Lookup) -> Mapping[str, str]:
         """For each setting of the workspace's calendar that it depends on, what a change would alter."""
         return {}

@@ -1,9 +1,10 @@
 """What an actor's entries can refer to, read once and remembered for the length of one action."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -26,7 +27,10 @@ class PlannedSource:
 
 
 class Lookup:
-    """Holds only what the actor may see. `batch` is the contents that are proposed together."""
+    """Holds only what the actor may see. `batch` is the contents that are proposed together.
+
+    `revisions` gives, by key, the revision of each content in `batch` that is stored and so no draft.
+    """
 
     def __init__(
         self,
@@ -34,11 +38,13 @@ class Lookup:
         at: datetime | None = None,
         batch: Iterable[Content] = (),
         planned: Iterable[PlannedSource] = (),
+        revisions: Mapping[str, UUID] | None = None,
     ) -> None:
         self.actor = actor
         self.at = at or timezone.now()
         self.batch = {content.key: content for content in batch}
         self.planned = {each.source.name: each for each in planned}
+        self._revisions = revisions or {}
         self._publications: dict[str, Publication | None] = {}
 
     @cached_property
@@ -63,6 +69,13 @@ class Lookup:
             return self.batch[key]
         publication = self.publication(key)
         return publication.revision.content if publication else None
+
+    def revision_of(self, key: str) -> UUID | None:
+        """Return the id of the revision that `entry` gives, or None for a draft."""
+        if key in self.batch:
+            return self._revisions.get(key)
+        publication = self.publication(key)
+        return publication.revision_id if publication else None
 
     def publication(self, key: str) -> Publication | None:
         """The entry's current version, or else its first scheduled one."""

@@ -12,6 +12,7 @@ from knowledge.figures import figure_queries
 from knowledge.formulas import PLACEHOLDER
 from knowledge.kinds.metric_inspection import inspect_metric, measures_of, with_parts
 from knowledge.kinds.metric_retyping import with_former_types
+from knowledge.pinning import changed_routes, lost_route
 from schema_recall.hooks import served_query
 from schema_recall.references.fields import Rewriter
 from sql_analysis.markdown import code_span
@@ -78,6 +79,10 @@ class MetricKind(Kind[Metric]):
 
     def with_former_types(self, content: Metric, lookup: Lookup, types: Mapping[SchemaTarget, str]) -> Metric:
         return with_former_types(content, lookup, types)
+
+    def would_change_if_approved_again(self, content: Metric, lookup: Lookup) -> bool:
+        as_draft = Lookup(lookup.actor, batch=[content])
+        return bool(lost_route(content.key, lookup)) or any(changed_routes(content, as_draft))
 
     def calendar_use(self, content: Metric, lookup: Lookup) -> Mapping[str, str]:
         return calendar_use(content, lookup)

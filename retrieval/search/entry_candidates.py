@@ -80,7 +80,8 @@ def entry_candidates(
     weighed = [weigh(each, history(each.document), needs) for each in matches]
     weighed.sort(key=lambda entry: -entry.score)
     scored = {entry.document.key: entry for entry in weighed}
-    lookup = Lookup(actor, at, (document.content for document in documents))
+    revisions = {document.key: document.revision_id for document in documents}
+    lookup = Lookup(actor, at, (document.content for document in documents), revisions=revisions)
 
     def entry(document: Document) -> ContextEntry:
         record = records.get(document.entry_id)

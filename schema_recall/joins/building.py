@@ -51,7 +51,8 @@ def _unexplained(
     explained = {
         (join.left.table, column)
         for join in known
-        if join.left.source == catalog.name and join.evidence in STATED
+        # One with a date range or a constant leaves open what else its column refers to.
+        if join.left.source == catalog.name and join.evidence in STATED and not join.filter
         for column in join.left.columns
     }
 

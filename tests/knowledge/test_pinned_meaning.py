@@ -15,6 +15,7 @@ from knowledge.models import RoutePins
 from schema_recall.actions import put_ddl
 from schema_recall.drift.impact import impact_of_ddl
 from schema_recall.drift.types import alters_meaning
+from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.knowledge.engine import Engine
 from tests.knowledge.shop import metric
 
@@ -100,6 +101,40 @@ def test_a_new_version_takes_todays_routes_and_its_reviewer_is_told(books, data)
 
     assert "This one would go through `orders.payer = customers.id`" in problem.message
     assert figure(books, data, **OF_ACME) == 100
+
+
+def test_a_context_serves_the_sql_that_was_approved(books, data):
+    books.publish(ACME)
+    books.publish(PAYER)
+    books.run_jobs()
+
+    text = books.api(books.agent).call("POST", "context", {"question": "acme", "entries": ["acme"]})["text"]
+
+    assert data.rows(text.split("```sql")[1].split("```")[0]) == [(300,)]
+
+
+def test_the_editor_takes_an_unchanged_metric_only_if_its_routes_would_change(books):
+    books.publish(REVENUE)
+    client, address = signed_in(books.editor), url("edit-entry", "revenue")
+
+    def send():
+        form = client.get(address).context["form"]
+        return client.post(address, {field.name: field.value() or "" for field in form})
+
+    assert "Nothing differs" in text_of(send())
+    books.publish(PAYER)
+    assert send().status_code == 302
+
+
+def test_a_join_by_a_date_range_does_not_replace_a_guessed_one_for_a_new_metric(books):
+    plain = "CREATE TABLE customers (id INTEGER, name TEXT);"
+    plain += "CREATE TABLE tiers (customer_id INTEGER, since DATE);"
+    reshape(books, plain + "CREATE TABLE orders (customer_id INTEGER, amount INTEGER, placed_on DATE);")
+    dated = {"to_columns": ["customer_id"], "join_filter": "orders.placed_on >= since"}
+    books.publish(join("tier", "customer_id", "tiers", **dated))
+    books.publish(ACME)
+
+    assert "tiers" not in ask(books, metrics=["acme"])["sql"]
 
 
 def test_a_renewal_keeps_the_routes(books, data):

@@ -14,6 +14,8 @@ from governance import actions
 from governance.access import lock_knowledge
 from governance.content import Content
 from governance.entries.inspection import inspect_content
+from governance.entries.kinds import kind_named
+from governance.entries.lookup import Lookup
 from governance.models import Proposal, Role
 from governance.queries import entries, proposals
 from groundbook.console.diffs import changed_fields
@@ -124,6 +126,8 @@ def _is_a_change(request: ConsoleRequest, start: InitialState, form: ContentForm
                 f"{other.entry.key}. Revise that proposal, or choose another key.",
             )
     elif start.live and not changed_fields(start.live.content, content):
+        if kind_named(content.kind).would_change_if_approved_again(content, Lookup(request.actor)):
+            return not form.errors
         advice = " You can withdraw the proposal." if start.proposal else ""
         form.add_error(None, f"Nothing differs from the live version.{advice}")
     return not form.errors
