@@ -13,7 +13,7 @@ from governance.actions import import_reviewed
 from groundbook.cli import main
 from groundbook.mcp.tools import TOOLS
 from knowledge.queries import metric_sql
-from schema_recall.actions import connect_source, put_ddl
+from schema_recall.actions import SyncOptions, connect_source, put_ddl
 from tests.groundbook.console.visiting import signed_in, text_of, url
 from tests.knowledge import firm
 from tests.knowledge.engine import Engine
@@ -130,7 +130,9 @@ def test_served_sql_has_the_grouping_and_the_range_that_the_metric_needs(company
 
 def test_the_editor_shows_a_number_for_each_required_group(company, warehouse, tmp_path):
     with acting(company.admin) as admin:
-        connect_source(admin, "shop", f"sqlite:///{tmp_path / 'firm.sqlite'}")
+        connect_source(
+            admin, "shop", f"sqlite:///{tmp_path / 'firm.sqlite'}", SyncOptions(agent_queries=True)
+        )
     draft = {"key": "local_takings", "title": "Local", "table": "sales", "importance": 3}
     draft |= {"expression": "MAX(amount)", "required_group_by": ["currency"]}
 
@@ -186,11 +188,9 @@ def test_a_metrics_check_warns_of_a_deprecated_table_and_of_broken_rules(company
 
     assert set(warnings("SUM(amount)", filters=["billing.city = 'Oslo'"], time_column="paid_at")) == {
         "places is deprecated. Do not rely on it. See old.",
-        "Queries of sales need the filter amount > 0. Add it. See priced.",
         "Use sold_on instead of sales.paid_at. See dating.",
     }
-    assert warnings("SUM(amount)", filters=["amount > 0"]) == []
-    assert warnings("SUM(amount)", filters=["amount > 0"], balance="last") == []
+    assert warnings("SUM(amount)") == []  # a required filter is put into the SQL
 
 
 def test_a_formula_requires_a_group_that_only_one_of_its_tables_has(company, warehouse):
