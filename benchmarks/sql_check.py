@@ -20,7 +20,7 @@ from schema_recall.joins import build_graph
 from sql_analysis import resolve
 from sql_check.analysis.keys import Keys
 from sql_check.pipeline import Knowledge, analyse
-from sql_check.runnable import clear_to_run
+from sql_check.runnable import refusals_to_run
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
             ratios.append((checked - started) / (time.process_time() - checked))
             warned.update({finding.rule for finding in findings})
             with_warnings += bool(findings)
-            refusals = clear_to_run(case["sql"], known.catalog).refusals
+            refusals = refusals_to_run(found, known.catalog)
             refused.update({finding.rule for finding in refusals})
             for finding in (finding for finding in (*findings, *refusals) if finding.rule == options.show):
                 print(f"{case['sql']}\n    {finding.message}")

@@ -38,6 +38,7 @@ from sql_check.runnable.text import resolve_plain
 from sql_check.severities import raised
 
 Citations = dict[str, CitedEntry]
+Permission = Literal["agent_queries", "profile"]  # the setting of a connection that lets a query run
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Scrutiny:
 
     level: Literal["safety", "knowledge", "all"] = "all"
     figures: Callable[[], Sequence[str]] | None = None  # of compiled SQL: a query for each figure in it
+    allowed_by: Permission = "agent_queries"
     draft: Content | None = None  # a rule to try, in place of the approved one with its key
 
 

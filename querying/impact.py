@@ -1,4 +1,4 @@
-"""What a change to a rule does to approved metrics."""
+"""The tables and metrics that a rule reaches."""
 
 from collections.abc import Iterator
 from uuid import UUID
@@ -6,26 +6,19 @@ from uuid import UUID
 from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
-from common.errors import ForbiddenError, InvalidError, NotFoundError
-from governance.access import Actor, acting, seeing_all
+from common.errors import NotFoundError
+from governance.access import Actor
 from governance.content import Content
-from governance.entries.lookup import Lookup
-from governance.models import Proposal, Publication, Reference, Role
-from governance.queries import current, live_version, proposal_with_id, source_named
-from knowledge.compiler import MetricRequest
+from governance.models import Proposal, Publication, Reference
+from governance.queries import current, proposal_with_id
 from knowledge.content import DictionaryEntry
-from querying.governing import RowRule, Rulebook
-from querying.governing.names import table_as
-from querying.preview import Comparison, FigureQuery
+from querying.governing import RowRule
 from querying.rule_building import written_rule
-from querying.rulebooks import drafted_rule, rulebook_for, views_of
+from querying.rulebooks import drafted_rule, views_of
 from schema_recall.catalogs.source_data import SourceVersion
-from schema_recall.queries import sensitive_columns, source_versions
-from schema_recall.queries.connections import connection_of
+from schema_recall.queries import source_versions
 from sql_analysis import spell_table
 from sql_analysis.catalog import TableName
-from sql_check.runnable import refusals_to_run
-from sql_check.runnable.text import resolve_plain
 
 
 class ReachedMetric(BaseModel):
@@ -46,7 +39,7 @@ def impact_of(actor: Actor, proposal_id: UUID) -> RuleImpact:
     """Return what the proposal's rule reaches, together with the version that it replaces."""
     proposal = proposal_with_id(actor, proposal_id)
     live = current(actor).filter(entry=proposal.entry).first()
-    after = list(rules_in(actor, _proposed(proposal)))
+    after = list(rules_in(actor, proposed_in(proposal)))
     rules = [*after, *(rules_in(actor, live.revision.content) if live else ())]
     if not rules:
         raise NotFoundError("This proposal changes no required filter and no row policy.")
@@ -54,7 +47,7 @@ def impact_of(actor: Actor, proposal_id: UUID) -> RuleImpact:
         spell_table(catalog.by_name[name], catalog)
         for source, rule in after
         for catalog in [views_of(source).catalog]
-        for name in _heads(rule)
+        for name in tables_of(rule)
     }
     metrics = (
         ReachedMetric(key=each.entry.key, title=each.revision.title, owner=each.entry.owner_name)
@@ -63,17 +56,6 @@ def impact_of(actor: Actor, proposal_id: UUID) -> RuleImpact:
     return RuleImpact(
         is_policy=any(rule.is_policy for _, rule in rules), tables=sorted(tables), metrics=list(metrics)
     )
-
-
-def compare_metric(actor: Actor, proposal_id: UUID, key: str) -> Comparison:
-    """Run the metric under today's rules, and with the proposal's. Call it outside any transaction."""
-    actor.require_person(Role.EDITOR)
-    with acting(actor):
-        draft = _proposed(proposal_with_id(actor, proposal_id))
-        for source, rule in rules_in(actor, draft):
-            _require_safe_to_try(actor, source, rule)
-        query = FigureQuery.of(Lookup(actor), MetricRequest(metrics=[key]), None, live_version(actor, key))
-    return Comparison(live=query.run(), proposed=query.run(draft))
 
 
 def rules_in(actor: Actor, content: Content) -> Iterator[tuple[SourceVersion, RowRule]]:
@@ -102,32 +84,13 @@ def metrics_reached(actor: Actor, rules: list[tuple[SourceVersion, RowRule]]) ->
     return metrics.filter(entry__key__in=keys).order_by("entry__key")
 
 
-def _heads(rule: RowRule) -> set[TableName]:
+def tables_of(rule: RowRule) -> set[TableName]:
     own = rule.condition.blocks[0].relations[0].table if rule.condition else None
     others = set(rule.reach.tables.values()) - rule.reach.own
     return others | {own.full_name} if own else others
 
 
-def _proposed(proposal: Proposal) -> Content:
+def proposed_in(proposal: Proposal) -> Content:
     if proposal.retires:  # which filters as little as an entry with no rule
         return DictionaryEntry(key=proposal.entry.key, title=proposal.head.title)
     return proposal.head.content
-
-
-def _require_safe_to_try(actor: Actor, source: SourceVersion, rule: RowRule) -> None:
-    """Refuse a draft whose figures would tell its author something that they may not read."""
-    if rule.is_policy:
-        raise InvalidError("A row policy's figures depend on who asks, so there are none to compare.")
-    if any(each.is_policy for each in rulebook_for(actor, source).binding):
-        raise ForbiddenError(
-            f"A row policy limits what you see of {source.name}, so you cannot try a rule on it."
-        )
-    book, stored = Rulebook(views_of(source), [rule]), source_named(actor, source.name)
-    with seeing_all(actor) as system:
-        sensitive = sensitive_columns(system, stored)
-    functions = connection_of(stored).allowed_functions
-    for table in (book.catalog.by_name[name] for name in _heads(rule) - rule.blocked.keys()):
-        read = table_as(table, book.alias_of(table), source.dialect)
-        found = resolve_plain(f"SELECT 1 FROM {read} WHERE {book.condition_on(table, rule)}", book.catalog)
-        for refusal in refusals_to_run(found, book.catalog, sensitive, functions):
-            raise InvalidError(f"The rule cannot be tried before it is approved. {refusal.message}")

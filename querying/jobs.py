@@ -1,6 +1,6 @@
 """Test a source's approved joins on its data, and alert the owners of those that repeat rows.
 
-It reads as a profile does: only where an admin has allowed that, and it keeps nothing but counts.
+It runs only where an admin has allowed profiles, and keeps nothing but counts.
 """
 
 import logging
@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.dispatch import receiver
 
+from common.errors import InvalidError
 from governance.access import Actor, acting, lock_knowledge
 from governance.entries.lookup import Lookup
 from governance.job_queue import JobRun, enqueue, job
@@ -22,11 +22,7 @@ from knowledge.compiler.guards import FaultCount
 from knowledge.content import DictionaryEntry
 from knowledge.join_faults import faults_of_join, is_testable
 from schema_recall.models import Connection
-from schema_recall.queries import address_of, catalog_of, sensitive_columns
 from schema_recall.signals import profiled
-from sql_check.runnable import clear_to_run
-from warehouses import NotConnectedError, WarehouseError
-from warehouses.querying import run_query
 
 logger = logging.getLogger(__name__)
 
@@ -48,29 +44,25 @@ def after_approval(actor: Actor, publications: Sequence[Publication], **_: Any) 
 
 @job(JOB, waits=True)
 def retest_joins(run: JobRun) -> None:
+    # SQLAlchemy would slow every command's start.
+    from querying.examining import Scrutiny
+    from querying.metrics import compiled_query
+    from querying.running import run_sql
+
     actor = run.actor
     with acting(actor):
         allowed = Connection.objects.filter(source=UUID(run.subject), profile=True).select_related("source")
         if (connection := allowed.first()) is None:
             return
-        address, counts = address_of(connection.source), list(_counts(actor, connection))
+        source, counts = connection.source.name, list(_counts(actor, connection.source))
     findings: dict[UUID, str] = {}  # by revision. It is empty where the join holds
-    for done, (revision_id, fault, sql) in enumerate(counts):
+    for done, (revision_id, fault) in enumerate(counts):
         run.report(done, len(counts))
         try:
-            rows = run_query(
-                address,
-                sql,
-                max_rows=1,
-                seconds=connection.query_seconds,
-                max_cost=connection.max_query_cost,
-                memory_mb=settings.QUERY_MEMORY_MB,
-                disk_mb=settings.QUERY_DISK_MB,
-            ).rows
-        except NotConnectedError:
-            raise
-        except WarehouseError:  # its message can quote a value
-            logger.warning("A join of %s could not be tested within its limits.", connection.source.name)
+            query = compiled_query(source, fault.sql(with_example=False))
+            rows = run_sql(actor, query, Scrutiny("safety", allowed_by="profile")).rows
+        except InvalidError:  # its message can quote a value
+            logger.warning("A join of %s could not be tested.", source)
         else:
             findings[revision_id] = findings.get(revision_id) or (fault.finding(rows[0]) if rows else "")
     with acting(actor):
@@ -86,16 +78,12 @@ def retest_joins(run: JobRun) -> None:
         alerts.tell_owners(actor, Alert.Reason.RECHECK, failed)
 
 
-def _counts(actor: Actor, connection: Connection) -> Iterator[tuple[UUID, FaultCount, str]]:
-    source, lookup = connection.source, Lookup(actor)
-    catalog, sensitive = catalog_of(source), sensitive_columns(actor, source)
+def _counts(actor: Actor, source: Source) -> Iterator[tuple[UUID, FaultCount]]:
+    lookup = Lookup(actor)
     joins = servable(actor).filter(
         entry__kind="dictionary", revision__source=source, revision__payload__to_table__gt=""
     )
     for each in joins:
         entry = each.revision.content
         assert isinstance(entry, DictionaryEntry)
-        for fault in faults_of_join(entry, lookup) or ():
-            sql = fault.sql(with_example=False)
-            if cleared := clear_to_run(sql, catalog, sensitive, connection.allowed_functions).sql:
-                yield each.revision_id, fault, cleared
+        yield from ((each.revision_id, fault) for fault in faults_of_join(entry, lookup) or ())

@@ -144,7 +144,7 @@ class FigureQuery:
             figure.total = total if isinstance(total, str) else _number(total)
 
     def _rows(self, query: MetricQuery, max_rows: int, rule: Content | None) -> RunResult:
-        scrutiny = Scrutiny("safety", partial(figure_queries, self.lookup, self.request), rule)
+        scrutiny = Scrutiny("safety", partial(figure_queries, self.lookup, self.request), draft=rule)
         request = compiled_query(self.source, query.sql, max_rows=max_rows)
         return run_compiled(self.lookup.actor, request, scrutiny, partial(refuse_faults, query.faults))
 

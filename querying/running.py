@@ -97,7 +97,7 @@ def check_or_plan(actor: Actor, request: DryRunRequest) -> CheckResult:
 
 def _prepare(actor: Actor, request: CheckRequest, scrutiny: Scrutiny) -> tuple[Examination, OutgoingQuery]:
     version = checked_source(actor, request.source)
-    account = WarehouseAccount.of(actor, source_named(actor, version.name))
+    account = WarehouseAccount.of(actor, source_named(actor, version.name), scrutiny.allowed_by)
     examination = examine(actor, version, request, scrutiny)
     if refusals := list(_unsafe(actor, examination, account)):
         refused = {each.rule for each in refusals}  # these warnings are refusals now

@@ -18,6 +18,7 @@ from governance.models import Source
 from governance.receipts.actions import note_run
 from governance.receipts.models import CheckedSql
 from querying.check import auditable_sql
+from querying.examining import Permission
 from querying.governing import Governed
 from querying.queue import query_slot
 from querying.schemas import CheckRequest
@@ -42,12 +43,12 @@ class WarehouseAccount:
     team: str  # whose own account it is, if any
 
     @classmethod
-    def of(cls, actor: Actor, source: Source) -> "WarehouseAccount":
-        connection = Connection.objects.filter(source=source, agent_queries=True).first()
+    def of(cls, actor: Actor, source: Source, allowed_by: Permission) -> "WarehouseAccount":
+        connection = Connection.objects.filter(source=source, **{allowed_by: True}).first()
         if connection is None:
             raise ForbiddenError(
                 f"Groundbook does not run queries on {source.name}. "
-                "An admin can set agent_queries on its connection."
+                f"An admin can set {allowed_by} on its connection."
             )
         return cls(source, connection, *query_account(actor, source))
 

@@ -164,7 +164,7 @@ class _Decision:
         if not self.figures or stances <= {Stance.SILENT, Stance.EXCLUDES}:
             return overall(stances)
         each = [self._stances(rule, stages) for stages in self._figures]
-        return overall([Stance.ASKS if Stance.ASKS in one else overall(one) for one in each if one])
+        return overall([overall(one) for one in each if one] or stances)
 
     def _stances(self, rule: RowRule, stages: Sequence[Resolution]) -> set[Stance]:
         writer, stances = self.rulebook.writer(rule), set()

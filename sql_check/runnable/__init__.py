@@ -4,7 +4,6 @@ The check gives a query the benefit of the doubt. Running does not: whatever is 
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from sql_analysis import ColumnName, Resolution
 from sql_analysis.catalog import Catalog
@@ -12,23 +11,7 @@ from sql_check.findings import Finding
 from sql_check.runnable.followed import unfollowed_parts
 from sql_check.runnable.functions import unknown_functions
 from sql_check.runnable.sensitive import SensitiveColumns
-from sql_check.runnable.text import resolve_plain, tokens_of, with_full_names
-
-
-@dataclass(frozen=True)
-class Clearance:
-    """The statement to send, or else why there is none."""
-
-    sql: str = ""
-    refusals: tuple[Finding, ...] = ()
-
-
-def clear_to_run(
-    sql: str, catalog: Catalog, sensitive: Collection[ColumnName] = (), functions: Collection[str] = ()
-) -> Clearance:
-    found = resolve_plain(sql, catalog)
-    refusals = refusals_to_run(found, catalog, sensitive, functions)
-    return Clearance(refusals=tuple(refusals)) if refusals else Clearance(with_full_names(found))
+from sql_check.runnable.text import tokens_of
 
 
 def refusals_to_run(

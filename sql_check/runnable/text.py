@@ -65,11 +65,6 @@ def resolve_plain(sql: str, catalog: Catalog) -> Resolution:
     return replace(found, sql=plain) if is_same else resolve(plain, catalog)
 
 
-def with_full_names(found: Resolution) -> str:
-    """Name each table in full, so that no search path can lead to another than the one that was checked."""
-    return edited(found.sql, (edit for each in found.relations for edit in full_name_edits(each, found)))
-
-
 def edited(sql: str, edits: Iterable[Edit]) -> str:
     """Return the text with each span replaced, and a space wherever two words would otherwise touch."""
     pieces, end = [], 0
@@ -91,6 +86,7 @@ def full_name(table: Table, dialect: str) -> TableName:
 
 
 def full_name_edits(relation: Relation, found: Resolution) -> Iterator[Edit]:
+    """Name the table in full, so that no search path can lead to another than the one that was checked."""
     if relation.table and (at := found.position(*(parts := written_name(relation.node)))):
         name = full_name(relation.table, found.dialect)
         if [part.name for part in parts] != list(filter(None, name)):

@@ -5,12 +5,12 @@ import re
 import pytest
 
 from knowledge.faults import UnsoundJoinError, refuse_faults
-from sql_check.runnable import clear_to_run
 from tests.knowledge import firm, shop
 from tests.knowledge import test_arithmetic_and_time as of_arithmetic
 from tests.knowledge import test_compiled_results as of_shop
 from tests.knowledge import test_joins_and_events as of_firm
 from tests.knowledge.engine import comparable
+from tests.sql_check.running import refusals_of
 from warehouses.querying import run_query
 
 
@@ -23,7 +23,7 @@ def warehouse(request):
 
 def figures(warehouse, business, asked):
     sql = business.compiled(warehouse.dialect, **asked).sql
-    assert clear_to_run(sql, business.catalog(warehouse.dialect)).refusals == (), sql
+    assert refusals_of(sql, business.catalog(warehouse.dialect)) == [], sql
     if not warehouse.url:
         return comparable(warehouse.execute(sql))
     return comparable(run_query(warehouse.address, sql, seconds=300).rows)

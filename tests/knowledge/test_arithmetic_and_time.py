@@ -12,11 +12,11 @@ from governance.entries.inspection import inspect_content
 from knowledge.compiler import MetricFilter
 from knowledge.compiler.request import typed_list
 from knowledge.periods import Calendar
-from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import shop
 from tests.knowledge.engine import comparable
 from tests.knowledge.shop import metric, on_balances, on_orders
+from tests.sql_check.running import refusals_of
 
 NEW_YORK = Calendar("America/New_York")
 WINTER = {"grain": "month", "start": "2023-12-01", "end": "2024-02-29"}
@@ -109,7 +109,7 @@ FIGURES = {
 def test_figures_worked_out_by_hand(engine, request_, expected):
     sql = shop.compiled(engine.dialect, **request_).sql
     assert engine.rows(sql) == comparable(expected)
-    assert clear_to_run(sql, shop.catalog(engine.dialect)).refusals == ()
+    assert refusals_of(sql, shop.catalog(engine.dialect)) == []
 
 
 def on_own_table(engine, column_type, values, definition, **request):

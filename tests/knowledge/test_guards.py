@@ -6,11 +6,11 @@ import pytest
 
 from common.errors import InvalidError
 from knowledge.faults import UnsoundJoinError, refuse_faults
-from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import firm, shop
 from tests.knowledge.conftest import DIALECTS
 from tests.knowledge.shop import metric
+from tests.sql_check.running import refusals_of
 
 BY_NAME = {"metrics": ["gross"], "group_by": ["buyers.name"]}
 KEYLESS = """
@@ -127,7 +127,7 @@ def test_guards_and_their_counts_may_be_run(dialect):
 
     assert len(query.faults) >= 3
     for sql in (query.sql, *counts):
-        assert clear_to_run(sql, firm.catalog(dialect)).refusals == (), sql
+        assert refusals_of(sql, firm.catalog(dialect)) == [], sql
 
 
 TWO_FACTS = """

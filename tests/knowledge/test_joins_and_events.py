@@ -9,13 +9,13 @@ from schema_recall.joins import build_graph
 from sql_analysis import resolve
 from sql_check.analysis.keys import Keys
 from sql_check.pipeline import Knowledge, analyse
-from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import firm
 from tests.knowledge.engine import comparable
 from tests.knowledge.firm import after_sessions, on_sales
 from tests.knowledge.shop import metric
 from tests.knowledge.test_refusals import DIALECTS
+from tests.sql_check.running import refusals_of
 from warehouses.connectors import CONNECTORS
 
 ROWS = {
@@ -224,7 +224,7 @@ def test_compiled_sql_passes_the_sql_check(asked):
     measures = measures_of(asked["metrics"], asked.get("extra", ()))
     sql = firm.compiled("postgres", **asked).sql
     assert findings(sql, measures=measures) == []
-    assert clear_to_run(sql, firm.catalog("postgres")).refusals == ()
+    assert refusals_of(sql, firm.catalog("postgres")) == []
 
 
 @pytest.mark.parametrize("dialect", [each for each in DIALECTS.split() if each != "tsql"])
@@ -239,7 +239,7 @@ def test_every_dialects_sql_reads_back_with_all_names_known(dialect):
         found = resolve(query.sql, firm.catalog(dialect))
         assert (found.problems, tuple(output.name for output in found.outputs)) == ((), query.columns)
         if dialect in {connector.dialect for connector in CONNECTORS.values()}:
-            assert clear_to_run(query.sql, firm.catalog(dialect)).refusals == ()
+            assert refusals_of(query.sql, firm.catalog(dialect)) == []
 
 
 RATES = "SELECT SUM(amount * rate) FROM sales s JOIN rates r ON r.currency = s.currency"

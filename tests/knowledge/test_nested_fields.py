@@ -22,12 +22,12 @@ from sql_analysis.catalog import Catalog, Column, Table
 from sql_analysis.nested import FieldNote, with_fields
 from sql_check.analysis.keys import Keys
 from sql_check.pipeline import Knowledge, analyse
-from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import shop
 from tests.knowledge.engine import Engine, comparable
 from tests.knowledge.shop import metric
 from tests.knowledge.test_kinds import entry, inspected, rewritten
+from tests.sql_check.running import refusals_of
 from warehouses import Address, AddressPolicy, SchemaFilter, scan
 
 BODIES = [
@@ -172,7 +172,7 @@ def test_gives_figures_worked_out_by_hand_and_passes_the_check(carts, asked, exp
 
     assert engine.rows(sql) == comparable(expected)
     assert findings(sql, catalog, measures=measures) == []
-    assert clear_to_run(sql, catalog).refusals == ()
+    assert refusals_of(sql, catalog) == []
 
 
 @pytest.mark.parametrize(
@@ -366,6 +366,6 @@ def test_a_mark_on_a_wildcard_keeps_each_shard_from_being_run():
 
     def refusals(column):
         sql = f"SELECT {column} FROM web.events_20240101"
-        return [each.rule for each in clear_to_run(sql, catalog, marked).refusals]
+        return [each.rule for each in refusals_of(sql, catalog, marked)]
 
     assert (refusals("user_id"), refusals("device.ip")) == ([], ["sensitive-column"])

@@ -9,10 +9,10 @@ from common.errors import InvalidError
 from knowledge.compiler import MetricRequest
 from knowledge.periods import Calendar
 from sql_analysis import resolve
-from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import shop
 from tests.knowledge.shop import compiled, metric, on_orders
+from tests.sql_check.running import refusals_of
 from warehouses.connectors import CONNECTORS
 
 DIALECTS = "postgres duckdb sqlite mysql snowflake bigquery redshift databricks trino tsql clickhouse"
@@ -432,4 +432,4 @@ def test_every_dialects_sql_reads_back_with_all_names_known(dialect, grain):
     assert not found.problems
     assert tuple(output.name for output in found.outputs) == query.columns
     if dialect in {connector.dialect for connector in CONNECTORS.values()}:
-        assert clear_to_run(query.sql, shop.catalog(dialect)).refusals == ()
+        assert refusals_of(query.sql, shop.catalog(dialect)) == []

@@ -7,10 +7,10 @@ import pytest
 from common.errors import InvalidError
 from sql_analysis import dialects, quote_name
 from sql_analysis.normalization import known_dialect
-from sql_check.runnable import clear_to_run
 from tests.catalogs import parse_ddl
 from tests.knowledge import shop
 from tests.knowledge.shop import compiled, on_orders
+from tests.sql_check.running import refusals_of
 
 ACME = """
 import sqlglot
@@ -59,8 +59,8 @@ def test_a_new_dialect_is_one_file(acme):
     assert "MEDIAN(orders.amount)" in sql
     assert "GROUP BY\n  START_OF('month', " in sql
 
-    assert clear_to_run(sql, tables).refusals == ()
-    [finding] = clear_to_run("SELECT end_of(amount) FROM orders", tables).refusals
+    assert refusals_of(sql, tables) == []
+    [finding] = refusals_of("SELECT end_of(amount) FROM orders", tables)
     assert finding.rule == "unknown-function"
 
 

@@ -3,10 +3,12 @@ from functools import cache
 
 import pytest
 
+from querying.governing.rewriting import rewritten
 from sql_analysis import ColumnName
 from sql_analysis.catalog import Catalog, Column, Table, TableName
-from sql_check.runnable import clear_to_run
+from sql_check.runnable.text import resolve_plain
 from tests.sql_analysis.shop import shop
+from tests.sql_check.running import refusals_of
 from tests.sql_check.test_rules import cases
 
 TESTED = ("postgres", "duckdb", "sqlite", "mysql")
@@ -35,7 +37,7 @@ def queries(outcome, dialect):
 
 
 def refused_by(sql, known, sensitive=(EMAIL,), **more):
-    return {finding.rule for finding in clear_to_run(sql, known, sensitive, **more).refusals}
+    return {finding.rule for finding in refusals_of(sql, known, sensitive, **more)}
 
 
 @pytest.mark.parametrize("dialect", TESTED)
@@ -66,11 +68,11 @@ def test_clickhouses_own_clauses(sql, runs):
 def test_what_is_sent_has_full_names_and_no_comments():
     orders = replace(shop().find("orders")[0], schema="Sales")
 
-    sent = clear_to_run(
-        "SELECT orders.id /* why */ FROM orders; -- end", Catalog("shop", "postgres", (orders,))
-    )
+    known = Catalog("shop", "postgres", (orders,))
 
-    assert sent.sql.split() == ["SELECT", "orders.id", "FROM", '"Sales".orders']
+    sent = rewritten(resolve_plain("SELECT orders.id /* why */ FROM orders; -- end", known), lambda _: None)
+
+    assert sent.split() == ["SELECT", "orders.id", "FROM", '"Sales".orders']
 
 
 @pytest.mark.parametrize("sql", ["SELECT id FROM `events_*`", "DECLARE n INT64 DEFAULT 1; SELECT n"])

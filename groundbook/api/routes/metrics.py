@@ -2,10 +2,11 @@ from uuid import UUID
 
 from governance.content import Key
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
-from querying.impact import RuleImpact, compare_metric, impact_of
+from querying.impact import RuleImpact, impact_of
 from querying.join_trial import JoinTrial, try_join
 from querying.metrics import MetricAnswer, MetricRunRequest, query_metrics
 from querying.preview import Comparison, PreviewRequest, preview_metric
+from querying.rule_preview import compare_metric
 
 
 class MetricViewSet(WorkspaceViewSet):

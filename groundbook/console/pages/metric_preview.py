@@ -17,8 +17,9 @@ from groundbook.console.editing.forms import draft_from
 from groundbook.console.views import ConsoleRequest, page, render
 from knowledge.content import Metric
 from knowledge.periods import Grain
-from querying.impact import compare_metric, impact_of
+from querying.impact import impact_of
 from querying.preview import Comparison, Figure, PreviewRequest, preview_metric
+from querying.rule_preview import compare_metric
 
 _LABEL_FORMATS: Mapping[Grain, str] = {
     "week": "%d %b %Y",
