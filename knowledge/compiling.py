@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from typing import Any
 from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
@@ -15,6 +16,7 @@ from knowledge.compiler.pins import PinnedRoutes, Route, RouteKey
 from knowledge.content import DictionaryEntry, Metric
 from knowledge.notes import note_for
 from knowledge.periods import Calendar
+from knowledge.row_expressions import RowExpression
 from knowledge.served_notes import schema_notes
 from knowledge.stored_routes import RouteReader, Routes
 from schema_recall.catalogs.source_data import SourceVersion
@@ -25,6 +27,8 @@ from schema_recall.references.fields import Inspector
 from sql_analysis import ColumnName, find_table
 from sql_analysis.catalog import Catalog
 from sql_analysis.join import Join
+
+ROW_COUNT = "row count"  # no entry has a space in its key
 
 # An import inspects thousands of metrics against the same catalog and joins.
 _graphs: WeakKeyDictionary[Lookup, dict[str, JoinGraph]] = WeakKeyDictionary()
@@ -56,9 +60,38 @@ def compile_in(
     lookup: Lookup, request: MetricRequest, definitions: Mapping[str, Metric], *, guard: bool = True
 ) -> tuple[Catalog, MetricQuery]:
     catalog = catalog_for(lookup, definitions)
+    if request.source not in (None, catalog.name):
+        raise InvalidError(f"These metrics are about {catalog.name}, not {request.source}.")
     if request.filters and catalog.name not in lookup.planned:  # doubts about a filter quote stored values
         catalog = visible_source_named(lookup.actor, catalog.name).catalog
     return catalog, build_query(request, definitions, warehouse_for(lookup, catalog), guard=guard)
+
+
+def unapproved_metric(
+    key: str, source: str | None, table: str, expression: str, **more: Any
+) -> dict[str, Metric]:
+    """Return an aggregate as the definitions of one metric. Give it a key that no entry can have."""
+    return {
+        key: Metric.model_construct(
+            key=key, title=key, source=source, table=table, expression=expression, **more
+        )
+    }
+
+
+def count_by(lookup: Lookup, entry: RowExpression, *, guard: bool = True) -> tuple[Catalog, MetricQuery]:
+    """Compile the number of rows that have each of a dimension's or segment's values."""
+    request = MetricRequest(group_by=[entry.key]).model_copy(update={"metrics": [ROW_COUNT]})
+    definitions = unapproved_metric(ROW_COUNT, entry.source, entry.table, "COUNT(*)")
+    return compile_in(lookup, request, definitions, guard=guard)
+
+
+def row_expression_in(lookup: Lookup, catalog: Catalog, name: str) -> RowExpression | None:
+    """Return the source's dimension or segment with this key. SQL may have written it in upper case."""
+    lookup.preload([name, name.lower()])
+    entry = lookup.entry(name) or lookup.entry(name.lower())
+    if not (isinstance(entry, RowExpression) and entry.source in (None, catalog.name)):
+        return None
+    return entry if entry.source or find_table(entry.table, catalog) else None
 
 
 def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
@@ -69,6 +102,15 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         notes = schema_notes(lookup.actor, lookup.at).on(catalog.name, name.table)
         return any(note.column == name.column for note in notes)
 
+    def definitions_of(key: str) -> dict[str, Metric]:
+        try:
+            definitions = definitions_in(lookup, [key])
+        except KeyError as missing:
+            raise InvalidError(f"There is no metric {missing.args[0]}.") from None
+        if (other := catalog_for(lookup, definitions).name) != catalog.name:
+            raise InvalidError(f"{key} is a metric of {other}, not of {catalog.name}.")
+        return definitions
+
     source = lookup.source(catalog.name)
     unpinned = TargetWarehouse(
         catalog,
@@ -77,6 +119,8 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         lookup.at,
         is_documented,
         has_own_keys=bool(source and has_own_keys(source)),
+        row_expression=partial(row_expression_in, lookup, catalog),
+        definitions_of=definitions_of,
     )
 
     @cache

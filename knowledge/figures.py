@@ -9,7 +9,7 @@ from knowledge.compiling import compile_in, definitions_in
 from knowledge.content import Metric
 from knowledge.formulas import PLACEHOLDER
 
-_OF_EACH_FIGURE = {"group_by", "grain", "start", "end", "filters", "joins", "as_of"}
+_OF_EACH_FIGURE = {"group_by", "grain", "start", "end", "filters", "segments", "joins", "as_of"}
 
 
 def figure_queries(

@@ -6,7 +6,8 @@ from governance.entries.lookup import Lookup
 from knowledge.compiler.guards import FaultCount, is_proved, repeated_keys
 from knowledge.compiler.joined import JoinedTable
 from knowledge.compiler.naming import CteList
-from knowledge.compiler.scope import JoinScope, RoutedColumn
+from knowledge.compiler.routed import RoutedColumn
+from knowledge.compiler.scope import JoinScope
 from knowledge.compiling import warehouse_for
 from knowledge.content import DictionaryEntry
 from knowledge.notes import note_for

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from common.errors import InvalidError
 from governance.access import Actor, acting, lock_knowledge
+from governance.content import Content
 from governance.entries.lookup import Lookup
 from governance.models import Publication, Workspace
 from governance.queries import unended
@@ -19,12 +20,14 @@ from knowledge.compiling import (
     added_routes,
     catalog_for,
     compile_in,
+    count_by,
     definitions_in,
     local_today,
     plainest_request,
     warehouse_for,
 )
 from knowledge.content import Metric
+from knowledge.row_expressions import RowExpression
 from knowledge.stored_routes import RouteReader, Routes, save_routes
 
 _MOST_WARNINGS = 3
@@ -37,9 +40,19 @@ def pin_routes(actor: Actor, publications: Sequence[Publication]) -> None:
         for each in publications
         if isinstance(content := each.revision.content, Metric)
     }
-    if not metrics:
+    others = {
+        e.revision_id: content
+        for e in publications
+        if isinstance(content := e.revision.content, RowExpression)
+    }
+    if not (metrics or others):
         return
-    lookup = Lookup(actor, batch=metrics.values())
+    drafts: dict[UUID, Content] = {**metrics, **others}
+    lookup = Lookup(actor, batch=drafts.values())
+    for entry in others.values():
+        added_routes(lookup).setdefault(entry.key, {})
+        with suppress(InvalidError):
+            count_by(lookup, entry, guard=False)
     nearest: dict[tuple[object, ...], Routes] = {}  # many metrics share a table
     for metric in metrics.values():
         added = added_routes(lookup).setdefault(metric.key, {})
@@ -51,7 +64,7 @@ def pin_routes(actor: Actor, publications: Sequence[Publication]) -> None:
                 added |= nearest[home]
             for request in _defining_requests(lookup, metric, definitions):
                 compile_in(lookup, request, definitions, guard=False)
-    keep_added_routes(lookup, {metric.key: revision_id for revision_id, metric in metrics.items()})
+    keep_added_routes(lookup, {each.key: revision_id for revision_id, each in drafts.items()})
 
 
 def keep_added_routes(lookup: Lookup, drafts: Mapping[str, UUID] | None = None) -> None:

@@ -11,7 +11,7 @@ from common.errors import InvalidError, NotFoundError
 from governance.access import Actor
 from governance.content import Content
 from governance.entries.lookup import Lookup
-from governance.models import Publication
+from governance.models import Publication, Reference
 from governance.queries import live_version, servable, withheld
 from knowledge.compiler import MetricQuery, MetricRequest
 from knowledge.compiler.guards import FaultCount
@@ -20,17 +20,19 @@ from knowledge.compiler.ranges import Days
 from knowledge.compiling import compile_in, local_today, plainest_request
 from knowledge.content import Metric
 from knowledge.faults import Run, refuse_faults
+from knowledge.listing import compile_listing
 from knowledge.pinning import keep_added_routes
 from knowledge.served_notes import schema_notes
 from schema_recall.profiles.cautions import cautions_on
 from schema_recall.queries.restrictions import visible_source_named
-from sql_analysis import ColumnName, nearest_names, resolve
+from sql_analysis import ColumnName, find_table, nearest_names, resolve
 from sql_analysis.catalog import Catalog
 from sql_analysis.lookup import did_you_mean
 
 __all__ = [
     "CompiledMetrics",
     "Definition",
+    "cited",
     "compile_metrics",
     "metric_definitions",
     "metric_sql",
@@ -65,9 +67,11 @@ class CompiledMetrics(BaseModel):
     source: str
     dialect: str
     columns: list[str] = Field(
-        description="The period if a grain was given, then the groups, the metrics, and any shares."
+        description="Any period, then the groups, the metrics, any earlier values and any shares."
     )
-    definitions: list[Definition] = Field(description="The metrics asked for, then those they are built on.")
+    definitions: list[Definition] = Field(
+        description="The metrics asked for, those they are built on, then dimensions and segments."
+    )
     warnings: list[str]
     partial_periods: list[PartialPeriod] = Field(
         [],
@@ -83,7 +87,17 @@ class CompiledMetrics(BaseModel):
 def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
     lookup = Lookup(actor, request.as_of)
     served = metric_definitions(actor, request.metrics, lookup.at)
-    catalog, query = compile_in(lookup, request, {key: _metric(each) for key, each in served.items()})
+    definitions = {key: _metric(each) for key, each in served.items()}
+    catalog, query = compile_in(lookup, request, definitions) if served else compile_listing(lookup, request)
+    return cited(lookup, catalog, query, served)
+
+
+def cited(
+    lookup: Lookup, catalog: Catalog, query: MetricQuery, metrics: Mapping[str, Publication]
+) -> CompiledMetrics:
+    """Return the query with its definitions and warnings, or refuse it if one of those is not served."""
+    served = {**metrics, **{key: live_version(lookup.actor, key, lookup.at) for key in query.uses}}
+    _require_same_meaning(served, catalog)
     overdue = (
         f"{key} was due for review on {each.review_by:%Y-%m-%d}."
         for key, each in served.items()
@@ -166,7 +180,24 @@ def _changes(lookup: Lookup, served: Mapping[str, Publication], days: Days) -> I
 
 
 def _computation(publication: Publication) -> dict[str, object]:
-    return _metric(publication).model_dump(include=_COMPUTING_FIELDS)
+    return publication.revision.content.model_dump(include=_COMPUTING_FIELDS)
+
+
+def _require_same_meaning(served: Mapping[str, Publication], catalog: Catalog) -> None:
+    """Refuse a definition that names a dimension or segment, if a new column of that name now hides it."""
+    uses = Reference.objects.filter(
+        revision__in=[each.revision_id for each in served.values()], relation="builds_on"
+    )
+    for user, key in uses.exclude(key__in=served).values_list("revision__entry__key", "key"):
+        tables = (
+            find_table(getattr(each.revision.content, "table", None) or "", catalog)
+            for each in served.values()
+        )
+        if table := next((each for each in tables if each and each.column(key)), None):
+            raise InvalidError(
+                f"{user} was approved with the entry {key}, but {table.name} now has a column of that name. "
+                f"Approve {user} again to use the column, or give the entry another key."
+            )
 
 
 def _from_profile(lookup: Lookup, catalog: Catalog, query: MetricQuery) -> Iterator[str]:

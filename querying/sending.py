@@ -10,6 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection as database
+from django.db.models import Q
 
 from common.errors import ForbiddenError, UnavailableError
 from governance import audit
@@ -44,7 +45,7 @@ class WarehouseAccount:
 
     @classmethod
     def of(cls, actor: Actor, source: Source, allowed_by: Permission) -> "WarehouseAccount":
-        connection = Connection.objects.filter(source=source, **{allowed_by: True}).first()
+        connection = Connection.objects.filter(Q((allowed_by, True)), source=source).first()
         if connection is None:
             raise ForbiddenError(
                 f"Groundbook does not run queries on {source.name}. "

@@ -46,7 +46,7 @@ class OpenSuggestion:
 
     @property
     def has_number(self) -> bool:
-        return kind_named(self.row.entry["kind"]).is_computed
+        return bool(self.row.entry["kind"] == "metric")
 
     def alternative(self, number: int) -> Content:
         entries = [each.entry for each in self.row.evidence.alternatives] or [self.row.entry]

@@ -11,6 +11,7 @@ from common.errors import InvalidError
 from knowledge.compiler.aggregates import counting_keys, exact, ignores_repeats
 from knowledge.compiler.arithmetic import adds_up_durations, with_exact_amounts, with_zero_terms
 from knowledge.compiler.arrays import arrays_read, require_no_repeats
+from knowledge.compiler.computed import as_condition
 from knowledge.compiler.filters import condition_for, doubts_about
 from knowledge.compiler.fragments import (
     parse_aggregate,
@@ -24,8 +25,10 @@ from knowledge.compiler.measures import Measure, RowSet, blaming, is_zero_when_e
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ranges import ONE_DAY, Days, days_counted, periods_between
 from knowledge.compiler.request import MetricRequest
+from knowledge.compiler.routed import Array, RoutedColumn
 from knowledge.compiler.routes import chosen_steps, doubt_about, require_compatible
-from knowledge.compiler.scope import Array, JoinScope, RoutedColumn
+from knowledge.compiler.running_totals import is_long_running_total, join_long_list
+from knowledge.compiler.scope import JoinScope
 from knowledge.compiler.timeline import Clock, MetricTimeline, date_literal
 from knowledge.compiler.unmatched import settle_unmatched
 from knowledge.compiler.warehouse import TargetWarehouse
@@ -74,7 +77,9 @@ class Aggregation:
     @cached_property
     def lists_periods(self) -> bool:
         """Whether rows are joined to a list of periods, which takes a start and an end."""
-        grain = self.request.grain
+        grain = self.request.calendar_grain
+        if self.request.grain == "hour":
+            return False
         return bool(grain and not (self.rows.timing.is_plain and self.timeline(self.scope).period(grain)))
 
     @property
@@ -105,7 +110,7 @@ class Aggregation:
     def aggregate(self, measure: Measure) -> exp.Expr:
         tree = parse_aggregate(measure.expression, self.warehouse.dialect)
         asked = (*self.groups, *self.filtered)
-        steps = (*self.scope.steps, *(step for located in asked for step in located.route))
+        steps = (*self.scope.steps, *(step for located in asked for step in located.steps))
         arrays = self.scope.arrays.union(
             arrays_read(measure, self.warehouse), *(each.arrays for each in asked)
         )
@@ -141,12 +146,17 @@ class Aggregation:
 
     def new_scope(self) -> JoinScope:
         return JoinScope(
-            self.warehouse, self.table, self._defined_joins, self._asked_joins, is_local=self.rows.local_time
+            self.warehouse,
+            self.table,
+            self._defined_joins,
+            self._asked_joins,
+            is_local=self.rows.local_time,
+            time_column=self.rows.time_column,
         )
 
     def defined_conditions(self, scope: JoinScope) -> list[exp.Expr]:
         trees = (parse_row_value(text, self.warehouse.dialect) for text in self.rows.filters)
-        conditions = [scope.bind(tree, may_repeat=self._may_repeat) for tree in trees]
+        conditions = [as_condition(scope.bind(tree, may_repeat=self._may_repeat)) for tree in trees]
         for test in (test for condition in conditions for test in conjuncts(condition)):
             test.meta[IS_DEFINED] = True
         return conditions
@@ -180,8 +190,12 @@ class Aggregation:
         select.where(*timeline.within(self.extent(days)), copy=False)
         if not self.request.grain:
             return None
+        if self.request.grain == "hour":
+            return timeline.hour()
         if not self.lists_periods:
             return timeline.period(self.request.grain)
+        if is_long_running_total(self.rows.timing, self.request.grain, days, self.warehouse):
+            return join_long_list(select, timeline, self.request.grain, days, ctes)
         rows = self.period_rows(timeline, days)
         listed = self.warehouse.values(list(rows[0]), [list(row.values()) for row in rows])
         name, column = ctes.add("periods", listed), self.warehouse.column
@@ -202,13 +216,15 @@ class Aggregation:
 
     def spans(self, days: Days) -> list[tuple[date, Days]]:
         """Return each period's start, with the days that it counts."""
-        grain, calendar = self.request.grain, self.warehouse.calendar
+        grain, calendar = self.request.calendar_grain, self.warehouse.calendar
         assert grain
         periods = periods_between(*days.ends, grain, calendar).items()
         return [(start, days_counted(period, self.rows.timing, calendar, grain)) for start, period in periods]
 
     def extent(self, days: Days) -> Days:
         """From the first day that any period counts to the last."""
+        if is_long_running_total(self.rows.timing, self.request.calendar_grain, days, self.warehouse):
+            return Days(None, days.last)
         if self.lists_periods:
             spans = [span for _, span in self.spans(days)]
             return Days(spans[0].first, max(span.last for span in spans if span.last))

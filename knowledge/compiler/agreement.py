@@ -11,8 +11,9 @@ from itertools import combinations
 from common.errors import InvalidError
 from knowledge.compiler.aggregation import Aggregation
 from knowledge.compiler.pins import Route, route_id
+from knowledge.compiler.routed import RoutedColumn
 from knowledge.compiler.routes import describe_route, leads_to, roles_of
-from knowledge.compiler.scope import EACH_TABLE, RoutedColumn
+from knowledge.compiler.scope import EACH_TABLE
 from schema_recall.joins import JoinStep
 
 _Reading = tuple[Aggregation, RoutedColumn]
@@ -22,8 +23,18 @@ def require_one_meaning(aggregations: Sequence[Aggregation]) -> None:
     request = aggregations[0].request
     for place, text in enumerate([*request.group_by, *(wanted.column for wanted in request.filters)]):
         readings = [(own, (*own.groups, *own.filtered)[place]) for own in aggregations]
-        if not (text.startswith(EACH_TABLE) or all(_agree(*pair) for pair in combinations(readings, 2))):
-            raise InvalidError(_ask_to_choose(text, readings))
+        if not text.startswith(EACH_TABLE):
+            _require_agreement(text, readings)
+
+
+def _require_agreement(text: str, readings: Sequence[_Reading]) -> None:
+    computation = readings[0][1].computation
+    if computation and not computation.entry:  # a caller's expression means what its columns do
+        for place, first in enumerate(() if computation.is_time else computation.inputs):
+            inputs = [(own, at.computation.inputs[place]) for own, at in readings if at.computation]
+            _require_agreement(f"{first.table.name}.{first.column.name}", inputs)
+    elif not all(_agree(*pair) for pair in combinations(readings, 2)):
+        raise InvalidError(_ask_to_choose(text, readings))
 
 
 def _agree(one: _Reading, other: _Reading) -> bool:

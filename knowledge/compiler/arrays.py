@@ -6,8 +6,9 @@ from common.errors import InvalidError
 from knowledge.compiler.aggregates import is_repeat_proof
 from knowledge.compiler.fragments import own_columns, own_nodes, parse_aggregate, shortened, value_columns
 from knowledge.compiler.measures import Measure, blaming
+from knowledge.compiler.routed import Array
 from knowledge.compiler.routes import chosen_steps
-from knowledge.compiler.scope import Array, JoinScope
+from knowledge.compiler.scope import JoinScope
 from knowledge.compiler.warehouse import TargetWarehouse
 from sql_analysis.accesses import steps_into
 

@@ -9,13 +9,14 @@ from sqlglot import exp
 from common.errors import InvalidError
 from knowledge.compiler.aggregation import Aggregation, RowSource
 from knowledge.compiler.arrays import arrays_read
-from knowledge.compiler.fragments import parse_aggregate, parse_row_value
+from knowledge.compiler.fragments import parse_aggregate, parse_row_value, type_of
 from knowledge.compiler.measures import PERIODS_SINCE, Measure, blaming
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ranges import ONE_DAY, Days, periods_between
 from knowledge.compiler.request import MetricRequest
+from knowledge.compiler.routed import RoutedColumn
 from knowledge.compiler.routes import chosen_steps
-from knowledge.compiler.scope import JoinScope, RoutedColumn
+from knowledge.compiler.scope import JoinScope
 from knowledge.compiler.timeline import MetricTimeline, date_literal, earlier
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.periods import Span
@@ -79,7 +80,7 @@ class _EventAggregation(Aggregation):
         passed: dict[RoutedColumn, exp.Expr] = {}
         for located, name in names.items():
             passed[located] = warehouse.column(cte, name)
-            passed[located].type = warehouse.type_of(located.column)
+            passed[located].type = type_of(asked[located])
         return cte, replace(timeline, value=warehouse.column(cte, "happened_at")), passed
 
     def _steps(self) -> list[JoinStep]:
@@ -182,7 +183,7 @@ class RetentionAggregation(_EventAggregation):
         self, timeline: MetricTimeline, first: date, last: date, span: Span, starts: Sequence[date]
     ) -> exp.Select:
         """A cohort's period is split where the request's periods cut it."""
-        calendar, grain = self.warehouse.calendar, self.request.grain
+        calendar, grain = self.warehouse.calendar, self.request.calendar_grain
         labelled = periods_between(first, last, grain, calendar) if grain else {first: Days(first, last)}
         rows = [
             [date_literal(label), *_bounds(starts.index(start), days, timeline)]

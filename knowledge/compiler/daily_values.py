@@ -30,7 +30,7 @@ from knowledge.compiler.timeline import MetricTimeline, date_literal
 
 def needs_daily_values(timing: Timing, request: MetricRequest) -> bool:
     """Return False where one window, ending on the period's first or last day, gives the figure."""
-    if not timing.period_value or request.grain in (None, "day"):
+    if not timing.period_value or request.calendar_grain in (None, "day"):
         return False
     if timing.period_value == "average":
         return True
@@ -98,7 +98,7 @@ class DailyAggregation(Aggregation):
 
     def _listed(self, days: Days) -> Iterator[tuple[date, Days, date, int]]:
         """Yield a period's start, the days whose rows count, the value's day, and the period's length."""
-        timing, calendar, grain = self.rows.timing, self.warehouse.calendar, self.request.grain
+        timing, calendar, grain = self.rows.timing, self.warehouse.calendar, self.request.calendar_grain
         assert grain
         if self._lists_days and (days.ends[1] - days.ends[0]).days >= MAX_PERIODS:
             raise InvalidError(

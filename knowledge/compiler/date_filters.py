@@ -11,7 +11,7 @@ from knowledge.compiler.aggregation import Aggregation
 from knowledge.compiler.fragments import own_columns, parse_row_value
 from knowledge.compiler.ranges import ONE_DAY, Days
 from knowledge.compiler.request import FIRST_DAY, LAST_DAY, MetricFilter, MetricRequest
-from knowledge.compiler.scope import RoutedColumn
+from knowledge.compiler.routed import RoutedColumn
 from knowledge.compiler.timeline import Clock
 from matching.words import split_name
 from sql_analysis.resolution import conjuncts
@@ -22,6 +22,8 @@ _DATE_TABLE = re.compile(
 _RECURRING = re.compile(
     r"week_?(day|end)|day_?(of_?week|name)|holiday|(business|work(ing)?)_?day", re.IGNORECASE
 )
+_BY_PERIOD = "Use grain, or in SQL a group such as DATE_TRUNC('month', metric_time)."
+_BY_RANGE = "Use start and end, or in SQL compare metric_time with dates."
 _PERIOD_WORDS = {"date", "week", "month", "quarter", "year"}
 # Words that say nothing of whose period it is.
 _PLAIN_WORDS = {
@@ -47,7 +49,7 @@ def dates_as_range(request: MetricRequest, aggregations: Sequence[Aggregation]) 
     for each in reaching:
         for text, group in zip(each.request.group_by, each.groups, strict=True):
             if _tells_the_period(group, each):
-                raise InvalidError(f"{_reach(each)}, so it cannot be grouped by {text}. Use grain.")
+                raise InvalidError(f"{_reach(each)}, so it cannot be grouped by {text}. {_BY_PERIOD}")
     kept, firsts, lasts = [], [request.start], [request.end]
     for place, wanted in enumerate(request.filters):
         if not (cut := next((each for each in reaching if _cuts(wanted, place, each)), None)):
@@ -56,7 +58,7 @@ def dates_as_range(request: MetricRequest, aggregations: Sequence[Aggregation]) 
         days, *others = {_days_chosen(wanted, each.filtered[place], each) for each in aggregations}
         if others or not days:
             raise InvalidError(
-                f"{_reach(cut)}, which the filter on {wanted.column} would cut off. Use start and end."
+                f"{_reach(cut)}, which the filter on {wanted.column} would cut off. {_BY_RANGE}"
             )
         firsts.append(days.first)
         lasts.append(days.last)
@@ -115,7 +117,7 @@ def _cuts(wanted: MetricFilter, place: int, aggregation: Aggregation) -> bool:
 
 def _time_columns(aggregation: Aggregation) -> list[RoutedColumn]:
     text = aggregation.rows.time_column
-    return aggregation.scope.columns_in(text) if text else []
+    return [part for each in aggregation.scope.columns_in(text) for part in each.stored] if text else []
 
 
 def _tells_the_period(located: RoutedColumn, aggregation: Aggregation) -> bool:
@@ -123,6 +125,8 @@ def _tells_the_period(located: RoutedColumn, aggregation: Aggregation) -> bool:
     times = _time_columns(aggregation)
     if located in times:
         return True
+    if located.computation:
+        return any(_tells_the_period(each, aggregation) for each in located.stored)
     if not times or _RECURRING.search(located.column.name):
         return False
     if located.route and _DATE_TABLE.fullmatch(located.table.name):

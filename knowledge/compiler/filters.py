@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from sqlglot import exp
 
 from common.errors import InvalidError
+from knowledge.compiler.computed import as_condition, is_condition
 from knowledge.compiler.fragments import type_of
 from knowledge.compiler.request import MetricFilter, Value
 from knowledge.compiler.warehouse import TargetWarehouse
@@ -36,6 +37,8 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def condition_for(wanted: MetricFilter, column: exp.Expr, warehouse: TargetWarehouse) -> exp.Expr:
+    if is_condition(column) and wanted.operator == "=" and wanted.value is True:
+        return as_condition(column)
     stored = type_of(column)
     operator = wanted.operator.replace("not ", "")
     if operator == "like":

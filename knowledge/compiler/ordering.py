@@ -7,6 +7,7 @@ from decimal import Decimal
 from sqlglot import exp
 
 from common.errors import InvalidError
+from knowledge.compiler.computed import order_of, rank_in
 from knowledge.compiler.filters import COMPARISONS
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.plan import QueryPlan
@@ -25,7 +26,9 @@ _TESTS = {
 def choose_rows(select: exp.Select, plan: QueryPlan, ctes: CteList) -> exp.Select:
     """Rows are in the order of their period and groups, after any that the request asks for."""
     request, warehouse = plan.request, plan.warehouse
-    if request.having or request.order_by:
+    computations = ((name, group.computation) for name, group in plan.groups.items())
+    orders = {name: order_of(each.entry, warehouse.dialect) for name, each in computations if each}
+    if request.having or request.order_by or any(orders.values()):
         # Outside the SELECT that computes them, a metric's name cannot be taken for a table's column.
         results = ctes.add("results", select)
         columns = {name: warehouse.column(results, name) for name in (*plan.keys, *plan.metrics)}
@@ -35,11 +38,12 @@ def choose_rows(select: exp.Select, plan: QueryPlan, ctes: CteList) -> exp.Selec
         for text in request.order_by:
             descending.setdefault(_ordered_column(text.removeprefix("-").strip(), plan), text.startswith("-"))
         for name in dict.fromkeys([*descending, *plan.keys]):
-            # NULL sorts first in some dialects, where a group with no figure would head a top five.
-            order = exp.Ordered(
-                this=columns[name].copy(), desc=descending.get(name) or None, nulls_first=False
-            )
-            select.order_by(order, copy=False)
+            ranks = [rank_in(orders[name], columns[name])] if orders.get(name) else []
+            for value in (*ranks, columns[name].copy()):
+                # NULL sorts first in some dialects, where a group with no figure would head a top five.
+                select.order_by(
+                    exp.Ordered(this=value, desc=descending.get(name) or None, nulls_first=False), copy=False
+                )
     else:
         for position in range(1, len(plan.keys) + 1):
             select.order_by(str(position), dialect=warehouse.dialect, copy=False)

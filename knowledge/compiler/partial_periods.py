@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field
 
 from knowledge.compiler.ranges import ONE_DAY, Days
-from knowledge.periods import Calendar, Grain, Span
+from knowledge.compiler.request import RequestGrain
+from knowledge.periods import Calendar, Span
 
 
 class PartialPeriod(BaseModel):
-    period: date = Field(description="Its first day, as the rows name it.")
+    period: date | datetime = Field(description="Its first day, or its hour, as the rows name it.")
     start: date = Field(description="The first day that is counted.")
     end: date = Field(description="The last day that is counted, or today.")
 
@@ -22,14 +23,17 @@ class PartialPeriod(BaseModel):
 
 @dataclass(frozen=True)
 class ReportedPeriods:
-    grain: Grain
+    grain: RequestGrain
     days: Days
     calendar: Calendar
 
     def partial(self, now: datetime) -> list[PartialPeriod]:
         """Today is not over, so its period is partial even on its last day."""
-        today = now.astimezone(ZoneInfo(self.calendar.time_zone)).date()
-        first, last = self.days.first or date.min, self.days.last or date.max
+        local = now.astimezone(ZoneInfo(self.calendar.time_zone))
+        today, first, last = local.date(), self.days.first or date.min, self.days.last or date.max
+        if self.grain == "hour":
+            hour = local.replace(minute=0, second=0, microsecond=0, tzinfo=None)
+            return [PartialPeriod(period=hour, start=today, end=today)] if first <= today <= last else []
         edges = {self.days.first, self.days.last, today if first <= today <= last else None}
         found = []
         for period in sorted({self.calendar.period_start(day, self.grain) for day in edges if day}):

@@ -9,6 +9,7 @@ from knowledge.compiler.aggregation import Aggregation
 from knowledge.compiler.agreement import require_one_meaning
 from knowledge.compiler.arrays import arrays_read
 from knowledge.compiler.balances import BalanceAggregation
+from knowledge.compiler.comparing import earlier_parts
 from knowledge.compiler.conversions import ConversionAggregation, RetentionAggregation
 from knowledge.compiler.daily_values import DailyAggregation, needs_daily_values
 from knowledge.compiler.date_filters import dates_as_range, doubts_about_dates
@@ -28,8 +29,8 @@ from knowledge.compiler.measures import (
 )
 from knowledge.compiler.naming import Namer
 from knowledge.compiler.ranges import ONE_DAY, Days
-from knowledge.compiler.request import MetricRequest
-from knowledge.compiler.scope import RoutedColumn
+from knowledge.compiler.request import MetricFilter, MetricRequest
+from knowledge.compiler.routed import RoutedColumn
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.content import Metric
 from knowledge.periods import GRAINS, Span
@@ -63,7 +64,11 @@ class QueryPlan:
 def plan_query(
     request: MetricRequest, definitions: Mapping[str, Metric], warehouse: TargetWarehouse
 ) -> QueryPlan:
-    parts = [expand(key, definitions) for key in request.metrics]
+    in_segments = [MetricFilter(column=key, value=True) for key in request.segments]
+    request = request.model_copy(update={"filters": [*request.filters, *in_segments]})
+    earlier = earlier_parts(request, definitions)
+    # A list of values is planned as a count of rows, which is then not selected.
+    parts = [*(expand(key, definitions) for key in request.metrics or definitions), *earlier.values()]
     shares = [share_of_total(expand(key, definitions)) for key in request.share_of_total]
     measures = list(dict.fromkeys(measure for part in (*parts, *shares) for measure in measures_in(part)))
     if len(measures) > MAX_PARTS:
@@ -73,13 +78,14 @@ def plan_query(
     aggregations = _aggregations(grouped, request, warehouse)
     if (ranged := dates_as_range(request, aggregations)) is not request:
         request, aggregations = ranged, _aggregations(grouped, ranged, warehouse)
+    _require_segments(request, aggregations[0])
     require_one_meaning(aggregations)
     _require_same_periods(request, aggregations)
     totals = list(_totals([*parts, *shares], aggregations, request, warehouse))
     days, remarks = _range(request, aggregations)
 
     names = Namer()
-    metrics = {names.new(key): part for key, part in zip(request.metrics, parts, strict=True)}
+    metrics = {names.new(key): part for key, part in zip([*request.metrics, *earlier], parts, strict=False)}
     metrics |= {names.new(f"{share.key}_share"): share for share in shares}
     period = names.new("period") if request.grain else None
     groups = {names.new(*_names_for(group)): group for group in aggregations[0].groups}
@@ -161,8 +167,20 @@ def _totals(
         yield from _aggregations(measures, request.model_copy(update={"group_by": kept}), warehouse)
 
 
+def _require_segments(request: MetricRequest, aggregation: Aggregation) -> None:
+    for key, located in zip(request.segments[::-1], aggregation.filtered[::-1], strict=False):
+        if not (located.computation and located.computation.is_condition):
+            raise InvalidError(f"{key} is not a segment. Put a test of it in filters.")
+
+
 def _require_same_periods(request: MetricRequest, aggregations: Sequence[Aggregation]) -> None:
-    if grain := request.grain:
+    if request.grain == "hour":
+        for each in aggregations:
+            if not each.rows.timing.is_plain or (each.rows.later and each.rows.later.retention):
+                raise InvalidError(
+                    f"{each.timed_key} is counted in whole days, so it has no hours. Ask by day."
+                )
+    if grain := request.calendar_grain:
         today = aggregations[0].warehouse.today
         starts = {each.warehouse.calendar.period_start(today, grain): each.key for each in aggregations}
         if len(starts) > 1:
@@ -190,7 +208,7 @@ def _range(request: MetricRequest, aggregations: Sequence[Aggregation]) -> tuple
     calendar, today = needy.warehouse.calendar, needy.warehouse.today
     if listing:
         retention = needy.rows.later.retention if needy.rows.later else None
-        grain = retention.grain if retention else request.grain or "day"
+        grain = retention.grain if retention else request.calendar_grain or "day"
         end = end or max(today, start or today)
         start = start or calendar.period_start(end, grain) - Span(DEFAULT_PERIODS[grain] - 1, grain).delta
         reason = f"{needy.timed_key} by {grain} needs a start and an end"
@@ -209,6 +227,8 @@ def _adds_up_range(rows: RowSet) -> bool:
 
 def _names_for(group: RoutedColumn) -> list[str]:
     name = group.column.name
+    if group.computation and not group.computation.entry:
+        return ["value"]
     return [f"{group.role}_{name}"] if group.role else [name, f"{group.table.name}_{name}"]
 
 

@@ -1,7 +1,7 @@
 """A request's whole query."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -13,21 +13,25 @@ from knowledge.compiler.partial_periods import ReportedPeriods
 from knowledge.compiler.plan import QueryPlan, plan_query
 from knowledge.compiler.ranges import Days
 from knowledge.compiler.request import MetricRequest
+from knowledge.compiler.scope import JoinScope
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.content import Metric
+from knowledge.row_expressions import RowExpression
 from sql_analysis import ColumnName
+from sql_analysis.catalog import Table
 
 
 @dataclass(frozen=True)
 class MetricQuery:
     sql: str
-    columns: tuple[str, ...]  # the period, the groups, the metrics, then the shares
+    columns: tuple[str, ...]  # the period, the groups, the metrics, their earlier values, then the shares
     groups: tuple[ColumnName, ...]
     days: Days
     warnings: tuple[str, ...]
     definition_warnings: tuple[str, ...]  # those of them that an edit of the definition could settle
     periods: ReportedPeriods | None  # if there is a grain
     faults: tuple[FaultCount, ...] = ()  # one for each guard, to say why the query failed
+    uses: tuple[str, ...] = ()  # the keys of its dimensions and segments, and of the metrics in those
 
 
 def build_query(
@@ -36,31 +40,78 @@ def build_query(
     warehouse: TargetWarehouse,
     *,
     guard: bool = True,
+    pretty: bool = True,
 ) -> MetricQuery:
-    """`definitions` holds the requested metrics, and all that they are built on.
+    """Compile the request. `definitions` holds its metrics, and all that they are built on.
 
+    A request with no metrics has one definition, which says whose rows to list the values of.
     Without `guard` the SQL is for reading, and must not be run.
     """
-    plan = plan_query(request, definitions, warehouse)
-    ctes = CteList(is_reserved=warehouse.catalog.find)
-    select = combine(plan, ctes)
-    guards = guards_of([*ctes.bodies.values(), select], warehouse) if guard else []
-    select = choose_rows(guarded(select, guards, ctes, warehouse), plan, ctes)
-    for name, body in ctes.bodies.items():
-        select.with_(exp.TableAlias(this=warehouse.identifier(name)), as_=body, copy=False)
-    warehouse.rules.finish_query(select)
-
+    draft = QueryDraft(warehouse, guard=guard)
+    plan = plan_query(request, definitions, draft.warehouse)
+    select = draft.finished(choose_rows(draft.guarded(combine(plan, draft.ctes)), plan, draft.ctes))
     about_definitions = dict.fromkeys(text for each in plan.aggregations for text in each.warnings)
+    stored = (part for group in plan.groups.values() for part in group.stored)
     return MetricQuery(
-        sql=select.sql(warehouse.dialect, pretty=True, comments=False, max_text_width=100),
+        sql=select.sql(warehouse.dialect, pretty=pretty, comments=False, max_text_width=100),
         columns=(*plan.keys, *plan.metrics),
-        groups=tuple(ColumnName(each.table.full_name, each.column.name) for each in plan.groups.values()),
+        groups=tuple(ColumnName(each.table.full_name, each.column.name) for each in stored),
         days=plan.days,
         warnings=tuple(dict.fromkeys([*plan.warnings, *doubts_about_rows(plan), *about_definitions])),
         definition_warnings=tuple(about_definitions),
         periods=_reported_periods(plan),
-        faults=tuple(FaultCount(guard, warehouse, ctes) for guard in guards),
+        faults=tuple(draft.faults),
+        uses=tuple(draft.uses),
     )
+
+
+def build_rows(table: Table, names: Sequence[str], warehouse: TargetWarehouse) -> MetricQuery:
+    """Compile a query of the table's rows that gives these columns, dimensions and segments."""
+    draft = QueryDraft(warehouse, guard=True)
+    scope = JoinScope(draft.warehouse, table, ())
+    values = [warehouse.named(scope.read(scope.locate(name)), name) for name in names]
+    sql = draft.finished(draft.guarded(scope.select(*values))).sql(warehouse.dialect, comments=False)
+    return MetricQuery(
+        sql, tuple(names), (), Days(None, None), (), (), None, tuple(draft.faults), tuple(draft.uses)
+    )
+
+
+class QueryDraft:
+    """What a query gathers as it is written: its CTEs, its guards and the entries that it uses."""
+
+    def __init__(self, warehouse: TargetWarehouse, *, guard: bool) -> None:
+        self._given, self._guard = warehouse, guard
+        self.warehouse = replace(warehouse, row_expression=self._row_expression, compile_under=self._nested)
+        self.ctes = CteList(
+            lambda name: warehouse.catalog.find(name) or name.casefold() in warehouse.reserved
+        )
+        self.faults: list[FaultCount] = []
+        self.uses: dict[str, None] = {}
+
+    def guarded(self, select: exp.Select) -> exp.Select:
+        guards = guards_of([*self.ctes.bodies.values(), select], self.warehouse) if self._guard else []
+        self.faults += (FaultCount(guard, self.warehouse, self.ctes) for guard in guards)
+        return guarded(select, guards, self.ctes, self.warehouse)
+
+    def finished(self, select: exp.Select) -> exp.Select:
+        for name, body in self.ctes.bodies.items():
+            select.with_(exp.TableAlias(this=self.warehouse.identifier(name)), as_=body, copy=False)
+        self.warehouse.rules.finish_query(select)
+        return select
+
+    def _row_expression(self, key: str) -> RowExpression | None:
+        if entry := self._given.row_expression(key):
+            self.uses[entry.key] = None
+        return entry
+
+    def _nested(
+        self, request: MetricRequest, definitions: Mapping[str, Metric], trail: tuple[str, ...]
+    ) -> tuple[str, Sequence[str]]:
+        warehouse = replace(self._given, trail=trail, written={})
+        query = build_query(request, definitions, warehouse, guard=self._guard, pretty=False)
+        self.faults += query.faults
+        self.uses |= dict.fromkeys((*definitions, *query.uses))
+        return query.sql, query.columns
 
 
 def _reported_periods(plan: QueryPlan) -> ReportedPeriods | None:

@@ -6,14 +6,24 @@ import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from common.errors import InvalidError
 from governance.content import Key, Moment, Name, Storable
-from knowledge.periods import Grain
+from knowledge.periods import Grain, Span
 
 MAX_VALUES = 1000
+PREVIOUS = "previous period"
 
+RequestGrain = Literal["hour", Grain]
 Operator = Literal[
     "=", "!=", "<", "<=", ">", ">=", "in", "not in", "like", "not like", "is null", "is not null"
 ]
@@ -50,10 +60,22 @@ def _as_sql_spells_it(operator: object) -> object:
     return operator.lower().replace("<>", "!=") if isinstance(operator, str) else operator
 
 
+def _comparison(text: str) -> str:
+    text = " ".join(text.lower().replace("_", " ").split())
+    try:
+        return (
+            PREVIOUS
+            if text in (PREVIOUS, "previous")
+            else str(Span.parse(re.sub("^(last|previous)", "1", text)))
+        )
+    except ValueError:
+        raise ValueError(f"write a length of time, such as '1 year', or '{PREVIOUS}'") from None
+
+
 class MetricFilter(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    column: Name = Field(min_length=1, description="As table.column.")
+    column: Name = Field(min_length=1, description="A dimension's key, or table.column.")
     operator: Annotated[Operator, BeforeValidator(_as_sql_spells_it)] = "="
     value: Value | Annotated[list[Value], Field(min_length=1, max_length=MAX_VALUES)] | None = None
 
@@ -103,12 +125,24 @@ class MetricCondition(BaseModel):
 class MetricRequest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    metrics: list[Key] = Field(min_length=1, max_length=20, description="The metrics' keys.")
-    group_by: list[Name] = Field([], max_length=10, description="Columns, as table.column or role.column.")
-    grain: Grain | None = Field(None, description="Give one row for each such period.")
+    metrics: list[Key] = Field(
+        [], max_length=20, description="The metrics' keys. With none, it lists the groups' values."
+    )
+    group_by: list[Name] = Field(
+        [], max_length=10, description="Dimensions' keys, or columns as table.column or role.column."
+    )
+    grain: RequestGrain | None = Field(None, description="Give one row for each such period.")
     start: Day | None = Field(None, description="The first day counted.")
     end: Day | None = Field(None, description="The last day counted.")
     filters: list[MetricFilter] = Field([], max_length=20)
+    segments: list[Key] = Field(
+        [], max_length=20, description="Count only the rows that are in all of these."
+    )
+    compare: Annotated[Name, AfterValidator(_comparison)] | None = Field(
+        None,
+        description=f"Add KEY_previous, each metric's value this long before: `1 year`, or `{PREVIOUS}`.",
+    )
+    source: Name | None = Field(None, description="With no metrics, the warehouse to list the values of.")
     joins: list[Name] = Field(
         [], max_length=10, description="Joins to take where there is a choice, as a refusal lists them."
     )
@@ -125,6 +159,19 @@ class MetricRequest(BaseModel):
     )
     limit: int | None = Field(None, ge=1, le=1_000_000, description="Give at most this many rows.")
     as_of: Moment | None = Field(None, description="Use the definitions that were in force then.")
+
+    @property
+    def calendar_grain(self) -> Grain | None:
+        """Return the grain, or the day for hours, which are counted within whole days."""
+        return "day" if self.grain == "hour" else self.grain
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not (self.metrics or self.group_by):
+            raise ValueError("give metrics, or a group_by whose values to list")
+        if not self.metrics and (self.grain or self.start or self.end or self.compare):
+            raise ValueError("grain, start, end and compare need a metric, whose time column they are about")
+        return self
 
     @model_validator(mode="after")
     def _range_is_in_order(self) -> Self:

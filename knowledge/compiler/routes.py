@@ -186,13 +186,11 @@ def why_it_repeats(path: JoinPath, warehouse: TargetWarehouse, *, may_repeat: bo
             f"Rows of {start.name} and {end.name} are related only many-to-many, by values that they share. "
             f"If that is what you mean, name the joins in `joins`: {joins}."
         )
-    steps = (each for each in warehouse.graph.steps_from(start) if each.is_to_one)
-    reachable = dict.fromkeys([start, *(each.end.table for each in steps)])
     return (
         f"Joining {end.name} would fan out {start.name}: through {describe(step, warehouse)}, "
         f"one row of {step.start.table.name} can meet many of {step.end.table.name}. "
-        f"Use columns of {', '.join(table.name for table in reachable)}, "
-        f"or a metric defined on {step.end.table.name}. "
+        f"It has no figure by {end.name}. That takes a metric that is defined on {step.end.table.name}: "
+        "if there is none, say so, and do not group by something else. "
         "Only a distinct count, a minimum or a maximum can be grouped or filtered this way."
     )
 

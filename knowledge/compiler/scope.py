@@ -2,24 +2,37 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from itertools import chain, count, islice, takewhile
 
 from sqlglot import exp, parse_one
 
 from common.errors import InvalidError
+from knowledge.compiler.computed import (
+    METRIC_TIME,
+    column_for,
+    computation_of,
+    only_where,
+    parse_entry,
+    worked_out,
+)
 from knowledge.compiler.fragments import own_columns, parse_row_value
 from knowledge.compiler.joined import STEP
 from knowledge.compiler.local_days import with_local_days
+from knowledge.compiler.per_row import PerRowMetric
 from knowledge.compiler.pins import Route
+from knowledge.compiler.routed import Array, Computation, RoutedColumn
 from knowledge.compiler.router import Router
-from knowledge.compiler.routes import roles_of
+from knowledge.compiler.routes import chosen_steps, roles_of
+from knowledge.compiler.timeline import MetricTimeline
 from knowledge.compiler.value_types import with_types
 from knowledge.compiler.warehouse import TargetWarehouse, column_of, no_such_column
+from knowledge.row_expressions import RowExpression
 from schema_recall.joins import JoinStep
 from sql_analysis import ColumnName, quote_name
 from sql_analysis.accesses import steps_into
-from sql_analysis.catalog import Column, PathStep, Table, WildcardTable
+from sql_analysis.catalog import Column, Table, WildcardTable
 from sql_analysis.field_sql import field_access
 from sql_analysis.lookup import MAX_NEAREST, did_you_mean, tables_called
 from sql_analysis.nested import column_or_key, is_json, unlisted_field
@@ -27,28 +40,7 @@ from sql_analysis.nested import column_or_key, is_json, unlisted_field
 MAX_JOINS = 60  # MySQL's limit is 61 tables, and SQLite's 64
 EACH_TABLE = "*."  # in front of a request's column: that of each metric's own table
 
-Array = tuple[Route, tuple[PathStep, ...]]
 _Finder = Callable[[Table, str], Column]
-
-
-@dataclass(frozen=True)
-class RoutedColumn:
-    """A column, and the joins that lead to it. One table's column is another value by each route."""
-
-    route: Route
-    column: Column
-    table: Table = field(compare=False)
-    role: str = field(default="", compare=False)  # if it was named by one
-
-    @property
-    def is_to_one(self) -> bool:
-        return all(step.is_to_one for step in self.route)
-
-    @property
-    def arrays(self) -> frozenset[Array]:
-        """Those on the way to a nested field, each of which repeats its row."""
-        path = self.column.path
-        return frozenset((self.route, path[:n]) for n in range(1, len(path)) if path[n - 1].is_array)
 
 
 class JoinScope:
@@ -60,12 +52,13 @@ class JoinScope:
         asked: Sequence[JoinStep] = (),
         *,
         is_local: bool = False,
+        time_column: str | None = None,
     ) -> None:
         """`defined` and `asked` are the joins that the definition and the request choose.
 
         `is_local`: times without a zone are local, and not in UTC.
         """
-        self._is_local = is_local
+        self._is_local, self._time_column = is_local, time_column
         self.warehouse = warehouse
         self.table = table
         self.router = Router(warehouse)
@@ -76,6 +69,7 @@ class JoinScope:
         self._elements: dict[Array, str] = {}  # the alias of each unnested array
         self._unnests: dict[str, None] = {}
         self._roles: dict[Route, str] = {}
+        self._per_row: dict[tuple[Route, str], tuple[str, PerRowMetric]] = {}  # each with its alias
 
     @property
     def steps(self) -> list[JoinStep]:
@@ -88,8 +82,22 @@ class JoinScope:
     def locate(self, text: str, *, may_repeat: bool = False) -> RoutedColumn:
         """What a person means by `column`, `table.column` or `role.column`, perhaps with `.field` after it.
 
-        The text is a name, never SQL.
+        The text is a name, never SQL. A dimension's or a segment's key is a column of its table.
         """
+        if written := self.warehouse.written.get(text):
+            computation = computation_of(
+                written.tree, partial(self._written_by_caller, may_repeat=may_repeat)
+            )
+            computation = replace(computation, is_condition=written.is_condition)
+            return RoutedColumn((), column_for(text, computation), self.table, computation=computation)
+        try:
+            return self._stored(text, may_repeat=may_repeat)
+        except InvalidError:
+            if located := self._by_key([_unquoted(part) for part in text.split(".")], may_repeat=may_repeat):
+                return located
+            raise
+
+    def _stored(self, text: str, *, may_repeat: bool) -> RoutedColumn:
         if text.startswith(EACH_TABLE):
             own = self._known_column(self.table, _unquoted(text.removeprefix(EACH_TABLE)))
             return RoutedColumn((), own, self.table)
@@ -124,6 +132,8 @@ class JoinScope:
         """The column, with its type. Its table is joined, and its arrays are unnested, from now on."""
         for length in range(1, len(wanted.route) + 1):
             self._join(wanted.route[:length])
+        if wanted.computation:
+            return self._worked_out(wanted, wanted.computation)
         warehouse, alias = self.warehouse, self._aliases[wanted.route]
         node: exp.Expr = warehouse.column(alias, wanted.column.name)
         if wanted.column.path:
@@ -176,6 +186,8 @@ class JoinScope:
             on = warehouse.on_sql(step.join, *(names if step.is_forward else reversed(names)))
             select.join(relation, on=on, join_type="left", dialect=warehouse.dialect, copy=False)
             select.args["joins"][-1].meta[STEP] = step, self._aliases[steps[:-1]]
+        for (route, _), (alias, metric) in self._per_row.items():
+            metric.join(select, self._aliases[route], alias, warehouse)
         for clause in self._unnests:
             add = select.lateral if clause.startswith("LATERAL VIEW") else select.join
             add(clause.removeprefix("LATERAL VIEW"), dialect=warehouse.dialect, copy=False)
@@ -189,11 +201,72 @@ class JoinScope:
         """What a dotted name such as `a.b` or `(a).b` means, and the node that holds all of it."""
         dots = list(takewhile(lambda step: isinstance(step.node, exp.Dot), steps_into(written)))
         names = [*(part.name for part in written.parts), *(step.name or "" for step in dots)]
-        if len(names) == 1:
-            return RoutedColumn((), column_of(self.table, written.name), self.table), written
-        readings = [(".".join(names[:n]), ".".join(names[n:])) for n in range(1, len(names))]
-        located = self._dotted(readings, self._any_column, may_repeat=may_repeat)
-        return located, dots[-1].node if dots else written
+        node = dots[-1].node if dots else written
+        try:
+            if len(names) == 1:
+                return RoutedColumn((), column_of(self.table, written.name), self.table), node
+            return self._dotted(_readings(names), self._any_column, may_repeat=may_repeat), node
+        except InvalidError:
+            if located := self._by_key(names, may_repeat=may_repeat):
+                return located, node
+            raise
+
+    def _written_by_caller(self, written: exp.Column, *, may_repeat: bool) -> tuple[RoutedColumn, exp.Expr]:
+        if written.table or written.name != METRIC_TIME:
+            return self._written(written, may_repeat=may_repeat)
+        if not self._time_column:
+            raise InvalidError(f"It has no time_column, so it has no {METRIC_TIME}.")
+        time = Computation(exp.Null(), tuple(self.columns_in(self._time_column)), is_time=True)
+        return RoutedColumn((), Column(METRIC_TIME), self.table, computation=time), written
+
+    def _by_key(self, names: Sequence[str], *, may_repeat: bool) -> RoutedColumn | None:
+        """Return the dimension or segment that is named, perhaps after its table or a role."""
+        for cut in range(len(names)):
+            if entry := self.warehouse.row_expression(".".join(names[cut:])):
+                table = self.warehouse.table(entry.table)
+                way = self._way_to(table, names[:cut], entry, may_repeat=may_repeat)
+                warehouse = self.warehouse.inside(entry)
+                joins = chosen_steps(entry.joins, warehouse, reviewed=True)
+                own = JoinScope(warehouse, table, joins, is_local=entry.local_time)
+                computation = computation_of(parse_entry(entry, warehouse.dialect), own._written, entry)
+                return replace(way, column=column_for(entry.key, computation), computation=computation)
+        return None
+
+    def _way_to(
+        self, table: Table, words: Sequence[str], entry: RowExpression, *, may_repeat: bool
+    ) -> RoutedColumn:
+        def find(named: Table, _: str) -> Column:
+            if named.full_name != table.full_name:
+                raise InvalidError(f"{entry.key} is a {entry.kind} of {table.name}, not of {named.name}.")
+            return Column(entry.key)
+
+        if words:
+            return self._dotted([(".".join(words), "")], find, may_repeat=may_repeat)
+        if table.full_name == self.table.full_name:
+            return RoutedColumn((), Column(entry.key), table)
+        route = self.router.to_table(
+            self.table.full_name, table.full_name, self._chosen, may_repeat=may_repeat
+        )
+        self.routed += route
+        return RoutedColumn(route, Column(entry.key), table)
+
+    def _worked_out(self, wanted: RoutedColumn, computation: Computation) -> exp.Expr:
+        warehouse, route = self.warehouse, wanted.route
+        if computation.is_time:
+            timeline = MetricTimeline.of(self.value(self._time_column or ""), warehouse, local=self._is_local)
+            return timeline.on_local_clock()
+        inputs = [self.read(each.after(route)) for each in computation.inputs]
+
+        def per_row(key: str) -> exp.Expr:
+            if (route, key) not in self._per_row:
+                metric = PerRowMetric.of(key, wanted.table, warehouse.inside(computation.entry))
+                self._per_row[route, key] = self._new_alias([f"{metric.columns[-1][:40]}_each"]), metric
+            alias, metric = self._per_row[route, key]
+            return metric.value(alias, warehouse)
+
+        value = worked_out(computation, inputs, per_row, warehouse, is_local=self._is_local)
+        key = route and RoutedColumn(route, column_of(wanted.table, route[-1].end.columns[0]), wanted.table)
+        return only_where(value, self.read(key).is_(exp.null()).not_() if key else None, computation)
 
     def _as_converted(self, located: RoutedColumn, node: exp.Expr) -> RoutedColumn:
         """BigQuery's `INT64(payload.count)` takes JSON, so there a key is left as it is written."""
@@ -286,7 +359,8 @@ class JoinScope:
     def _new_alias(self, names: Sequence[str]) -> str:
         if len(self._aliases) + len(self._elements) > MAX_JOINS:
             raise InvalidError(f"This takes more than {MAX_JOINS} joins. Ask for fewer columns.")
-        taken = set(map(str.casefold, (*self._aliases.values(), *self._elements.values())))
+        others = (*self._elements.values(), *(alias for alias, _ in self._per_row.values()))
+        taken = set(map(str.casefold, (*self._aliases.values(), *others)))
         numbered = (f"{names[0]}_{number}" for number in count(2))
         return next(name for name in chain(names, numbered) if name.casefold() not in taken)
 
@@ -301,6 +375,10 @@ class JoinScope:
 
 def qualifier_of(written: exp.Column) -> str:
     return ".".join(part.name for part in written.parts[:-1])
+
+
+def _readings(names: Sequence[str]) -> list[tuple[str, str]]:
+    return [(".".join(names[:n]), ".".join(names[n:])) for n in range(1, len(names))]
 
 
 def _unquoted(name: str) -> str:

@@ -78,6 +78,23 @@ class MetricTimeline:
         value.meta[IS_LOCAL] = True
         return replace(self, value=value, clock=Clock.LOCAL)
 
+    def on_local_clock(self) -> exp.Expr:
+        """Return the local time as a value that no later step converts again."""
+        value = self.in_local_time().value.copy()
+        value.meta[IS_LOCAL] = True
+        return exp.Paren(this=value) if isinstance(value, exp.Binary | exp.AtTimeZone) else value
+
+    def hour(self) -> exp.Expr:
+        """Return the start of a row's hour on the local clock."""
+        dialect, sql = self.warehouse.dialect, self.warehouse.rules.dates
+        if self.clock is Clock.DATE:
+            raise InvalidError("Its time_column holds dates, so it has no hours.")
+        if not sql:
+            raise InvalidError(f"Groundbook knows no date arithmetic for {dialect}. Choose a longer grain.")
+        return parse_one(
+            sql.hour.format(x=self.in_local_time().value.sql(dialect, comments=False)), read=dialect
+        )
+
     def period(self, grain: Grain) -> exp.Expr | None:
         """The first day of a row's period, or None if the dialect cannot work it out."""
         dialect, calendar = self.warehouse.dialect, self.warehouse.calendar

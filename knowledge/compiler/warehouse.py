@@ -1,10 +1,10 @@
 """What the compiler knows about the source that it writes SQL for."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from sqlglot import exp
@@ -12,7 +12,10 @@ from sqlglot.errors import SqlglotError
 
 from common.errors import InvalidError
 from knowledge.compiler.pins import PinnedRoutes
+from knowledge.compiler.request import MetricRequest
+from knowledge.content import Metric
 from knowledge.periods import Calendar
+from knowledge.row_expressions import RowExpression
 from schema_recall.joins import JoinGraph
 from sql_analysis import ColumnName, nearest_names, quote_name, spell_table
 from sql_analysis.catalog import Catalog, Column, Table, queried_name
@@ -20,6 +23,23 @@ from sql_analysis.dialects import DialectRules, rules_of
 from sql_analysis.join import Join
 from sql_analysis.lookup import did_you_mean, nearest_tables, tables_called
 from sql_analysis.nested import column_or_key
+
+MAX_TRAIL = 8
+
+
+class WrittenExpression(NamedTuple):
+    """A group or a condition in a caller's own SQL."""
+
+    tree: exp.Expr
+    is_condition: bool = False
+
+
+def _no_metric(key: str) -> Mapping[str, Metric]:
+    raise InvalidError(f"There is no metric {key}.")
+
+
+def _no_compiler(*_: object) -> tuple[str, Sequence[str]]:
+    raise InvalidError("A metric for each row cannot be used here.")
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,18 @@ class TargetWarehouse:
     has_own_keys: bool = True  # the catalog's keys are the warehouse's, and not what a model of it claims
     routes_of: Callable[[str], PinnedRoutes] = lambda _: PinnedRoutes()  # by a metric's key
     pinned: tuple[PinnedRoutes, ...] = ()  # those of the metrics whose SELECT is being written
+    row_expression: Callable[[str], RowExpression | None] = lambda _: (
+        None
+    )  # a dimension or segment, by its key
+    definitions_of: Callable[[str], Mapping[str, Metric]] = (
+        _no_metric  # a metric's, with all that it is built on
+    )
+    written: Mapping[str, WrittenExpression] = field(
+        default_factory=dict
+    )  # by the name that a request gives each
+    reserved: frozenset[str] = frozenset()  # case-folded names that the SQL around the query uses
+    trail: tuple[str, ...] = ()  # the dimensions and segments that are being worked out, outermost first
+    compile_under: Callable[..., tuple[str, Sequence[str]]] = _no_compiler  # set by `build_query`
 
     @cached_property
     def graph(self) -> JoinGraph:
@@ -59,6 +91,22 @@ class TargetWarehouse:
     def for_metrics(self, keys: Iterable[str]) -> Self:
         """Return the warehouse as these metrics know it, each with the routes that it keeps."""
         return replace(self, pinned=tuple(map(self.routes_of, dict.fromkeys(keys))))
+
+    def inside(self, entry: RowExpression | None) -> Self:
+        """Return the warehouse as a dimension or segment knows it, with the routes that it keeps."""
+        if entry is None:
+            return self
+        if entry.key in self.trail:
+            raise InvalidError(f"These definitions form a cycle: {' → '.join((*self.trail, entry.key))}.")
+        if len(self.trail) >= MAX_TRAIL:
+            raise InvalidError(
+                f"{self.trail[0]} has more than {MAX_TRAIL} levels of dimensions and segments."
+            )
+        return replace(self.for_metrics([entry.key]), trail=(*self.trail, entry.key), written={})
+
+    def compile(self, request: MetricRequest, definitions: Mapping[str, Metric]) -> tuple[str, Sequence[str]]:
+        """Return the SQL and the columns of a query that is to be part of this one."""
+        return self.compile_under(request, definitions, self.trail)
 
     def table(self, text: str) -> Table:
         match tables_called(text, self.catalog):

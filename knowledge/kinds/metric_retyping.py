@@ -28,11 +28,11 @@ def with_former_types(metric: Metric, lookup: Lookup, types: Mapping[SchemaTarge
     if not (table := next(filter(None, tables), None)):
         return metric
     changes: dict[str, Any] = {
-        "filters": tuple(_cast_back(text, table, catalog, former) for text in metric.filters),
-        "expression": metric.expression and _cast_back(metric.expression, table, catalog, former),
+        "filters": tuple(cast_back(text, table, catalog, former) for text in metric.filters),
+        "expression": metric.expression and cast_back(metric.expression, table, catalog, former),
     }
     if metric.time_column:
-        changes["time_column"] = _cast_back(metric.time_column, table, catalog, former)
+        changes["time_column"] = cast_back(metric.time_column, table, catalog, former)
     dates = [name for name, type_name in former.items() if meaning_of(type_name, catalog.dialect) == "date"]
     if (
         dates
@@ -51,7 +51,7 @@ def _has_zone(name: ColumnName, catalog: Catalog) -> bool:
     return bool(column and meaning_of(column.type, catalog.dialect) == ZONED)
 
 
-def _cast_back(text: str, table: Table, catalog: Catalog, former: Mapping[ColumnName, str]) -> str:
+def cast_back(text: str, table: Table, catalog: Catalog, former: Mapping[ColumnName, str]) -> str:
     dialect = catalog.dialect
     sql = quote_name(text, dialect) if table.column(text) else text
     found = resolve_expression(sql, table, catalog, other_tables=True, paths=True)

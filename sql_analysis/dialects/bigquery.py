@@ -43,6 +43,7 @@ class BigQueryRules(DialectRules):
     bare_decimal_keeps_digits = True
 
     dates = DateSql(
+        hour="DATETIME_TRUNC(CAST({x} AS DATETIME), HOUR)",
         add_days="DATE_ADD({x}, INTERVAL {n} DAY)",
         add_months="DATE_ADD({x}, INTERVAL {n} MONTH)",
         from_utc="DATETIME(TIMESTAMP({x}), {zone})",

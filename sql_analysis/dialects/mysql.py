@@ -40,6 +40,7 @@ class MySqlRules(DialectRules):
     rounds_quotients = True
 
     dates = DateSql(
+        hour="CAST(DATE_FORMAT({x}, '%Y-%m-%d %H:00:00') AS DATETIME)",
         add_days="DATE_ADD({x}, INTERVAL {n} DAY)",
         add_months="DATE_ADD({x}, INTERVAL {n} MONTH)",
         # CONVERT_TZ gives NULL, and no error, on a server whose zone tables were never loaded.

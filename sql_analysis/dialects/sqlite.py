@@ -40,6 +40,7 @@ class SqliteRules(DialectRules):
     has_structs = False
 
     dates = DateSql(
+        hour="STRFTIME('%Y-%m-%dT%H:00:00', {x})",
         add_days="DATE({x}, '{n} days')",
         add_months="DATE({x}, 'start of month', '{n} months')",  # or 31 March less a month is in March
         from_utc=None,

@@ -16,6 +16,7 @@ class DateSql:
     from_zoned: str | None
     truncate: str = "CAST(DATE_TRUNC('{grain}', {x}) AS DATE)"
     day: str = "CAST({x} AS DATE)"
+    hour: str = "DATE_TRUNC('hour', {x})"
     # The same time of day, `{n}` days or months before. 31 March less a month is February's last day.
     earlier: str = "({x} - INTERVAL '{n}' {unit})"
     months_earlier: str | None = None
