@@ -15,7 +15,7 @@ from knowledge.formulas import MEASURE, as_calls
 from knowledge.row_expressions import Dimension, RowExpression, Segment
 from sql_analysis.catalog import Column
 
-METRIC_TIME = "metric_time"  # in a caller's SQL: each metric's own time column, on the local clock
+METRIC_TIME = "metric_time"  # in a caller's SQL: each metric's own time column
 _CONDITION = "condition"  # in the `meta` of a segment's value
 
 _Locate = Callable[[exp.Column], tuple[RoutedColumn, exp.Expr]]

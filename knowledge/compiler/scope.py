@@ -25,7 +25,6 @@ from knowledge.compiler.pins import Route
 from knowledge.compiler.routed import Array, Computation, RoutedColumn
 from knowledge.compiler.router import Router
 from knowledge.compiler.routes import chosen_steps, roles_of
-from knowledge.compiler.timeline import MetricTimeline
 from knowledge.compiler.value_types import with_types
 from knowledge.compiler.warehouse import TargetWarehouse, column_of, no_such_column
 from knowledge.row_expressions import RowExpression
@@ -253,8 +252,7 @@ class JoinScope:
     def _worked_out(self, wanted: RoutedColumn, computation: Computation) -> exp.Expr:
         warehouse, route = self.warehouse, wanted.route
         if computation.is_time:
-            timeline = MetricTimeline.of(self.value(self._time_column or ""), warehouse, local=self._is_local)
-            return timeline.on_local_clock()
+            return self.value(self._time_column or "")
         inputs = [self.read(each.after(route)) for each in computation.inputs]
 
         def per_row(key: str) -> exp.Expr:

@@ -78,12 +78,6 @@ class MetricTimeline:
         value.meta[IS_LOCAL] = True
         return replace(self, value=value, clock=Clock.LOCAL)
 
-    def on_local_clock(self) -> exp.Expr:
-        """Return the local time as a value that no later step converts again."""
-        value = self.in_local_time().value.copy()
-        value.meta[IS_LOCAL] = True
-        return exp.Paren(this=value) if isinstance(value, exp.Binary | exp.AtTimeZone) else value
-
     def hour(self) -> exp.Expr:
         """Return the start of a row's hour on the local clock."""
         dialect, sql = self.warehouse.dialect, self.warehouse.rules.dates
