@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from common.errors import InvalidError
 from governance.entries.lookup import Lookup
-from knowledge.compiler import MetricRequest
+from knowledge.compiler import MetricRequest, TargetWarehouse, build_query
 from knowledge.compiling import compile_in, definitions_in
 from knowledge.content import Metric
 from knowledge.formulas import PLACEHOLDER
@@ -13,14 +13,19 @@ _OF_EACH_FIGURE = {"group_by", "grain", "start", "end", "filters", "segments", "
 
 
 def figure_queries(
-    lookup: Lookup, request: MetricRequest, known: Mapping[str, Metric] | None = None
+    lookup: Lookup,
+    request: MetricRequest,
+    known: Mapping[str, Metric] | None = None,
+    warehouse: TargetWarehouse | None = None,
 ) -> list[str]:
     """Return the SQL of each metric alone. The terms of a sum are figures too, unlike those of a ratio."""
     definitions = known or definitions_in(lookup, request.metrics)
     shared = {name: getattr(request, name) for name in _OF_EACH_FIGURE}
 
     def compiled(key: str) -> str:
-        alone = MetricRequest(metrics=[key]).model_copy(update=shared)
+        alone = MetricRequest.model_construct(metrics=[key], **shared)
+        if warehouse:
+            return build_query(alone, definitions, warehouse, guard=False).sql
         return compile_in(lookup, alone, definitions, guard=False)[1].sql
 
     queries = []

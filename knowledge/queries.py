@@ -19,7 +19,6 @@ from knowledge.compiler.partial_periods import PartialPeriod
 from knowledge.compiler.ranges import Days
 from knowledge.compiling import compile_in, local_today, plainest_request
 from knowledge.content import Metric
-from knowledge.faults import Run, refuse_faults
 from knowledge.listing import compile_listing
 from knowledge.pinning import keep_added_routes
 from knowledge.served_notes import schema_notes
@@ -79,9 +78,9 @@ class CompiledMetrics(BaseModel):
     )
     _faults: tuple[FaultCount, ...] = PrivateAttr(())
 
-    def refuse_faults(self, run: Run) -> None:
-        """Raise UnsoundJoinError if one of the query's guards is why it failed, or gave no rows."""
-        refuse_faults(self._faults, run)
+    @property
+    def faults(self) -> tuple[FaultCount, ...]:
+        return self._faults
 
 
 def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:

@@ -24,7 +24,7 @@ def check_sql(actor: Actor, request: CheckRequest) -> CheckResult:
     with acting(actor.for_member(request.on_behalf_of)) as asker:
         examination = examine(asker, checked_source(asker, request.source), request, Scrutiny())
         record_check(asker, request, examination)
-    return examination.result()
+        return examination.result(asker)
 
 
 def record_check(actor: Actor, request: CheckRequest, examination: Examination) -> CheckedSql | None:
@@ -32,7 +32,13 @@ def record_check(actor: Actor, request: CheckRequest, examination: Examination) 
     if request.receipt:
         rules, source = sorted({each.rule for each in findings}), source_named(actor, examination.source.name)
         kept = attach_sql(
-            actor, request.receipt, source=source, sql=request.sql, ok=examination.ok, rules=rules
+            actor,
+            request.receipt,
+            source=source,
+            sql=request.sql,
+            ok=examination.ok,
+            rules=rules,
+            provenance=[each.model_dump() for each in examination.provenance],
         )
     broken = {each.key for each in findings if each.key and each.rule in _RULES_THAT_COUNT}
     count_hits(actor, broken | {rule.key for rule in examination.governed.lacking})

@@ -1,8 +1,9 @@
 """Governing a query, and checking it against the catalog and the approved knowledge."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from itertools import islice
 from typing import Literal
 
 from django.utils import timezone
@@ -13,15 +14,28 @@ from corrections.in_force import in_force_on
 from corrections.rules import rule_of
 from governance.access import Actor
 from governance.content import Content
+from governance.entries.lookup import Lookup
 from governance.models import Publication
-from knowledge.compiler.measures import Measure, expand, measures_in
-from knowledge.content import DictionaryEntry, Metric
+from governance.queries import servable
+from knowledge.compiler.guards import FaultCount
+from knowledge.content import DictionaryEntry
 from knowledge.notes import SchemaNotes
-from knowledge.queries import metric_definitions
+from knowledge.queries import Definition
+from querying.comparing import MetricsMeant, aggregate_names
+from querying.expanding import Expansion, expand_query
 from querying.governing import Governed, ReadQuery, RowRule, Rulebook, govern, read_query
+from querying.provenance import provenance_of
 from querying.rule_building import written_rule
 from querying.rulebooks import rulebook_for
-from querying.schemas import MAX_FINDINGS, CheckRequest, CheckResult, CitedEntry, SqlFinding, governance_of
+from querying.schemas import (
+    MAX_FINDINGS,
+    CheckRequest,
+    CheckResult,
+    CitedEntry,
+    ColumnOrigin,
+    SqlFinding,
+    governance_of,
+)
 from querying.through_views import breaches_through_views
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.joins import build_graph
@@ -47,6 +61,8 @@ class Scrutiny:
 
     level: Literal["safety", "knowledge", "all"] = "all"
     figures: Callable[[], Sequence[str]] | None = None  # of compiled SQL: a query for each figure in it
+    faults: Sequence[FaultCount] = ()  # of compiled SQL: what its guards stop it for
+    provenance: Sequence[ColumnOrigin] = ()  # of compiled SQL
     allowed_by: Permission = "agent_queries"
     draft: Content | None = None  # a rule to try, in place of the approved one with its key
 
@@ -59,9 +75,9 @@ class Examination:
     error_rules: Collection[str]
     findings: list[Finding] = field(default_factory=list)
     cited: Citations = field(default_factory=dict)
-    held_to: list[str] = field(
-        default_factory=list
-    )  # the keys of the metrics and rules that it was checked against
+    used: list[str] = field(default_factory=list)  # the keys of the entries that it was held to
+    expansion: Expansion | None = None
+    provenance: list[ColumnOrigin] = field(default_factory=list)
     own: Resolution | None = None  # the caller's part of it, if its names resolve
     governed: Governed = field(default_factory=Governed)
 
@@ -73,31 +89,67 @@ class Examination:
         self.findings += (raised(finding, self.error_rules) for finding in findings)
         self.findings.sort(key=lambda finding: (finding.severity != "error", not finding.certain))
 
-    def result(self) -> CheckResult:
-        shown = [_presented(finding, self.cited) for finding in self.findings[:MAX_FINDINGS]]
+    def result(self, actor: Actor) -> CheckResult:
+        keys = list(dict.fromkeys([*self.used, *(rule.key for rule in self.governed.applied)]))
+        served = (
+            {each.entry.key: each for each in servable(actor).filter(entry__key__in=keys)} if keys else {}
+        )
+        # Positions in expanded SQL would mean nothing in the caller's own.
+        findings = (replace(each, position=None) if self.expansion else each for each in self.findings)
+        shown = [_presented(finding, self.cited) for finding in islice(findings, MAX_FINDINGS)]
         omitted, sql = len(self.findings) - len(shown), self.governed.sql or None
         return CheckResult(
-            ok=self.ok, findings=shown, omitted=omitted, sql=sql, **governance_of(self.governed)
+            ok=self.ok,
+            findings=shown,
+            omitted=omitted,
+            sql=sql,
+            provenance=self.provenance,
+            definitions=[Definition.of(served[key]) for key in keys if key in served],
+            **governance_of(self.governed),
         )
 
 
 def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny: Scrutiny) -> Examination:
     examination, catalog = Examination(source, actor.workspace.error_rules), load_source(source).catalog
-    found = resolve_plain(request.sql, catalog)
+    found, figures = resolve_plain(request.sql, catalog), scrutiny.figures
+    try:
+        expansion = examination.expansion = expand_query(found, Lookup(actor), catalog)
+    except (InvalidError, NotFoundError) as refusal:
+        examination.add(
+            [
+                Finding(
+                    "unknown-metric" if isinstance(refusal, NotFoundError) else "not-expanded", str(refusal)
+                )
+            ]
+        )
+        return examination
+    if expansion:
+        found = resolve_plain(expansion.sql, catalog)
+        figures = partial(expansion.figures, catalog.dialect) if expansion.selects else figures
+        examination.used += (each.key for compiled in expansion.compiled for each in compiled.definitions)
     if found.errors:  # the rest would be guesses about a query that cannot run
         examination.add(map(Finding.of, found.problems))
         return examination
     rulebook = rulebook_for(actor, source, scrutiny.draft)
     query = read_query(found, rulebook)
-    examination.own, examination.governed = (
-        query.own,
-        govern(query, rulebook, request.waive, figures=scrutiny.figures),
+    examination.own, examination.governed = query.own, govern(query, rulebook, request.waive, figures=figures)
+    examination.provenance = list(scrutiny.provenance) or provenance_of(
+        found, expansion.origins if expansion else {}
     )
     if scrutiny.level != "safety":
-        findings = _checked(
-            actor, request, query.own, rulebook, examination, is_compiled=scrutiny.level != "all"
+        findings = _checked(actor, query.own, rulebook, examination, is_compiled=scrutiny.level != "all")
+        if expansion:
+            examination.add(_about_the_callers_part(findings, expansion))
+        else:
+            examination.add(_with_missing_filters(findings, query, examination.governed))
+    if scrutiny.level == "all":
+        names = aggregate_names(query.own, examination.provenance if expansion else None)
+        comparison = MetricsMeant(
+            actor, source, query.own, examination.cited, has_measures=bool(expansion and expansion.selects)
         )
-        examination.add(_with_missing_filters(findings, query, examination.governed))
+        meant = [key for key in request.metrics if key not in examination.used]
+        examination.add(comparison.findings(meant, names))
+        examination.used += meant
     examination.cited |= {rule.key: _citation(rule, rule.version) for rule in rulebook.binding}
     examination.add(examination.governed.refusals)
     return examination
@@ -105,7 +157,6 @@ def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny
 
 def _checked(
     actor: Actor,
-    request: CheckRequest,
     found: Resolution,
     rulebook: Rulebook,
     examination: Examination,
@@ -120,17 +171,11 @@ def _checked(
     )
     notes = in_force.notes.read_by(source.name, found)
     rules = [rule for content, _ in in_force.corrections if (rule := rule_of(content, data.catalog))]
-    measures: list[Measure] = []
-    for key in request.metrics:
-        try:
-            measures += _measures(actor, key, source, cited)
-        except (NotFoundError, InvalidError) as refusal:
-            yield Finding("unknown-metric", str(refusal))
-    examination.held_to = [*cited, *(rule.key for rule in rules if not rule.is_applied)]
+    examination.used += (rule.key for rule in rules if not rule.is_applied)
     cited |= {note.entry.key: _citation(note.entry, note.version) for note in notes}
     cited |= {content.key: _citation(content, version) for content, version in in_force.corrections}
 
-    known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules, measures)
+    known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules)
     yield from (findings := analyse(found, known, compiled=is_compiled))
     flagged = {finding.key for finding in findings}
     yield from breaches_through_views(found, [rule for rule in rules if rule.key not in flagged], views)
@@ -162,13 +207,18 @@ def _with_missing_filters(
             yield Finding("required-filter", message, severity=rule.severity, key=rule.key)
 
 
-def _measures(actor: Actor, key: str, source: SourceVersion, cited: Citations) -> list[Measure]:
-    revisions = [publication.revision for publication in metric_definitions(actor, [key]).values()]
-    metrics = {each.content.key: each.content for each in revisions if isinstance(each.content, Metric)}
-    if elsewhere := {metric.source for metric in metrics.values()} - {source.name, None}:
-        raise InvalidError(f"{key} is a metric of {elsewhere.pop()}, not of {source.name}.")
-    cited |= {each.content.key: _citation(each.content, each.number) for each in revisions}
-    return measures_in(expand(key, metrics))
+def _about_the_callers_part(findings: Iterable[Finding], expansion: Expansion) -> Iterator[Finding]:
+    """Yield the compiler's own warnings, and the findings that are not second opinions on what it wrote."""
+    for finding in findings:
+        is_compiled = finding.position and expansion.is_compiled(finding.position.start)
+        if finding.rule != "required-filter" and (finding.key or not is_compiled):
+            yield finding
+    for compiled in expansion.compiled:
+        partial_periods = (
+            f"The period of {each.period} has only {each.days}." for each in compiled.partial_periods
+        )
+        for warning in (*compiled.warnings, *partial_periods):
+            yield Finding("metric-warning", warning, severity="warning")
 
 
 def _withheld_rules(

@@ -1,6 +1,5 @@
 """Compiling approved metrics, and governing or running their SQL like any other."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +13,6 @@ from governance.access import Actor, acting
 from governance.content import Name
 from governance.entries.lookup import Lookup
 from knowledge.compiler import MetricRequest
-from knowledge.faults import Run
 from knowledge.figures import figure_queries
 from knowledge.queries import CompiledMetrics, compile_metrics
 from querying.check import checked_source, record_waivers
@@ -25,11 +23,9 @@ from querying.running import (
     RefusedQueryError,
     RowLimit,
     RunRequest,
-    RunResult,
     run_sql,
 )
-from querying.schemas import Governance, SqlFinding, Waive, governance_of
-from warehouses import QueryLimitError, WarehouseError
+from querying.schemas import ColumnOrigin, Governance, Origin, Provenance, SqlFinding, Waive, governance_of
 
 
 class MetricRunRequest(MetricRequest):
@@ -41,6 +37,7 @@ class MetricRunRequest(MetricRequest):
 
 
 class MetricAnswer(Governance, CompiledMetrics):
+    provenance: Provenance = []
     rows: list[list[Any]] | None = Field(None, description="Null unless it was run.")
     truncated: bool | None = Field(None, description=TRUNCATED)
     findings: list[SqlFinding] | None = Field(None, description="The SQL check's warnings, if it was run.")
@@ -52,34 +49,14 @@ def query_metrics(actor: Actor, request: MetricRunRequest) -> MetricAnswer:
         compiled = compile_metrics(asker, request)
         query = compiled_query(compiled.source, compiled.sql, max_rows=request.max_rows, waive=request.waive)
         figures = partial(figure_queries, Lookup(asker, request.as_of), request)
+        provenance = _provenance(request, compiled)
+        scrutiny = Scrutiny("knowledge", figures, compiled.faults, provenance)
+        known = dict(compiled) | {"provenance": provenance}
         if not request.run:
-            return MetricAnswer(**dict(compiled) | _governed(asker, query, Scrutiny("safety", figures)))
-    query = query.model_copy(update={"receipt": request.receipt})
-    result = run_compiled(asker, query, Scrutiny("knowledge", figures), compiled.refuse_faults)
-    ran = {
-        name: getattr(result, name) for name in ("rows", "truncated", "findings", "sql", "applied", "waived")
-    }
-    return MetricAnswer(**dict(compiled) | ran)
-
-
-def run_compiled(
-    actor: Actor, query: RunRequest, scrutiny: Scrutiny, refuse_faults: Callable[[Run], None]
-) -> RunResult:
-    """Run a metric's SQL. If one of its guards stopped it, refuse with the key that is at fault."""
-
-    def rows_of(sql: str) -> list[list[Any]]:
-        counting = query.model_copy(update={"sql": sql, "receipt": None})
-        return run_sql(actor, counting, replace(scrutiny, level="safety")).rows
-
-    try:
-        result = run_sql(actor, query, scrutiny)
-    except WarehouseError as error:
-        if not isinstance(error, QueryLimitError):
-            refuse_faults(rows_of)
-        raise
-    if not result.rows:  # where casts never fail, a guard gives no rows
-        refuse_faults(rows_of)
-    return result
+            return MetricAnswer(**known | _governed(asker, query, replace(scrutiny, level="safety")))
+    result = run_sql(asker, query.model_copy(update={"receipt": request.receipt}), scrutiny)
+    ran = ("rows", "truncated", "findings", "sql", "applied", "waived")
+    return MetricAnswer(**known | {name: getattr(result, name) for name in ran})
 
 
 def compiled_query(source: str, sql: str, **options: Any) -> RunRequest:
@@ -88,10 +65,22 @@ def compiled_query(source: str, sql: str, **options: Any) -> RunRequest:
     return RunRequest(source=source, sql=sql, **options)
 
 
+def _provenance(request: MetricRequest, compiled: CompiledMetrics) -> list[ColumnOrigin]:
+    figures: list[tuple[Origin, list[str]]] = [("group", [])] * (len(request.group_by) + bool(request.grain))
+    figures += [("approved", [key]) for key in request.metrics]
+    figures += [
+        ("derived", [key]) for key in (*(request.metrics if request.compare else ()), *request.share_of_total)
+    ]
+    return [
+        ColumnOrigin(column=name, origin=origin, metrics=keys)
+        for name, (origin, keys) in zip(compiled.columns, figures, strict=True)
+    ]
+
+
 def _governed(actor: Actor, query: RunRequest, scrutiny: Scrutiny) -> dict[str, Any]:
     examination = examine(actor, checked_source(actor, query.source), query, scrutiny)
     if not examination.ok:
-        raise RefusedQueryError(examination.result())
+        raise RefusedQueryError(examination.result(actor))
     record_waivers(actor, query, examination)
     governed = examination.governed
     return {"sql": governed.sql if governed.applied else query.sql, **governance_of(governed)}

@@ -22,12 +22,11 @@ from knowledge.compiler import MetricQuery, MetricRequest
 from knowledge.compiler.request import Day
 from knowledge.compiling import compile_in, definitions_in, plainest_request
 from knowledge.content import Metric
-from knowledge.faults import refuse_faults
 from knowledge.figures import figure_queries
 from knowledge.periods import Grain
 from querying.examining import Scrutiny
-from querying.metrics import compiled_query, run_compiled
-from querying.running import RunResult
+from querying.metrics import compiled_query
+from querying.running import RunResult, run_sql
 from querying.schemas import Governance
 
 MAX_ROWS = 1000
@@ -144,9 +143,11 @@ class FigureQuery:
             figure.total = total if isinstance(total, str) else _number(total)
 
     def _rows(self, query: MetricQuery, max_rows: int, rule: Content | None) -> RunResult:
-        scrutiny = Scrutiny("safety", partial(figure_queries, self.lookup, self.request), draft=rule)
+        scrutiny = Scrutiny(
+            "safety", partial(figure_queries, self.lookup, self.request), query.faults, draft=rule
+        )
         request = compiled_query(self.source, query.sql, max_rows=max_rows)
-        return run_compiled(self.lookup.actor, request, scrutiny, partial(refuse_faults, query.faults))
+        return run_sql(self.lookup.actor, request, scrutiny)
 
 
 def _number(value: object) -> float | None:

@@ -1,25 +1,35 @@
 """Running a query: resolve, govern, check, run and audit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from common.errors import InvalidError
 from governance.access import Actor, acting, seeing_all
-from governance.queries import servable, source_named
+from governance.queries import source_named
+from knowledge.faults import refuse_faults
 from knowledge.queries import Definition
 from querying.check import check_sql, checked_source, record_check
 from querying.examining import Examination, Scrutiny, examine
 from querying.results import as_json
-from querying.schemas import CheckRequest, CheckResult, Governance, SqlFinding, governance_of
+from querying.schemas import (
+    CheckRequest,
+    CheckResult,
+    ColumnOrigin,
+    Governance,
+    Provenance,
+    SqlFinding,
+    governance_of,
+)
 from querying.sending import OutgoingQuery, WarehouseAccount
 from schema_recall.queries import load_source, sensitive_columns
 from sql_check.findings import Finding
 from sql_check.runnable import refusals_to_run
 from sql_check.runnable.functions import unknown_functions
 from sql_check.runnable.text import tokens_of
-from warehouses import WarehouseError
+from warehouses import QueryLimitError, WarehouseError
 
 DEFAULT_ROWS = 1_000
 MAX_ROWS = 10_000
@@ -41,7 +51,8 @@ class RunResult(Governance):
     rows: list[list[Any]]
     truncated: bool = Field(description=TRUNCATED)
     findings: list[SqlFinding] = Field(description="Its warnings.")
-    definitions: list[Definition] = Field(description="The approved metrics and rules that it was held to.")
+    definitions: list[Definition] = Field(description="The approved entries that it uses or was held to.")
+    provenance: Provenance
     sql: str = Field(description="The query as it was sent.")
 
 
@@ -54,24 +65,36 @@ class RefusedQueryError(InvalidError):
 
 def run_sql(actor: Actor, request: RunRequest, scrutiny: Scrutiny | None = None) -> RunResult:
     """Run the query under its rules and policies. Call it outside any transaction."""
+    scrutiny = scrutiny or Scrutiny()
     with acting(actor.for_member(request.on_behalf_of)) as asker:
-        examination, query = _prepare(asker, request, scrutiny or Scrutiny())
+        examination, query = _prepare(asker, request, scrutiny)
         examination.findings = [each for each in examination.findings if each.rule != "required-filter"]
-        kept, check = record_check(asker, request, examination), examination.result()
-        keys = [*examination.held_to, *(rule.key for rule in query.governed.applied)]
-        served = {each.entry.key: each for each in servable(asker).filter(entry__key__in=keys)}
+        kept, check = record_check(asker, request, examination), examination.result(asker)
     if not check.ok:
         query.record(
             "sql.refused", rules=sorted({each.rule for each in check.findings if each.severity == "error"})
         )
         raise RefusedQueryError(check)
-    result = query.run(request.max_rows, kept)
+    faults = [*scrutiny.faults, *(examination.expansion.faults if examination.expansion else ())]
+
+    def rows_of(sql: str) -> list[list[Any]]:
+        counting = RunRequest(source=request.source, sql=sql, waive=request.waive)
+        return run_sql(asker, counting, replace(scrutiny, level="safety", faults=(), provenance=())).rows
+
+    try:
+        result = query.run(request.max_rows, kept)
+    except WarehouseError as error:  # if a guard stopped it, say which key is at fault
+        refuse_faults(() if isinstance(error, QueryLimitError) else faults, rows_of)
+        raise
+    if not result.rows:  # where casts never fail, a guard gives no rows
+        refuse_faults(faults, rows_of)
     return RunResult(
         columns=list(result.columns),
         rows=as_json(result.rows),
         truncated=result.truncated,
         findings=check.findings,
-        definitions=[Definition.of(served[key]) for key in keys if key in served],
+        definitions=check.definitions,
+        provenance=_named(check.provenance, result.columns),
         sql=query.governed.sql,
         **governance_of(query.governed),
     )
@@ -92,7 +115,14 @@ def check_or_plan(actor: Actor, request: DryRunRequest) -> CheckResult:
             examination.add([Finding("warehouse-error", str(refusal))])
     with acting(asker):
         record_check(asker, request, examination)
-    return examination.result()
+        return examination.result(asker)
+
+
+def _named(provenance: Sequence[ColumnOrigin], columns: Sequence[str]) -> list[ColumnOrigin]:
+    """Return the origins under the warehouse's names. A pivot's columns are known only once it has run."""
+    if len(provenance) != len(columns):
+        return [ColumnOrigin(column=name, origin="hand-written") for name in columns]
+    return [each.model_copy(update={"column": name}) for each, name in zip(provenance, columns, strict=True)]
 
 
 def _prepare(actor: Actor, request: CheckRequest, scrutiny: Scrutiny) -> tuple[Examination, OutgoingQuery]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from common.limits import MAX_SQL
 from governance.content import Key, Name, Storable
+from knowledge.queries import Definition
 from querying.governing import Governed
 from sql_analysis import Position
 
@@ -57,6 +58,20 @@ class SqlFinding(BaseModel):
     )
 
 
+Origin = Literal["approved", "derived", "hand-written", "group"]
+
+
+class ColumnOrigin(BaseModel):
+    column: str
+    origin: Origin = Field(
+        description="An approved metric, worked out from some, the query's own, or a group of the metrics."
+    )
+    metrics: list[str] = Field([], description="The keys of the approved metrics in it.")
+
+
+Provenance = Annotated[list[ColumnOrigin], Field(description="How governed each of the result's columns is.")]
+
+
 class Governance(BaseModel):
     applied: list[CitedEntry] = Field([], description="The rules and row policies that are in `sql`.")
     waived: list[CitedEntry] = Field(
@@ -76,6 +91,10 @@ def governance_of(governed: Governed) -> dict[str, Any]:
 class CheckResult(Governance):
     ok: bool = Field(description="No finding is an error.")
     findings: list[SqlFinding] = Field(description="Errors first.")
+    provenance: Provenance = []
+    definitions: list[Definition] = Field(
+        [], description="The metrics, dimensions and segments that it uses."
+    )
     omitted: int = Field(description=f"How many findings there are past the first {MAX_FINDINGS}.")
     sql: str | None = Field(
         None,

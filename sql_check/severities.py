@@ -30,6 +30,7 @@ RAISABLE = {
     "use-column": "A correction names another column, whatever its severity",
     "use-join": "A correction names another join, whatever its severity",
     "metric-mismatch": "A metric is not computed as it is defined",
+    "metric-warning": "The compiler has a doubt about a metric in MEASURE",
     "withheld-rule": "A rule on one of the tables is expired or broken",
     "unknown-table": "A system table, or a table in a doubtful spelling, is read",
     "unknown-column": "SQLite would read a double-quoted word as text",

@@ -46,15 +46,29 @@ def write_receipt(
 
 
 def attach_sql(
-    actor: Actor, receipt_id: UUID, *, source: Source, sql: str, ok: bool, rules: Sequence[str]
+    actor: Actor,
+    receipt_id: UUID,
+    *,
+    source: Source,
+    sql: str,
+    ok: bool,
+    rules: Sequence[str],
+    provenance: Sequence[Mapping[str, object]] = (),
 ) -> CheckedSql:
     """Keep a checked query with the context that it was written from."""
     receipt = open_receipt(actor, receipt_id)
     if receipt.checked_sql.count() >= MAX_CHECKED_SQL:
         raise TooLargeError(f"A receipt takes {MAX_CHECKED_SQL} checked queries. Ask for a new context.")
-    sql = sql if may_keep_sql(actor, receipt_id) else ""
+    if not may_keep_sql(actor, receipt_id):
+        sql, provenance = "", ()
     return CheckedSql.objects.create(
-        workspace=actor.workspace, receipt=receipt, source=source, sql=sql, ok=ok, rules=list(rules)
+        workspace=actor.workspace,
+        receipt=receipt,
+        source=source,
+        sql=sql,
+        ok=ok,
+        rules=list(rules),
+        provenance=list(provenance),
     )
 
 

@@ -27,7 +27,7 @@ def erase_mentions(*, actor: Actor, entry: Entry, **_: Any) -> None:
     Workspace.objects.filter(id=actor.workspace.id).update(erasures=F("erasures") + 1)
     actor.workspace.refresh_from_db(fields=["erasures"])
     receipts = Receipt.objects.filter(_mentions(entry), workspace=actor.workspace)
-    CheckedSql.objects.filter(receipt__in=receipts).update(sql="")
+    CheckedSql.objects.filter(receipt__in=receipts).update(sql="", provenance=[])
     ids = [str(each) for each in receipts.filter(checked_sql__isnull=False).values_list("id", flat=True)]
     AuditDetail.objects.filter(workspace=actor.workspace, event__facts__receipt__in=ids).delete()
     receipts.update(question="", trace=Func("trace", Value("wording"), function="jsonb_delete"))

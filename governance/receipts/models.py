@@ -50,5 +50,6 @@ class CheckedSql(WorkspaceModel):
     sql = models.TextField(blank=True, help_text="Blank once an entry that shaped it is erased.")
     ok = models.BooleanField()
     rules = ArrayField(models.TextField(), default=list, help_text="The rules of its findings.")
+    provenance = models.JSONField(default=list, help_text="The origin of each column of its result.")
     run_by = models.TextField(blank=True, help_text="Blank if it was only checked.")
     row_count = models.PositiveIntegerField(null=True, blank=True, help_text="Null unless rows came back.")

@@ -47,7 +47,9 @@ def check(
         for rule in result.waived:
             click.echo(f"Waived: {rule.key} v{rule.version}")
         if result.applied:
-            click.echo(f"With {' and '.join(rule.key for rule in result.applied)} applied:\n{result.sql}")
+            click.echo(f"With {' and '.join(rule.key for rule in result.applied)} applied:")
+        if result.sql and (result.applied or result.definitions):
+            click.echo(result.sql)
         errors = sum(finding.severity == "error" for finding in result.findings)
         more = f", and {result.omitted} more not shown" if result.omitted else ""
         click.echo(f"Errors: {errors}. Warnings: {len(result.findings) - errors}{more}.")

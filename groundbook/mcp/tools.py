@@ -74,7 +74,8 @@ _TOOLS = [
     ),
     Tool(
         "compile_metric",
-        "SQL for approved metric keys. Columns are table.column, or role.column such as billing.city. "
+        "SQL for approved metric keys. A group or filter is a dimension's key, table.column, or role.column "
+        "such as billing.city. compare, such as '1 year', adds key_previous. With no metrics, it lists values. "
         "Operators are SQL. Put the period in start and end (ISO, included), not filters. order_by takes "
         "metrics or groups, -key for descending. share_of_total takes metrics, and adds key_share. "
         "run gives the rows.",
@@ -86,7 +87,7 @@ _TOOLS = [
     ),
     Tool(
         "check_sql",
-        "Check a query against the schema and rules without running it. "
+        "Check a query, which may use MEASURE as in run_sql, without running it. "
         "On your own connection, run the sql that it returns, which has the rules in it. "
         "metrics are the keys that it should compute. dry_run has the warehouse plan it.",
         check_or_plan,
@@ -96,7 +97,11 @@ _TOOLS = [
     ),
     Tool(
         "run_sql",
-        "Check a query, put the approved rules in it, and run it. Tell the user what was applied or waived. "
+        "Run a query, with the approved rules put in. Write MEASURE(key) for an approved metric, never its "
+        "aggregate: SELECT size_band, MEASURE(revenue) / MEASURE(buyers) FROM orders WHERE enterprise AND "
+        "customers.country = 'DE' GROUP BY 1. Dimensions and segments are columns, and joins are made for "
+        "you. For periods, group by DATE_TRUNC('month', metric_time). CTEs and windows can go around it. "
+        "Tell the user what was applied, waived or hand-written. "
         "Pass waive only if a refusal offers it and the question needs the excluded rows.",
         running.run_sql,
         reads_only=True,

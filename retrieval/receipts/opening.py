@@ -11,6 +11,7 @@ from governance.models import Entry, Revision, Source
 from governance.queries import approvers
 from governance.receipts.models import Receipt
 from governance.receipts.queries import open_receipt
+from querying.schemas import Provenance
 from retrieval.receipts.storage import stored_trace
 from retrieval.receipts.trace import Trace, TracedEntry, TracedSource, TracedTable
 from schema_recall.models import Snapshot
@@ -21,6 +22,7 @@ class CheckedQuery(BaseModel):
     sql: str
     ok: bool
     rules: list[str]
+    provenance: Provenance
     checked_at: datetime
     run_by: str | None = Field(description="Null if it was not sent to the warehouse.")
     row_count: int | None = Field(description="How many rows came back. The rows are never kept.")
@@ -97,6 +99,7 @@ def receipt(actor: Actor, receipt_id: UUID) -> OpenedReceipt:
                 sql=each.sql,
                 ok=each.ok,
                 rules=each.rules,
+                provenance=each.provenance,
                 checked_at=each.created_at,
                 run_by=each.run_by or None,
                 row_count=each.row_count,

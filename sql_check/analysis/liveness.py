@@ -38,7 +38,7 @@ def live_nodes(root: exp.Expr, found: Resolution) -> Iterator[exp.Expr]:
 def sources_of(column: exp.Column, found: Resolution) -> list[exp.Expr]:
     """Return what a subquery computes the column from, or what an alias stands for."""
     if binding := found.binding(column):
-        return [each for _, output in _outputs_behind(binding) for each in _expressions_of(output)]
+        return [each for _, output in outputs_behind(binding) for each in _expressions_of(output)]
     items = select.expressions if (select := column.parent_select) and not column.table else ()
     return [item.this for item in items if item.alias and item.alias.lower() == column.name.lower()]
 
@@ -60,7 +60,7 @@ def result_keys(found: Resolution) -> Iterator[tuple[Block, Output]]:
             yield block, output
         else:
             bindings = map(found.binding, node.find_all(exp.Column)) if node else [output.via]
-            pending += [each for binding in bindings if binding for each in _outputs_behind(binding)]
+            pending += [each for binding in bindings if binding for each in outputs_behind(binding)]
 
 
 def _final_blocks(found: Resolution) -> list[Block]:
@@ -77,10 +77,10 @@ def _expressions_of(output: Output) -> Iterator[exp.Expr]:
     if output.expression:
         yield output.expression
     elif output.via:  # it came through a star
-        yield from (each for _, inner in _outputs_behind(output.via) for each in _expressions_of(inner))
+        yield from (each for _, inner in outputs_behind(output.via) for each in _expressions_of(inner))
 
 
-def _outputs_behind(binding: Binding) -> list[tuple[Block, Output]]:
+def outputs_behind(binding: Binding) -> list[tuple[Block, Output]]:
     relation, output = binding
     places = (
         [index for index, each in enumerate(relation.outputs) if each is output] if relation.blocks else []

@@ -1,0 +1,299 @@
+"""One SELECT with MEASURE: the request that it makes of the compiler, and what is left of it afterwards."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import get_args
+
+from sqlglot import exp
+
+from common.errors import InvalidError
+from governance.entries.lookup import Lookup
+from governance.models import Publication
+from knowledge.compiler import MetricFilter, MetricQuery, MetricRequest, TargetWarehouse, build_query
+from knowledge.compiler.computed import METRIC_TIME, measure_key
+from knowledge.compiler.fragments import shortened, with_safe_division
+from knowledge.compiler.measures import Measure, expand, measures_in
+from knowledge.compiler.ranges import Days
+from knowledge.compiler.request import RequestGrain
+from knowledge.compiler.warehouse import WrittenExpression
+from knowledge.compiling import unapproved_metric
+from knowledge.content import Metric
+from knowledge.figures import figure_queries
+from knowledge.queries import metric_definitions
+from querying.expanding.names import (
+    CLAUSES,
+    is_metric_time,
+    own_nodes,
+    parts_of,
+    settle_names,
+    stored_name,
+    time_of,
+)
+from querying.expanding.tables import FromTables
+from querying.expanding.times import MetricTime, as_local_days
+from querying.schemas import ColumnOrigin
+from sql_analysis import spell_table
+from sql_analysis.resolution import conjuncts
+
+MAX_METRICS = 20
+MAX_GROUPS = 10
+
+_AFTER_GROUPING = ("expressions", "having", "qualify", "order", "windows", "distinct")
+_KNOWN_CLAUSES = {*CLAUSES, "expressions", "from_", "joins", "laterals", "with_", "limit", "offset"}
+
+
+@dataclass
+class MeasureSelect:
+    select: exp.Select
+    lookup: Lookup
+    warehouse: TargetWarehouse
+    served: dict[str, Publication] = field(default_factory=dict)
+    _definitions: dict[str, Metric] = field(default_factory=dict)
+    _written: dict[str, WrittenExpression] = field(default_factory=dict)
+    _values: dict[exp.Expr, str] = field(default_factory=dict)  # each MEASURE and aggregate, with its key
+    _groups: list[exp.Expr] = field(default_factory=list)  # in the order of the compiler's columns
+    _request: MetricRequest = field(default_factory=MetricRequest.model_construct)
+
+    def compile(self) -> MetricQuery:
+        select = self.select
+        self._require_known_form()
+        tables = FromTables.of(select, self.warehouse)
+        settle_names(select, tables)
+        metrics = self._metrics()
+        own = {
+            key: {self.warehouse.table(m.rows.table).full_name for m in each} for key, each in metrics.items()
+        }
+        for key in metrics:
+            tables.require_fit(key, own[key])
+        tables.require_related(set().union(*own.values()))
+        time = self._time(metrics)
+        self._add_aggregates(tables, metrics)
+        grain, group_by = self._grouping(time)
+        days, filters = self._filtering(time)
+        self._request = MetricRequest.model_construct(
+            metrics=list(dict.fromkeys(self._values.values())),
+            group_by=group_by,
+            grain=grain,
+            start=days.first,
+            end=days.last,
+            filters=filters,
+            joins=tables.joins,
+        )
+        if len(self._request.metrics) > MAX_METRICS or len(group_by) > MAX_GROUPS:
+            raise InvalidError(f"One SELECT can have {MAX_METRICS} metrics and {MAX_GROUPS} groups.")
+        return build_query(self._request, self._definitions, self._knowing_written, pretty=False)
+
+    def figures(self) -> list[str]:
+        return figure_queries(self.lookup, self._request, self._definitions, self._knowing_written)
+
+    def origins(self, query: MetricQuery) -> list[ColumnOrigin]:
+        """Return where each of the compiled query's columns comes from."""
+        count = len(self._groups)
+        groups = [ColumnOrigin(column=name, origin="group") for name in query.columns[:count]]
+        return groups + [
+            ColumnOrigin(column=name, origin="approved", metrics=[key])
+            if key in self.served
+            else ColumnOrigin(column=name, origin="hand-written")
+            for name, key in zip(query.columns[count:], self._request.metrics, strict=True)
+        ]
+
+    def read_from(self, rows: exp.Expr, alias: str, query: MetricQuery) -> None:
+        """Change the SELECT so that it takes its groups and figures from the compiled query."""
+        select, warehouse, count = self.select, self.warehouse, len(self._groups)
+        figures = dict(zip(self._request.metrics, query.columns[count:], strict=True))
+        names = dict(zip(self._groups, query.columns, strict=False))
+        names |= {node: figures[key] for node, key in self._values.items()}
+        for item in list(select.expressions):
+            if not item.alias and item.unnest() in names:
+                item.replace(warehouse.named(item.copy(), names[item.unnest()]))
+        for part in parts_of(select, *_AFTER_GROUPING):
+            self._replace_in(part, names, alias)
+        if (select.parent is None and self._groups) and not (
+            select.args.get("order") or select.args.get("distinct")
+        ):
+            select.order_by(
+                *(warehouse.column(alias, name) for name in query.columns[:count]),
+                dialect=warehouse.dialect,
+                copy=False,
+            )
+        having = select.args.get("having")
+        select.set("where", having and exp.Where(this=having.this))
+        for clause in ("joins", "group", "having"):
+            select.set(clause, None)
+        source = exp.Subquery(this=rows, alias=exp.TableAlias(this=warehouse.identifier(alias)))
+        select.set("from_", exp.From(this=source))
+
+    def _replace_in(self, part: exp.Expr, names: Mapping[exp.Expr, str], alias: str) -> None:
+        holds_figure = False
+        for node in list(
+            part.walk(bfs=False, prune=lambda node: isinstance(node, exp.Query) or node in names)
+        ):
+            if node in names and not (node.is_int and isinstance(node.parent, exp.Ordered)):
+                holds_figure |= node in self._values
+                new = node.replace(self.warehouse.column(alias, names[node]))
+                part = new if node is part else part
+            elif isinstance(node, exp.Column) and (node.table or not isinstance(node.parent, exp.Ordered)):
+                raise InvalidError(f"{node.sql(self.warehouse.dialect)} is not grouped. Add it to GROUP BY.")
+        if holds_figure:  # so that a ratio is what a formula would give
+            with_safe_division(part, self.warehouse.dialect)
+
+    def _require_known_form(self) -> None:
+        select = self.select
+        if odd := [clause for clause, value in select.args.items() if value and clause not in _KNOWN_CLAUSES]:
+            raise InvalidError(
+                f"A SELECT with MEASURE cannot have {odd[0].upper()}. Put that in a query around it."
+            )
+        if any(map(measure_key, own_nodes(select, "where", "group", "joins"))):
+            raise InvalidError(
+                "MEASURE is a figure of a group, so it goes in the select list, HAVING or ORDER BY."
+            )
+        group = select.args.get("group")
+        if group and (group.find(exp.Rollup, exp.Cube, exp.GroupingSets) or group.args.get("totals")):
+            raise InvalidError(
+                "MEASURE takes no ROLLUP, CUBE or GROUPING SETS. Write a SELECT for each, with UNION ALL."
+            )
+
+    def _metrics(self) -> dict[str, list[Measure]]:
+        calls = {
+            node.copy(): key
+            for node in own_nodes(self.select, *_AFTER_GROUPING)
+            if (key := measure_key(node))
+        }
+        self.lookup.preload(calls.values())
+        self._values = {node: key if self.lookup.entry(key) else key.lower() for node, key in calls.items()}
+        self.served = metric_definitions(self.lookup.actor, self._values.values(), self.lookup.at)
+        for key in self._values.values():
+            self._definitions |= self.warehouse.definitions_of(key)
+        return {key: measures_in(expand(key, self._definitions)) for key in self._values.values()}
+
+    def _time(self, metrics: Mapping[str, list[Measure]]) -> MetricTime:
+        """Write `metric_time` for the column that is the metrics' time, outside hand-written aggregates."""
+        select, warehouse = self.select, self.warehouse
+        times = {time_of(each, warehouse) for measures in metrics.values() for each in measures}
+        nodes = list(own_nodes(select, "where", "group", *_AFTER_GROUPING))
+        named = {
+            name
+            for node in nodes
+            if (name := stored_name(node, warehouse)) and name in times and not _is_aggregated(node)
+        }
+        own = [name for name in sorted(named) if is_metric_time(name, metrics, warehouse)]
+        if len(own) > 1:
+            raise InvalidError(
+                f"{own[0].column} and {own[1].column} are both the metrics' time. Write {METRIC_TIME}."
+            )
+        for node in nodes:
+            if own and stored_name(node, warehouse) == own[0] and not _is_aggregated(node):
+                node.replace(exp.column(METRIC_TIME))
+        stored = (name and warehouse.catalog.by_name[name.table].column(name.column) for name in times)
+        holds_dates = all(column and warehouse.type_of(column).is_type(exp.DType.DATE) for column in stored)
+        first, *_ = next(iter(metrics.values()))
+        calendar = warehouse.with_calendar(dict(first.rows.calendar)).calendar
+        return MetricTime(lambda node: node == exp.column(METRIC_TIME), holds_dates, calendar)
+
+    def _add_aggregates(self, tables: FromTables, metrics: Mapping[str, list[Measure]]) -> None:
+        """Make each hand-written aggregate a metric of its own, over the rows of the FROM clause."""
+        warehouse, table = self.warehouse, tables.rows_of
+        for call in [node for node in own_nodes(self.select, *_AFTER_GROUPING) if _is_whole_aggregate(node)]:
+            if any(map(measure_key, call.walk())):
+                raise InvalidError(
+                    "MEASURE is already aggregated. Aggregate it in a query around this one, or add OVER ()."
+                )
+            if table is None:
+                raise InvalidError(f"{shortened(call.sql(warehouse.dialect))} needs a FROM clause.")
+            alike = [
+                m.rows for each in metrics.values() for m in each if warehouse.table(m.rows.table) is table
+            ]
+            time = {"time_column": alike[0].time_column, "local_time": alike[0].local_time} if alike else {}
+            sql = call.sql(warehouse.dialect)
+            name = spell_table(table, warehouse.catalog)
+            self._definitions |= unapproved_metric(sql, warehouse.catalog.name, name, sql, **time)
+            self._values[call.copy()] = sql
+
+    def _grouping(self, time: MetricTime) -> tuple[RequestGrain | None, list[str]]:
+        group = self.select.args.get("group")
+        keys = [key.unnest() for key in group.expressions] if group else []
+        if group and group.args.get("all"):
+            items = (item.unalias().unnest() for item in self.select.expressions)
+            keys = [
+                item
+                for item in items
+                if item.find(exp.Column)
+                and not any(n in self._values or isinstance(n, exp.Window) for n in item.walk())
+            ]
+        keys = [key.copy() for key in dict.fromkeys(keys) if key.find(exp.Column)]
+        grains = {key: grain for key in keys if (grain := time.grain_of(key))}
+        period = min(grains, key=lambda key: get_args(RequestGrain).index(grains[key]), default=None)
+        self._groups = sorted(keys, key=lambda key: key is not period)
+        return period and grains[period], [self._name_for(key, time) for key in keys if key is not period]
+
+    def _filtering(self, time: MetricTime) -> tuple[Days, list[MetricFilter]]:
+        where = self.select.args.get("where")
+        firsts, lasts, filters = list[date](), list[date](), []
+        for test in conjuncts(where and where.this):
+            if days := time.days_of(test):
+                firsts += filter(None, [days.first])
+                lasts += filter(None, [days.last])
+            else:
+                filters.append(self._filter_for(test, time))
+        days = Days(max(firsts, default=None), min(lasts, default=None))
+        if days.first and days.last and days.last < days.first:
+            raise InvalidError("The dates in WHERE leave no day to count.")
+        return days, filters
+
+    def _filter_for(self, test: exp.Expr, time: MetricTime) -> MetricFilter:
+        match test:
+            case exp.EQ(left=exp.Column(table=table) as column, right=exp.Literal() as value) if table and (
+                value.is_string or value.is_int
+            ):
+                # As a plain filter it can settle a required grouping, and is compared with the stored values.
+                return MetricFilter.model_construct(
+                    column=self._name_for(column, time),
+                    value=value.name if value.is_string else int(value.name),
+                )
+        return MetricFilter.model_construct(column=self._name_for(test, time, is_condition=True), value=True)
+
+    def _name_for(self, node: exp.Expr, time: MetricTime, *, is_condition: bool = False) -> str:
+        """Return what the request calls a column or an expression."""
+        if isinstance(node, exp.Column) and not (is_condition or time.is_time(node)):
+            return ".".join(part.name for part in node.parts)
+        if any(isinstance(each, exp.Window) or _is_whole_aggregate(each) for each in _outside_queries(node)):
+            raise InvalidError(
+                f"{shortened(node.sql(self.warehouse.dialect))} is for one row, so it cannot aggregate."
+            )
+        tree = node.copy().transform(
+            lambda part: (
+                as_local_days(days, exp.column(METRIC_TIME)) if (days := time.days_of(part)) else part
+            )
+        )
+        name = shortened(node.sql(self.warehouse.dialect))
+        name += f" ({len(self._written)})" if name in self._written else ""
+        self._written[name] = WrittenExpression(tree, is_condition)
+        return name
+
+    @property
+    def _knowing_written(self) -> TargetWarehouse:
+        return replace(self.warehouse, written=self._written)
+
+
+def has_measure(select: exp.Select) -> bool:
+    return any(map(measure_key, own_nodes(select, "expressions", "joins", *CLAUSES)))
+
+
+def _outside_queries(node: exp.Expr) -> Iterator[exp.Expr]:
+    return node.walk(prune=lambda part: isinstance(part, exp.Query))
+
+
+def _is_whole_aggregate(node: exp.Expr) -> bool:
+    """Tell whether it is an aggregate with its FILTER and WITHIN GROUP, and no window function."""
+    wrappers = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls)
+    is_scalar = isinstance(node, exp.Min | exp.Max) and node.expressions  # SQLite's MAX(a, b)
+    is_inner = isinstance(node.parent, (*wrappers, exp.Window)) and node.arg_key == "this"
+    return isinstance(node, (exp.AggFunc, *wrappers)) and not (is_scalar or is_inner)
+
+
+def _is_aggregated(node: exp.Expr) -> bool:
+    while (parent := node.parent) and not isinstance(parent, exp.Select):
+        if _is_whole_aggregate(node := parent):
+            return True
+    return False
