@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from knowledge.compiler.measures import Measure
 from knowledge.notes import Note
 from sql_analysis import Resolution
 from sql_analysis.catalog import Catalog
@@ -14,7 +13,6 @@ from sql_check.rules.dictionary import against_notes, sensitive_columns
 from sql_check.rules.fan_out import fan_outs
 from sql_check.rules.grouping import ungrouped_columns
 from sql_check.rules.joins import contradicted_keys, incomplete_joins, unapproved_joins, unconditioned_joins
-from sql_check.rules.metrics import metric_mismatches
 from sql_check.rules.nulls import null_comparisons, nullable_exclusions, nullable_joins
 from sql_check.rules.table_functions import unknown_table_functions
 from sql_check.rules.values import unknown_values, value_variants
@@ -27,7 +25,6 @@ class Knowledge:
     keys: Keys
     notes: Sequence[Note] = ()  # on the tables that the query reads
     rules: Sequence[Rule] = ()
-    measures: Sequence[Measure] = ()
 
 
 def analyse(found: Resolution, known: Knowledge, *, compiled: bool = False) -> list[Finding]:
@@ -48,7 +45,6 @@ def _against_knowledge(found: Resolution, known: Knowledge) -> Iterator[Finding]
     for rule in known.rules:
         yield from rule.breaches(found)
     yield from against_notes(found, known.notes, known.catalog)
-    yield from metric_mismatches(found, known.measures, known.catalog)
     secret = sensitive_columns(known.notes, known.catalog)
     yield from unknown_values(found, known.catalog, secret)
     yield from value_variants(found, known.catalog, secret)

@@ -85,7 +85,7 @@ def test_the_tool_list_is_small(company):
 
     sizes = [count_tokens(each.model_dump_json(by_alias=True, exclude_none=True)) for each in listed]
 
-    assert sum(sizes) < 4_200  # this tokenizer counts each quotation mark and brace
+    assert sum(sizes) < 4_600  # this tokenizer counts each quotation mark and brace
 
 
 def test_an_agent_restates_browses_and_asks_again(company):
