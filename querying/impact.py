@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from common.errors import NotFoundError
 from governance.access import Actor
 from governance.content import Content
+from governance.entries.kinds import all_kinds
 from governance.models import Proposal, Publication, Reference
 from governance.queries import current, proposal_with_id
 from knowledge.content import DictionaryEntry
@@ -66,9 +67,12 @@ def rules_in(actor: Actor, content: Content) -> Iterator[tuple[SourceVersion, Ro
 
 
 def metrics_reached(actor: Actor, rules: list[tuple[SourceVersion, RowRule]]) -> QuerySet[Publication]:
-    """Return the metrics that read these rules' tables or their views, and those built on them."""
-    metrics, keys = current(actor).filter(entry__kind="metric"), set()
-    references = Reference.objects.filter(revision__in=metrics.values("revision"))
+    """Return the metrics that read these rules' tables or their views.
+
+    That includes reading them through another metric, a dimension or a segment.
+    """
+    computed = current(actor).filter(entry__kind__in=[kind.name for kind in all_kinds() if kind.is_computed])
+    references, keys = Reference.objects.filter(revision__in=computed.values("revision")), set()
     for source, rule in rules:
         tables = rule.tables | views_of(source).over(rule.tables)
         reads = references.filter(source=source.id, column="")
@@ -81,7 +85,7 @@ def metrics_reached(actor: Actor, rules: list[tuple[SourceVersion, RowRule]]) ->
         built = references.filter(relation=Reference.RelationType.BUILDS_ON, key__in=new)
         new = set(built.values_list("revision__entry__key", flat=True)) - keys
         keys = keys | new
-    return metrics.filter(entry__key__in=keys).order_by("entry__key")
+    return computed.filter(entry__kind="metric", entry__key__in=keys).order_by("entry__key")
 
 
 def tables_of(rule: RowRule) -> set[TableName]:

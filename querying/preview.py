@@ -67,12 +67,17 @@ def preview_metric(actor: Actor, request: PreviewRequest) -> Comparison:
     draft = request.metric
     days = MetricRequest(metrics=[draft.key], start=request.start, end=request.end)
     with acting(actor):
-        if errors := inspect_content(actor, draft).errors:
-            raise InvalidError(" ".join(problem.message for problem in errors))
-        served = servable(actor).filter(entry__key=draft.key, entry__kind="metric").first()
+        served = version_to_compare(actor, draft)
         proposed = FigureQuery.of(Lookup(actor, batch=[draft]), days, request.grain, None)
         live = served and FigureQuery.of(Lookup(actor), days, request.grain, served)
     return Comparison(live=live and live.run(), proposed=proposed.run())
+
+
+def version_to_compare(actor: Actor, draft: Content) -> Publication | None:
+    """Return the served version that the draft would replace. Refuse a draft that has errors."""
+    if errors := inspect_content(actor, draft).errors:
+        raise InvalidError(" ".join(problem.message for problem in errors))
+    return servable(actor).filter(entry__key=draft.key, entry__kind=draft.kind).first()
 
 
 @dataclass

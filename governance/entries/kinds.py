@@ -104,6 +104,10 @@ class Kind(ABC, Generic[C]):
     def render(self, content: C, lookup: Lookup) -> str:
         """Markdown for an agent, without the title and citation."""
 
+    def outline(self, content: C) -> str:
+        """Return Markdown to serve where `render` would crowd a context. With none, that is served."""
+        return ""
+
     def with_former_types(self, content: C, lookup: Lookup, types: Mapping[SchemaTarget, str]) -> C:
         """Return the same meaning after columns that had these types got others."""
         return content

@@ -78,6 +78,7 @@ urlpatterns = [
     path("metrics/query", MetricViewSet.as_view({"post": "query_metrics"})),
     path("proposals/<uuid:proposal_id>/join-trial", MetricViewSet.as_view({"post": "try_join"})),
     path("metrics/preview", MetricViewSet.as_view({"post": "show_the_number"})),
+    path("dimensions/preview", MetricViewSet.as_view({"post": "count_values"})),
     path("outcomes", OutcomeViewSet.as_view({"post": "report_outcome"})),
     path("entries/<key>/outcomes", OutcomeViewSet.as_view({"get": "list_outcomes"})),
     path("entries/<key>/merge", OutcomeViewSet.as_view({"post": "merge_playbooks"})),

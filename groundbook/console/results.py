@@ -41,7 +41,7 @@ class ResultTable:
         heads = [
             Cell(name, "" if spec is None else "number") for name, spec in zip(columns, formats, strict=True)
         ]
-        return cls(heads, [list(map(_cell, row, formats)) for row in shown], len(rows), truncated)
+        return cls(heads, [list(map(cell_of, row, formats)) for row in shown], len(rows), truncated)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def charts_of(titles: Sequence[str], rows: Rows, *, groups: int, has_period: boo
     for place, title in enumerate(titles, first):
         values: dict[str, dict[str, float | None]] = {}
         for row in rows:
-            group = ", ".join(_cell(each).text for each in row[has_period:first])
+            group = ", ".join(cell_of(each).text for each in row[has_period:first])
             period = _TIME_OF_DAY.sub("", str(row[0] or "")) if has_period else ""
             if period or not has_period:
                 values.setdefault(group or title, {})[period] = _plotted(row[place])
@@ -100,7 +100,7 @@ def _number_format(values: list[Any]) -> str | None:
     return ".4g" if smallest < 0.0001 and max(numbers) < 1 else ",.4f" if smallest < 1 else ",.2f"
 
 
-def _cell(value: Any, number_format: str | None = None) -> Cell:
+def cell_of(value: Any, number_format: str | None = None) -> Cell:
     style = "" if number_format is None else "number"
     if value is None:
         return Cell("NULL", f"muted {style}")

@@ -7,6 +7,7 @@ from querying.join_trial import JoinTrial, try_join
 from querying.metrics import MetricAnswer, MetricRunRequest, query_metrics
 from querying.preview import Comparison, PreviewRequest, preview_metric
 from querying.rule_preview import compare_metric
+from querying.value_counts import ValueComparison, ValueCountRequest, count_values
 
 
 class MetricViewSet(WorkspaceViewSet):
@@ -22,6 +23,11 @@ class MetricViewSet(WorkspaceViewSet):
         """Run a draft and the live definition against the warehouse. For people only; nothing is stored."""
         self.end_transaction()
         return preview_metric(request.actor, body)
+
+    def count_values(self, request: ApiRequest, body: ValueCountRequest) -> ValueComparison:
+        """The rows for each value of a drafted dimension or segment, and of the live one. For people only."""
+        self.end_transaction()
+        return count_values(request.actor, body)
 
     def show_impact(self, request: ApiRequest, proposal_id: UUID) -> RuleImpact:
         """The tables and metrics that a proposed rule or row policy reaches."""

@@ -33,7 +33,7 @@ EDITORS = """
     import-progress
     import new-test-question run-evaluation remove-test-question draft-number proposal-number
     promote-memory decide-suggestions draft-suggestions edit-suggestion propose-suggestion dismiss-suggestion
-    suggested-numbers impact-number join-trial
+    suggested-numbers impact-number join-trial draft-counts proposal-counts
 """
 LEAST_ROLE = dict.fromkeys(ADMINS.split(), Role.ADMIN) | dict.fromkeys(EDITORS.split(), Role.EDITOR)
 QUERIES = {
