@@ -12,7 +12,7 @@ def admin(company, request, tmp_path):
     return connect(company, create("sqlite", request, tmp_path), REVENUE, PAID | {"severity": "warning"})
 
 
-def test_the_playground_runs_a_query_and_shows_no_green_over_a_broken_rule(company, admin):
+def test_the_playground_runs_a_query_and_shows_no_green_over_a_warning(company, admin):
     client = signed_in(company.editor)
     receipt = client.post(url("playground"), {"question": "What is our revenue?"}).context["answer"].id
 
@@ -21,14 +21,13 @@ def test_the_playground_runs_a_query_and_shows_no_green_over_a_broken_rule(compa
 
     assert "It was not run." in sent("SELECT x FROM orders")
     assert "found nothing wrong" in sent("SELECT 1")
-    warned = sent("SELECT '<b>', sum(total) FROM orders")
-    assert ("need the filter" in warned, ">35<" in warned, "Approved by shop-admin" in warned) == (True,) * 3
-    assert "good" not in warned
+    ruled = sent("SELECT '<b>', sum(total) FROM orders")
+    assert ("Applied: " in ruled, ">30<" in ruled, "Approved by shop-admin" in ruled) == (True,) * 3
+    warned = sent("SELECT total FROM orders, customers")
+    assert ("no-join-condition" in warned, "good" in warned) == (True, False)
     kept = client.get(url("receipt", receipt)).content.decode().partition("SQL checked against it")[2]
-    assert [kept.count(f'badge {tone}"') for tone in ("bad", "good", "warn")] == [1, 1, 1]
-    assert (
-        client.get(url("report-wrong", receipt)).context["form"].initial["wrong_sql"].endswith("FROM orders")
-    )
+    assert [kept.count(f'badge {tone}"') for tone in ("bad", "good", "warn")] == [1, 2, 1]
+    assert client.get(url("report-wrong", receipt)).context["form"].initial["wrong_sql"].endswith("customers")
 
 
 def test_the_explorer_shows_rows_a_chart_the_sql_and_the_approver(company, admin):
