@@ -14,11 +14,11 @@ from governance.models import Publication, Role
 from governance.queries import source_named
 from knowledge.compiler import MetricQuery
 from knowledge.compiling import count_by
-from knowledge.faults import refuse_faults
 from knowledge.row_expressions import Dimension, RowExpression, Segment
 from querying.examining import Scrutiny
-from querying.metrics import compiled_query, run_compiled
+from querying.metrics import compiled_query
 from querying.preview import MAX_ROWS, version_to_compare
+from querying.running import run_sql
 from querying.schemas import Governance
 
 
@@ -78,10 +78,10 @@ def _prepare(lookup: Lookup, entry: RowExpression, served: Publication | None) -
 def _run(
     lookup: Lookup, entry: RowExpression, source: str, query: MetricQuery, counts: ValueCounts
 ) -> ValueCounts:
-    scrutiny = Scrutiny("safety", lambda: [count_by(lookup, entry, guard=False)[1].sql])
+    scrutiny = Scrutiny("safety", lambda: [count_by(lookup, entry, guard=False)[1].sql], query.faults)
     try:
         request = compiled_query(source, query.sql, max_rows=MAX_ROWS)
-        found = run_compiled(lookup.actor, request, scrutiny, partial(refuse_faults, query.faults))
+        found = run_sql(lookup.actor, request, scrutiny)
     except GroundbookError as refusal:
         return counts.model_copy(update={"error": str(refusal)})
     is_segment = isinstance(entry, Segment)  # some warehouses give a condition as 0 or 1
