@@ -155,6 +155,16 @@ class Metric(Content):
     )
 
     @property
+    def open_question(self) -> str:
+        """Return what a balance has yet to say before it has a figure for any period."""
+        if not (self.balance == "last" and self.balance_per and self.carry_forward is None):
+            return ""
+        return (
+            f"Say whether a {' and '.join(self.balance_per)} with no row in a period keeps its last "
+            "balance (carry_forward: true) or is left out (carry_forward: false)."
+        )
+
+    @property
     def builds_on(self) -> tuple[str, ...]:
         events = filter(None, (self.base_metric, self.conversion_metric))
         return tuple(dict.fromkeys([*keys_in(self.formula or ""), *events]))

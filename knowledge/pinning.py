@@ -88,7 +88,6 @@ def pin_earlier_approvals() -> None:
 
 def changed_routes(metric: Metric, lookup: Lookup) -> Iterator[str]:
     """Yield a warning for each table that this draft would reach in another way than the live version."""
-    lookup.preload(lookup.batch)  # an import inspects thousands
     if not (metric.table and metric.key in lookup.batch and (live := lookup.publication(metric.key))):
         return
     catalog = catalog_for(lookup, {metric.key: metric})

@@ -97,6 +97,9 @@ def cited(
     """Return the query with its definitions and warnings, or refuse it if one of those is not served."""
     served = {**metrics, **{key: live_version(lookup.actor, key, lookup.at) for key in query.uses}}
     _require_same_meaning(served, catalog)
+    for key, each in metrics.items() if query.periods or query.days.first or query.days.last else ():
+        if question := _metric(each).open_question:
+            raise InvalidError(f"{key} has no figure for a period until its owner edits it. {question}")
     overdue = (
         f"{key} was due for review on {each.review_by:%Y-%m-%d}."
         for key, each in served.items()

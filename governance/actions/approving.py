@@ -52,7 +52,7 @@ def import_reviewed(
     admin = actor.require_person(Role.ADMIN)
     batch = propose_batch(actor, contents, title=title, retire=retire, reason=reason)
     made = list(proposals(actor).filter(batch=batch))
-    inspector = check_publishable(actor, made)
+    inspector = check_publishable(actor, made, is_reviewed=True)
     bases = {proposal.id: Basis.IMPORTED for proposal in made}
     _decide(actor, admin, made, Decision.Verdict.APPROVED, bases, "")
     close(made, Proposal.State.APPROVED)

@@ -40,6 +40,7 @@ class Problem:
     field: str
     message: str
     severity: Literal["error", "warning"] = "error"
+    spares_reviewed: bool = False  # what was reviewed elsewhere comes in with it, and its kind guards its use
 
 
 @dataclass(frozen=True, slots=True)

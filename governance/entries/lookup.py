@@ -79,7 +79,8 @@ class Lookup:
 
     def publication(self, key: str) -> Publication | None:
         """The entry's current version, or else its first scheduled one."""
-        self.preload([key])
+        if key not in self._publications:
+            self.preload(self.batch if key in self.batch else [key])
         return self._publications[key]
 
     def preload(self, keys: Iterable[str]) -> None:

@@ -22,7 +22,9 @@ from governance.queries import current, stale_proposals
 from governance.review.roster import Roster
 
 
-def check_publishable(actor: Actor, proposals: Sequence[Proposal]) -> ContentInspector:
+def check_publishable(
+    actor: Actor, proposals: Sequence[Proposal], *, is_reviewed: bool = False
+) -> ContentInspector:
     """Refuse proposals that are stale, or that name what the current snapshots and entries lack."""
     stale = stale_proposals(actor, proposals)
     inspector = ContentInspector(actor, [each.head.content for each in proposals if not each.retires])
@@ -30,7 +32,8 @@ def check_publishable(actor: Actor, proposals: Sequence[Proposal]) -> ContentIns
         key = proposal.entry.key
         if proposal.id in stale:
             raise ConflictError(stale[proposal.id])
-        if not proposal.retires and (errors := inspector.inspect(key).errors):
+        found = () if proposal.retires else inspector.inspect(key).errors
+        if errors := [each for each in found if not (is_reviewed and each.spares_reviewed)]:
             raise ConflictError(f"{key} cannot be approved. " + " ".join(error.message for error in errors))
     return inspector
 

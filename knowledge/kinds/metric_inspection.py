@@ -1,9 +1,10 @@
 """What a metric refers to, and what is wrong with it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from common.errors import InvalidError
-from governance.entries.kinds import Inspection
+from governance.entries.kinds import Inspection, Problem
 from governance.entries.lookup import Lookup
 from knowledge.compiler.measures import Measure, RowSet, expand, measures_in, parse_formula
 from knowledge.compiling import (
@@ -22,15 +23,18 @@ from sql_analysis import resolve
 
 
 def inspect_metric(content: Metric, lookup: Lookup) -> Inspection:
+    found = _inspected(content, lookup)
+    if question := content.open_question:
+        return replace(
+            found, problems=(*found.problems, Problem("carry_forward", question, spares_reviewed=True))
+        )
+    return found
+
+
+def _inspected(content: Metric, lookup: Lookup) -> Inspection:
     inspector = Inspector(content.source, lookup)
     for key in content.builds_on:
         inspector.entry(key, "builds_on")
-    if content.balance == "last" and content.balance_per and content.carry_forward is None:
-        inspector.problem(
-            "carry_forward",
-            f"Say whether a {' and '.join(content.balance_per)} with no row in a period keeps its last "
-            "balance (carry_forward: true) or is left out (carry_forward: false).",
-        )
     try:
         definitions = with_parts(content, lookup)
         if definitions is None:  # governance reports the unknown key

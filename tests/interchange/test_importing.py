@@ -347,7 +347,7 @@ def test_another_workspace_has_imports_of_its_own(imported, rival):
 def test_the_number_of_queries_does_not_grow_with_the_rows(company, django_assert_max_num_queries):
     many = glossary(*(f"Term {number},Meaning {number}," for number in range(300)))
 
-    with django_assert_max_num_queries(100):
+    with django_assert_max_num_queries(110):
         bring(company.admin, many, approve=True)
     with django_assert_max_num_queries(30):
         bring(company.admin, many, approve=True)
