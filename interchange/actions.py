@@ -1,6 +1,7 @@
 """Importing files. The command, the API and the console all come here."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from django.db import transaction
 
@@ -17,6 +18,7 @@ from interchange import registry
 from interchange.bundle import Bundle
 from interchange.models import ImportedEntry
 from interchange.planning.entries import ImportPlan, Progress, make_plan
+from interchange.planning.keys import key_holders
 from interchange.planning.sources import SourcesPlan
 from interchange.planning.visibility import settle_sourceless
 from interchange.reading import ImportTarget, Options, Reading, as_known, key_from, to_content
@@ -86,7 +88,10 @@ def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading]
         .values_list("origin", flat=True)
         .distinct()
     }
-    target = ImportTarget(options, sources.catalog, sources.names, sources.stored_annotations, origins)
+    holders = cache(partial(key_holders, actor))
+    target = ImportTarget(
+        options, sources.catalog, sources.names, sources.stored_annotations, origins, holders
+    )
     for reading in registry.read(bundle, target):
         if reading.errors:
             raise InvalidError("\n".join(reading.errors))

@@ -1,11 +1,26 @@
 """Other tools' SQL fragments, spelled as a source's catalog needs them."""
 
+from collections.abc import Callable
+
 from sqlglot import Dialect, ErrorLevel, UnsupportedError, exp
 
 from interchange.reading import InexpressibleError
 from sql_analysis import quote_name, spell_table
 from sql_analysis.catalog import Catalog, Table
 from sql_analysis.parsing import UnreadableError, parse_expression
+
+_NULL_WITH_EITHER = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
+_NULL_WITH_FIRST = (
+    exp.Paren,
+    exp.Neg,
+    exp.Not,
+    exp.Cast,
+    exp.Round,
+    exp.Abs,
+    exp.Nullif,
+    exp.Upper,
+    exp.Lower,
+)
 
 
 def parse(text: str, dialect: str) -> exp.Expr:
@@ -87,6 +102,15 @@ def operand(tree: exp.Expr) -> exp.Expr:
     """In brackets, where an operator beside it could bind more tightly."""
     whole = (exp.Column, exp.Literal, exp.Boolean, exp.Paren, exp.Func)
     return tree if isinstance(tree, whole) and not isinstance(tree, exp.Binary) else exp.Paren(this=tree)
+
+
+def is_null_with(tree: exp.Expr, is_null: Callable[[exp.Column], bool]) -> bool:
+    """Return whether the expression is sure to be NULL where the columns that `is_null` picks are."""
+    if isinstance(tree, exp.Column):
+        return is_null(tree)
+    if isinstance(tree, _NULL_WITH_EITHER):
+        return is_null_with(tree.this, is_null) or is_null_with(tree.expression, is_null)
+    return isinstance(tree, _NULL_WITH_FIRST) and is_null_with(tree.this, is_null)
 
 
 def join_sql(

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -61,6 +61,14 @@ class Options(BaseModel):
     approve: bool = Field(False, description="Serve it at once, cited as imported. For admins.")
 
 
+class KeyHolder(NamedTuple):
+    """The entry that has a key."""
+
+    kind: str
+    source: str | None = None
+    table: str | None = None
+
+
 @dataclass(frozen=True)
 class ImportTarget:
     """The workspace, as far as a reader needs to know it."""
@@ -70,6 +78,7 @@ class ImportTarget:
     source_names: Callable[[], list[str]] = list
     annotations: Callable[[str], Sequence[Annotation]] = lambda source: ()
     origins: Collection[str] = ()  # of earlier imports
+    key_holders: Callable[[], Mapping[str, KeyHolder]] = dict
 
     def origin(self, file_format: str, name: str) -> str:
         return as_known(f"{file_format}:{(self.options.name or name)[:100]}", self.origins)
@@ -116,6 +125,7 @@ class Skip:
     reason: str
     key: str = ""  # the file still holds this entry, so it is not retired
     kind: str = ""  # if the file defines it, so that nothing is built on another entry of that key
+    holds: tuple[str, ...] = ()  # keys that the entries inside the item may have; they are not retired either
 
 
 @dataclass(frozen=True)

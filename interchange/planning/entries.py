@@ -23,6 +23,8 @@ from interchange.planning.keys import keep_kinds_apart
 from interchange.planning.sources import SourcesPlan
 from interchange.reading import MAX_ENTRIES, MAX_ERRORS, Options, ParsedEntry, Reading
 from interchange.report import Item
+from knowledge.row_expressions import RowExpression
+from sql_analysis.catalog import Catalog
 
 Progress = Callable[[str, int, int], None]  # the step, how many of its items are done, and of how many
 
@@ -63,8 +65,14 @@ def make_plan(
             Item(outcome="skipped", where=s.where, key=s.key, kind=s.kind, reason=s.reason)
             for s in reading.skips
         ]
-    keep_kinds_apart(readings, _kinds(actor, {d.content.key for reading in readings for d in reading.drafts}))
     source = options.source or _evident_source(readings, sources)
+
+    def catalog_of(content: Content) -> Catalog | None:
+        held = sources.catalog(content.source or source or "")
+        return held[0] if held else None
+
+    keys = {draft.content.key for reading in readings for draft in reading.drafts}
+    keep_kinds_apart(readings, _kinds(actor, keys), catalog_of)
     drafts = _completed(actor, _distinct(readings, plan), source, plan)
     stored = _StoredEntries(actor, readings, [draft for _, draft in drafts])
     for done, (origin, draft) in enumerate(drafts, 1):
@@ -78,7 +86,7 @@ def make_plan(
         is_replaced = step.decision.item.outcome != "skipped" and step.decision.pending is None
         if is_replaced and step.record and step.record.proposal and step.record.proposal.is_open:
             plan.withdraw.append(step.record.proposal)
-    _retire_dropped(readings, stored, options, plan)
+    _retire_dropped(actor, readings, stored, options, plan)
     if others := [each for each in plan.withdraw if not _may_withdraw(actor, each)]:
         plan.withdraw = [each for each in plan.withdraw if _may_withdraw(actor, each)]
         keys = ", ".join(each.entry.key for each in others[:20])
@@ -234,12 +242,14 @@ def _skip_unsound(actor: Actor, plan: ImportPlan, progress: Progress) -> None:
 
 
 def _retire_dropped(
-    readings: Sequence[Reading], stored: _StoredEntries, options: Options, plan: ImportPlan
+    actor: Actor, readings: Sequence[Reading], stored: _StoredEntries, options: Options, plan: ImportPlan
 ) -> None:
     present = {item.key for item in plan.items} | stored.held_elsewhere
     unread = {
         item.key for item in plan.items if item.outcome == "skipped" and item.key
     }  # their parts stay too
+    present.update(key for reading in readings for skip in reading.skips for key in skip.holds)
+    present.update(_row_expressions_under(actor, unread, stored))
     by_origin = {reading.origin: reading for reading in readings}
     drafted = {(step.origin, step.draft.content.source) for step in plan.steps}
     for origin, key, record in _formerly(readings, stored):
@@ -279,6 +289,16 @@ def _retire_dropped(
             plan.others.append(
                 Item(outcome="retired", where=where, key=key, kind=kind, title=version.title, reason=reason)
             )
+
+
+def _row_expressions_under(actor: Actor, skipped: set[str], stored: _StoredEntries) -> Iterator[str]:
+    """Yield the dimensions and segments that these entries or their parts use, and that so have to stay."""
+    live = {key: versions[0].content for key, versions in stored.published.items()}
+    users = [key for key in live if key in skipped or key.rpartition(".")[0] in skipped]
+    inspector = ContentInspector(actor, [live[key] for key in users])
+    for key in users:
+        used = (target.key for target in inspector.inspect(key).entry_targets)
+        yield from (each for each in used if isinstance(live.get(each), RowExpression))
 
 
 def _is_among(texts: set[str], content: Content, record: ImportedEntry | None) -> bool:

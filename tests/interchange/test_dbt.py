@@ -104,7 +104,7 @@ def test_on_a_source_with_a_catalog_the_project_is_only_an_overlay(shop):
     assert catalog(shop).find("customers")[0].column("country").description == "Two letters."
     assert "shop has no single table raw_orders" in [item.reason for item in report.items]
     assert report.sources[0].descriptions.new == 3
-    assert {proposal.entry.kind for proposal in open_proposals(shop)} == {"metric"}
+    assert {proposal.entry.kind for proposal in open_proposals(shop)} == {"metric", "dimension"}
 
 
 def test_two_projects_can_describe_one_source(shop):
@@ -162,7 +162,7 @@ def test_jinja_is_reported_and_never_run(template):
 @pytest.mark.parametrize(
     ("metric", "reason"),
     [
-        ("agg: sum, expr: amount, filter: \"{{ Metric('x', group_by=['y']) }} > 1\"", "calls Metric()"),
+        ("agg: sum, expr: amount, filter: \"{{ Metric('x', group_by=['y']) }} > 1\"", "uses the metric x"),
         ("agg: sum, expr: amount, filter: \"{{ Dimension('customer__age') }} > 1\"", "customer__age"),
         ("agg: sum, expr: amount, fill_nulls_with: 7", "fills empty periods with 7"),
         ("agg: average, expr: \"DATEDIFF('day', a, b)\"", "another SQL dialect"),

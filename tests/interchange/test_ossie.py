@@ -30,7 +30,7 @@ def test_guidance_and_relationships_become_entries(company):
     assert entries["retail.guide"].body == "Amounts are in euros."
     assert (entries["sale"].table, entries["sale"].synonyms) == ("orders", ("purchase",))
     assert (entries["sale.value"].column, entries["sales"].synonyms) == ("amount", ("turnover",))
-    assert entries["sale.doubled"].body == "Computed as `amount + amount`."
+    assert (entries["doubled"].kind, entries["doubled"].expression) == ("dimension", "amount + amount")
     join = entries["join.sale_to_buyer"]
     assert (join.join_columns, join.to_table, join.to_columns) == (("customer_id",), "customers", ("id",))
     assert (report.sources[0].tables.new, report.sources[0].descriptions.new) == (2, 2)
@@ -55,11 +55,11 @@ def test_an_expression_in_the_sources_own_dialect_is_preferred():
 
 
 def test_a_computed_field_with_backticks_stays_one_piece_of_code():
-    text = RETAIL.read_text().replace("expression: amount + amount", 'expression: amount + "net fee"')
+    text = RETAIL.read_text().replace("expression: amount + amount", 'expression: SUM("net fee") OVER ()')
 
     body = drafted(read({"retail.yaml": text}, dialect="mysql"))["sale.doubled"]["body"]
 
-    assert body == "Computed as `` amount + `net fee` ``."
+    assert body == "Computed as `` SUM(`net fee`) OVER () ``."
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_dbts_document_gives_its_joins_but_no_metric(file, model):
 
     reading = read({file: json.dumps(document)})
 
-    assert {fields["kind"] for fields in drafted(reading).values()} == {"dictionary"}
+    assert {fields["kind"] for fields in drafted(reading).values()} == {"dictionary", "dimension"}
     assert "join.sale_to_buyer" in drafted(reading)
     assert "Import manifest.json" in skipped(reading)["sales"]
 

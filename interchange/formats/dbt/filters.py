@@ -1,17 +1,18 @@
-"""A metric's `Dimension()`, `TimeDimension()` and `Entity()` filters as SQL, with their joins."""
+"""A metric's `Dimension()`, `TimeDimension()`, `Entity()` and `Metric()` filters as SQL, with their joins."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from sqlglot import exp
 
-from interchange.catalogs import why_unmatched
+from interchange.dimensions import key_sql
 from interchange.expressions import column_named, operand, over_table, parse
 from interchange.formats.dbt.entity_joins import GRAINS, ModelTable, entity_join
 from interchange.formats.dbt.jinja import Call, expand
+from interchange.formats.dbt.metric_filters import MetricFilters, is_comparison
 from interchange.formats.dbt.project import Node, Project, Semantics
 from interchange.formats.dbt.schemas import Element
 from interchange.reading import InexpressibleError
+from knowledge.compiler.local_days import takes_time_apart
 from sql_analysis.catalog import Catalog, Table
 
 
@@ -19,13 +20,13 @@ class SemanticModelRows:
     """The rows of one semantic model, and of those that its entities lead to."""
 
     def __init__(
-        self, base: Semantics, time: str, project: Project, catalog: Catalog, tables: Mapping[Node, Table]
+        self, base: Semantics, time: str, project: Project, catalog: Catalog, metrics: MetricFilters
     ) -> None:
         self._base = base
         self._time = time
         self._project = project
         self._catalog = catalog
-        self._tables = tables
+        self._metrics = metrics
         self.table = self._table(base)
         self.joins: dict[Node, str] = {}
 
@@ -39,14 +40,22 @@ class SemanticModelRows:
         return {"time_column": own.at_own_grain(dimension)} | ({"local_time": True} if is_cut else {})
 
     def condition(self, template: str) -> str:
-        return expand(template, self._answer).strip()
+        # A segment holds the comparison too, so only the call is left to answer.
+        text = template.rpartition("}}")[0] + "}}" if is_comparison(template) else template
+        return expand(text, lambda call: self._answer(call, template)).strip()
 
     def _table(self, semantics: Semantics) -> Table:
-        if semantics.node not in self._tables:
-            raise InexpressibleError(why_unmatched(semantics.node.relation, self._catalog))
-        return self._tables[semantics.node]
+        return self._metrics.dimensions.table_of(semantics)
 
-    def _answer(self, call: Call) -> str:
+    def _metric(self, call: Call, template: str) -> str:
+        entity, home, key = self._metrics.entry_for(call, self._base, template)
+        if is_joined := home is not self._base:
+            self._join(self._base, entity, home)
+        return key_sql(key, self._table(home), self._catalog, qualified=is_joined)
+
+    def _answer(self, call: Call, template: str) -> str:
+        if call.name == "Metric":
+            return self._metric(call, template)
         if call.name not in ("Dimension", "TimeDimension", "Entity") or not call.arguments:
             raise InexpressibleError(f"its filter calls {call.name}(), which has no equivalent")
         is_time = call.name == "TimeDimension"
@@ -98,7 +107,12 @@ class SemanticModelRows:
             here = there
         dialect = self._catalog.dialect
         text = over_table(element.sql, self._table(here), self._catalog, qualified=bool(hops))
-        if hops and not column_named(element.sql, dialect):
+        is_computed = not column_named(element.sql, dialect)
+        entry = self._metrics.dimensions.key_of(here, element) if element in here.model.dimensions else None
+        # A metric may keep times on another clock than the dimension does, so those are spelled out.
+        if entry and is_computed and not (element.granularity or takes_time_apart(parse(text, dialect))):
+            text = key_sql(entry, self._table(here), self._catalog, qualified=bool(hops))
+        elif hops and is_computed:
             # MetricFlow computes it before the outer join, so even a constant is NULL where no row matches.
             text = f"CASE WHEN {key} IS NOT NULL THEN {text} END"
         tree = parse(text, dialect)

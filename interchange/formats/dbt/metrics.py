@@ -1,18 +1,19 @@
 """dbt's metrics as Groundbook's. An input with its own filter or offset becomes a metric of its own."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from sqlglot import exp
 
 from interchange.expressions import parse
 from interchange.formats.dbt import schemas
+from interchange.formats.dbt.dimensions import DbtDimensions
 from interchange.formats.dbt.filters import SemanticModelRows
-from interchange.formats.dbt.project import Node, Project, Semantics
+from interchange.formats.dbt.metric_filters import MetricFilters
+from interchange.formats.dbt.project import Project, Semantics
 from interchange.reading import InexpressibleError, Reading, Skip, to_content
 from knowledge.periods import GRAINS, Span
 from sql_analysis import spell_table
-from sql_analysis.catalog import Catalog, Table
+from sql_analysis.catalog import Catalog
 
 MAX_DEPTH = 20
 MAX_PARTS = 200
@@ -39,16 +40,16 @@ _UNSUPPORTED = {
 
 class DbtMetricTranslator:
     def __init__(
-        self, project: Project, catalog: Catalog, tables: Mapping[Node, Table], reading: Reading
+        self, project: Project, catalog: Catalog, dimensions: DbtDimensions, reading: Reading
     ) -> None:
         self._project = project
         self._catalog = catalog
-        self._tables = tables
         self._reading = reading
         self._semantics = {item.model.name: item for item in project.semantics}
         self._measures = {m.name: (m, item) for item in project.semantics for m in item.model.measures}
         self._metrics: dict[str, tuple[schemas.DbtMetric, str]] = {}
         self._parts: dict[str, Fields] = {}
+        self._twins: set[str] = set()
         self._repeated: dict[str, str] = {}  # by name, where else it is defined
         for metric, file in project.metrics:
             where = f"{file}, metric {metric.name}"
@@ -60,6 +61,10 @@ class DbtMetricTranslator:
                 made = measure.model_dump(include={"name", "label", "description", "config"})
                 metric = schemas.DbtMetric.model_validate({**made, "measure": measure.name})
                 self._metrics.setdefault(measure.name, (metric, f"{item.where}, measure {measure.name}"))
+        by_name = {name: metric for name, (metric, _) in self._metrics.items()}
+        self._filters = MetricFilters(
+            project, catalog.dialect, dimensions, by_name, self._measure, self._unfilled
+        )
 
     def add_all(self) -> None:
         for metric, where in self._metrics.values():
@@ -69,17 +74,10 @@ class DbtMetricTranslator:
             except InexpressibleError as error:
                 self._reading.skips.append(Skip(where, str(error), metric.name, "metric"))
                 continue
-            owner, *others = self._owners(metric) or (None,)
-            shared = {"kind": "metric", "source": self._catalog.name} | ({"owner": owner} if owner else {})
             fields |= {"key": metric.name, "title": metric.label or metric.name}
             fields |= {"body": metric.description} if metric.description else {}
             fields |= {"importance": 1} if metric.hidden else {}
-            entries = [shared | entry for entry in (*self._parts.values(), fields)]
-            with self._project.skipping([metric.name]):
-                for entry in entries:  # all of them, or none
-                    to_content(entry, where)
-                for entry in entries:
-                    self._reading.add(entry, where, tuple(filter(None, others)))
+            self._add(metric, [*self._parts.values(), fields])
         inputs = ((m.measure, m.base_measure, m.conversion_measure) for m, _ in self._metrics.values())
         used = {measure.name for each in inputs for measure in each if measure}
         self._reading.skips += [
@@ -87,6 +85,25 @@ class DbtMetricTranslator:
             for name, (_, item) in self._measures.items()
             if name not in used
         ]
+
+    def _add(self, metric: schemas.DbtMetric, parts: list[Fields]) -> None:
+        where, owners = self._metrics[metric.name][1], self._owners(metric)
+        shared = {"kind": "metric", "source": self._catalog.name} | ({"owner": owners[0]} if owners else {})
+        with self._project.skipping([metric.name]):
+            for part in parts:  # all of them, or none
+                to_content(shared | part, where)
+            for part in parts:
+                self._reading.add(shared | part, where, owners[1:])
+
+    def _unfilled(self, metric: schemas.DbtMetric) -> str:
+        """Add a simple metric's twin that fills only where it has rows, and return its key."""
+        if (key := f"{metric.name}.unfilled") not in self._twins:
+            self._twins.add(key)
+            fields = self._aggregate(metric, metric.filter)
+            fields |= {"expression": f"COALESCE({fields['expression']}, 0)", "when_empty": "null"}
+            title = f"{metric.label or metric.name}, where it has rows"
+            self._add(metric, [fields | {"key": key, "title": title, "importance": 1}])
+        return key
 
     def _owners(self, metric: schemas.DbtMetric) -> tuple[str, ...]:
         if owners := self._project.owners_of(metric):
@@ -131,15 +148,14 @@ class DbtMetricTranslator:
         """What a simple metric aggregates, and its time dimension."""
         measure, semantics = self._measure(metric)
         time = measure.agg_time_dimension or semantics.model.defaults.agg_time_dimension
-        rows = SemanticModelRows(semantics, time, self._project, self._catalog, self._tables)
+        rows = SemanticModelRows(semantics, time, self._project, self._catalog, self._filters)
         return rows, semantics.model.dimension(time)
 
     def _aggregate(self, metric: schemas.DbtMetric, filters: tuple[str, ...]) -> Fields:
         measure, semantics = self._measure(metric)
         rows, dimension = self._rows(metric)
         given = metric.measure or schemas.MetricInput(name=metric.name)
-        fill = metric.fill_nulls_with if given.fill_nulls_with is None else given.fill_nulls_with
-        if fill:
+        if fill := metric.fill:
             raise InexpressibleError(f"it fills empty periods with {fill}; only zero and null are possible")
         fields: Fields = {
             "table": spell_table(rows.table, self._catalog),

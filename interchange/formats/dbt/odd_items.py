@@ -1,10 +1,12 @@
 """Read a dbt file without the items that cannot be read, so that one of them never stops the rest."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
+from interchange.dimensions import possible_keys
 from interchange.documents import M, explain_detail, validated
 from interchange.reading import Skip
 
@@ -30,7 +32,8 @@ def without_odd_items(shape: type[M], document: Any, file: str, skips: list[Skip
         item, reason = _at(document, path), explain_detail({**detail, "loc": detail["loc"][len(path) :]})
         where = f"{file}, {_SECTIONS[str(path[-2])]} {_name(item) or path[-1]}"
         keys = [_name(item)] if path[-2] == "metrics" else list(_metrics_in(item))
-        skips += [Skip(where, reason, key, "metric") for key in keys if key] or [Skip(where, reason)]
+        first, *others = [Skip(where, reason, key, "metric") for key in keys if key] or [Skip(where, reason)]
+        skips += [replace(first, holds=tuple(_dimensions_in(item))), *others]
     return validated(shape, _without(document, set(odd)), file)
 
 
@@ -75,5 +78,22 @@ def _metrics_in(item: Any) -> Iterator[str]:
         if item.get("create_metric"):
             yield _name(item)
         for section in ("metrics", "measures"):
-            for part in item[section] if isinstance(item.get(section), list) else ():
+            for part in _listed(item.get(section)):
                 yield from [_name(part)] if section == "metrics" else _metrics_in(part)
+
+
+def _dimensions_in(item: Any) -> Iterator[str]:
+    """Yield the keys that the item's dimensions may have, in either of dbt's forms."""
+    model = _name(_under(item, "semantic_model")) or _name(item)
+    derived = _under(_under(item, "derived_semantics"), "dimensions")
+    on_columns = [_under(column, "dimension") for column in _listed(_under(item, "columns"))]
+    for dimension in (*_listed(_under(item, "dimensions")), *_listed(derived), *on_columns):
+        yield from possible_keys(model, _name(dimension)) if _name(dimension) else ()
+
+
+def _under(item: Any, name: str) -> Any:
+    return item.get(name) if isinstance(item, dict) else None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

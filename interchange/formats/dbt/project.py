@@ -181,6 +181,12 @@ class Project:
                 node.relationships.append(NodeRelationship(columns, target, constraint.to_columns))
 
 
+def named_after(entity: str, holders: Iterable[Semantics]) -> Semantics | None:
+    """Return the semantic model that has the entity's name, as `customers` has `customer_id`'s."""
+    named = [item for item in holders if entity.startswith(item.model.name.removesuffix("s"))]
+    return max(named, key=lambda item: len(item.model.name), default=None)
+
+
 def versioned_table(model: str, version: str) -> str:
     return f"{model}_v{version.replace('.', '_')}"
 

@@ -1,4 +1,4 @@
-"""A dbt project as an overlay on a source, and its metrics as entries."""
+"""A dbt project as an overlay on a source, and its metrics and dimensions as entries."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from common.errors import InvalidError
 from interchange.bundle import DBT_ARTIFACTS, Bundle, File
 from interchange.documents import DOCUMENT_SUFFIXES, validated
 from interchange.formats.dbt.artifacts import Artifact, artifact_in, read_artifacts
+from interchange.formats.dbt.dimensions import DbtDimensions
 from interchange.formats.dbt.metrics import DbtMetricTranslator
 from interchange.formats.dbt.project import Project
 from interchange.formats.dbt.properties import Settings, is_properties, read_properties
@@ -101,7 +102,9 @@ def _read_project(project: Project, bundle_name: str, target: ImportTarget) -> R
     if catalog.tables:
         said = tuple(replace(each, project=project.name) for each in overlay.annotations())
         reading.sources.append(ParsedSource(source, supplied, said))
-    DbtMetricTranslator(project, catalog, overlay.tables, reading).add_all()
+    dimensions = DbtDimensions(project, catalog, overlay.tables, reading, target.key_holders)
+    dimensions.add_declared()
+    DbtMetricTranslator(project, catalog, dimensions, reading).add_all()
     return reading
 
 

@@ -112,6 +112,7 @@ class Element(ExternalModel):
     name: Identifier
     type: Lower = ""
     expr: Expression = ""
+    label: str = ""
     description: str = ""
     granularity: Lower = ""
     is_partition: bool = False
@@ -234,6 +235,12 @@ class DbtMetric(DbtMeasure):
     constant_properties: tuple[ConstantProperty, ...] = ()
     period_agg: Lower = "first"
     hidden: bool = Field(False, validation_alias=AliasChoices("hidden", "is_private"))
+
+    @property
+    def fill(self) -> int | None:
+        """Return what a simple metric gives in place of NULL."""
+        own = self.measure and self.measure.fill_nulls_with
+        return self.fill_nulls_with if own is None else own
 
     @model_validator(mode="before")
     @classmethod

@@ -14,6 +14,7 @@ from interchange.formats.markdown.layout import INDEX, LESSONS, is_exported_cata
 from interchange.formats.sheets.cells import parse_cell, type_of
 from interchange.reading import ImportTarget, Options, ParsedSource, Reading, Skip, key_from
 from interchange.registry import UnreadFiles, import_format
+from knowledge.row_expressions import RowExpression
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"\s*# +(.+)")
@@ -65,8 +66,7 @@ def add_entry(file: File, text: str, options: Options, reading: Reading) -> None
     based_on = str(fields.pop("based_on", ""))
     unread = []
     if "kind" not in fields:  # written for another tool, which has properties of its own
-        kinds = {kind.folder: kind.name for kind in all_kinds()}
-        fields["kind"] = kinds.get(file.path.parent.name, "dictionary")
+        fields["kind"] = _kind_in(file.path.parent.name, fields)
         for name in [name for name in fields if name not in schemas[fields["kind"]].model_fields]:
             unread.append((name, fields.pop(name)))
             reading.note(f"The property {name} was not read.")
@@ -76,6 +76,13 @@ def add_entry(file: File, text: str, options: Options, reading: Reading) -> None
     fields["body"] = f"{fields.get('body', '')}\n{body}"
     named = {"key": key_from(file.path.stem), "title": file.path.stem}
     reading.add(named | fields, str(file), based_on=based_on, has_own_key="key" in fields, unread=unread)
+
+
+def _kind_in(folder: str, fields: dict[str, Any]) -> str:
+    """Return the folder's kind. A page in `dimensions/` or `segments/` that has no SQL only describes one."""
+    kind = next((each for each in all_kinds() if each.folder == folder), None)
+    is_prose = kind and issubclass(kind.schema, RowExpression) and "expression" not in fields
+    return kind.name if kind and not is_prose else "dictionary"
 
 
 def clues_to_entry(file: File, text: str = "") -> set[str]:

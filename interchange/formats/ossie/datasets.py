@@ -73,7 +73,7 @@ def table_name(dataset: Dataset, dialect: str) -> TableName:
 def column_of(field: DataField, dialect: str) -> str | None:
     """The column, if the field is one and nothing more."""
     if field.ours is not None:
-        return field.name
+        return None if extension_of(field).expression else field.name
     try:
         tree = field.expression.tree(dialect)
     except InexpressibleError:
@@ -147,7 +147,7 @@ def _table(
                 column,
                 Column(column, extension_of(field).type or _TYPES.get(field.datatype, ""), _comment(field)),
             )
-        else:
+        elif field.ours is None:  # an export lists every column
             computed_from += [_stored(item.this, dialect) for item in _columns_in(field.expression, dialect)]
     primary, *unique = (
         columns_of(dataset, key, dialect) for key in (dataset.primary_key, *dataset.unique_keys)

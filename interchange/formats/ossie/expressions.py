@@ -1,6 +1,7 @@
-"""A Groundbook metric as the single standard SQL expression that Ossie takes."""
+"""A metric, dimension or segment as the single standard SQL expression that Ossie takes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 from sqlglot import exp
@@ -11,10 +12,12 @@ from interchange.formats.ossie.metrics import MAX_HOPS
 from interchange.formats.ossie.schemas import OssieRelationship
 from interchange.reading import InexpressibleError, stated_fields
 from knowledge.compiler.fragments import is_additive
+from knowledge.compiler.scope import qualifier_of
 from knowledge.content import Metric
 from knowledge.formulas import PLACEHOLDER
+from knowledge.row_expressions import RowExpression, Segment
 from sql_analysis import find_table, quote_name
-from sql_analysis.catalog import Catalog, TableName
+from sql_analysis.catalog import Catalog, Table, TableName
 
 MAX_PARTS = 200
 CONDITIONAL = "conditional"  # the name of a join that has a filter, and so is no relationship
@@ -33,13 +36,81 @@ def standard_name(name: str) -> str:
     return quote_name(name, _STANDARD)
 
 
-def standard_sql(
-    metric: Metric,
-    metrics: Mapping[str, Metric],
-    catalog: Catalog,
-    datasets: Mapping[TableName, str],
-    relationships: Sequence[OssieRelationship],
-) -> str:
+@dataclass(frozen=True)
+class ExportedModel:
+    """What one source's expressions are written against."""
+
+    catalog: Catalog
+    datasets: Mapping[TableName, str]
+    row_expressions: Mapping[str, RowExpression]
+    relationships: Sequence[OssieRelationship] = ()
+
+    def table(self, name: str) -> Table:
+        table = find_table(name, self.catalog)
+        if table is None or not table.columns:
+            raise InexpressibleError(f"its table {name} is gone")
+        return table
+
+    def column(self, table: Table, name: str) -> exp.Expr:
+        return parse(f"{standard_name(self.datasets[table.full_name])}.{standard_name(name)}", _STANDARD)
+
+
+class _Qualifier:
+    """Names each column with its dataset, and spells dimensions and segments out."""
+
+    def __init__(self, model: ExportedModel, base: Table) -> None:
+        self._model, self._base = model, base
+        self._spelled_out = 0
+        self.joins: list[exp.Expr] = []  # those that the dimensions and segments choose
+
+    def read(self, text: str, table: Table) -> exp.Expr:
+        return parse(text, self._model.catalog.dialect).transform(self._qualified, table)
+
+    def value_of(self, entry: RowExpression) -> exp.Expr:
+        self._spelled_out += 1
+        if entry.metrics or self._spelled_out > MAX_PARTS:
+            raise InexpressibleError(f"{entry.key} is built on a metric, or on too many dimensions")
+        table = self._model.table(entry.table)
+        self.joins += [self.read(text, table) for text in entry.joins]
+        value = self.read(entry.expression, table)
+        if table.full_name != self._base.full_name:  # a row with no match has no value
+            dataset = self._model.datasets[table.full_name]
+            keys = (each.to_columns[0] for each in self._model.relationships if each.one == dataset)
+            if not (key := next(keys, None)):
+                raise InexpressibleError(f"{entry.key} is about another table, {dataset}")
+            value = exp.case().when(self._model.column(table, key).is_(exp.null()).not_(), value)
+        return exp.Coalesce(this=value, expressions=[exp.false()]) if isinstance(entry, Segment) else value
+
+    def _qualified(self, node: exp.Expr, table: Table) -> exp.Expr:
+        if isinstance(node, exp.Select):
+            raise InexpressibleError("it holds a subquery")
+        if not isinstance(node, exp.Column):
+            return node
+        is_own = node.table.casefold() in ("", table.name.casefold())
+        holder = table if is_own else find_table(qualifier_of(node), self._model.catalog)
+        if holder is None:
+            raise InexpressibleError(f"{node.table} is a join's role, or a table that is gone")
+        if column := holder.column(node.name):
+            return self._model.column(holder, column.name)
+        entries = self._model.row_expressions
+        if entry := entries.get(node.name) or entries.get(node.name.lower()):
+            return exp.Paren(this=self.value_of(entry))
+        raise InexpressibleError(f"its column {node.name} is gone")
+
+
+def field_sql(entry: RowExpression, model: ExportedModel) -> str:
+    """Return the SQL of a dimension or segment as a field, which can read only its own dataset."""
+    table = model.table(entry.table)
+    tree = _Qualifier(model, table).value_of(entry)
+    for column in tree.find_all(exp.Column):
+        if column.table != model.datasets[table.full_name]:
+            raise InexpressibleError(f"it reads {column.table}, and a field can read only its own dataset")
+        column.set("table", None)
+    return write(tree, _STANDARD)
+
+
+def standard_sql(metric: Metric, metrics: Mapping[str, Metric], model: ExportedModel) -> str:
+    catalog = model.catalog
     parts = 0
 
     def build(metric: Metric, outer: tuple[str, ...], outer_joins: tuple[str, ...]) -> exp.Expr:
@@ -51,7 +122,7 @@ def standard_sql(
             raise InexpressibleError(f"Ossie has no way to say the {min(lost)} of {metric.key}")
         filters, joins = (*metric.filters, *outer), (*metric.joins, *outer_joins)
         if not metric.formula:
-            value = _aggregate(metric, filters, joins, catalog, datasets, relationships)
+            value = _aggregate(metric, filters, joins, model)
             is_zero = metric.when_empty == "zero" or (not metric.when_empty and is_additive(value))
             return _or_zero(value) if is_zero else value
         names = {key: f"part_{number}" for number, key in enumerate(metric.builds_on)}
@@ -77,36 +148,16 @@ def _or_zero(value: exp.Expr) -> exp.Expr:
 
 
 def _aggregate(
-    metric: Metric,
-    filters: tuple[str, ...],
-    joins: tuple[str, ...],
-    catalog: Catalog,
-    datasets: Mapping[TableName, str],
-    relationships: Sequence[OssieRelationship],
+    metric: Metric, filters: tuple[str, ...], joins: tuple[str, ...], model: ExportedModel
 ) -> exp.Expr:
-    table = find_table(metric.table or "", catalog)
-    if table is None or not table.columns:
-        raise InexpressibleError(f"its table {metric.table} is gone")
-
-    def qualified(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.Select):
-            raise InexpressibleError("it holds a subquery")
-        if not isinstance(node, exp.Column):
-            return node
-        holder = find_table(".".join(part.name for part in node.parts[:-1]), catalog) if node.table else table
-        holder = table if node.table.casefold() == table.name.casefold() else holder
-        if holder is None:
-            raise InexpressibleError(f"{node.table} is a join's role, or a table that is gone")
-        if not (column := holder.column(node.name)):
-            raise InexpressibleError(f"its column {node.name} is gone")
-        return parse(f"{standard_name(datasets[holder.full_name])}.{standard_name(column.name)}", _STANDARD)
-
-    tree = parse(metric.expression or "", catalog.dialect).transform(qualified)
-    conditions = [parse(text, catalog.dialect).transform(qualified) for text in filters]
-    stated = [parse(text, catalog.dialect).transform(qualified) for text in joins]
-    _check_joins(datasets[table.full_name], [tree, *conditions], stated, relationships)
+    table, datasets = model.table(metric.table or ""), model.datasets
+    names = _Qualifier(model, table)
+    tree = names.read(metric.expression or "", table)
+    conditions = [names.read(text, table) for text in filters]
+    stated = [names.read(text, table) for text in joins] + names.joins
+    _check_joins(datasets[table.full_name], [tree, *conditions], stated, model.relationships)
     # COUNT(*) names no dataset. Counting a column that is never NULL would need one that is known to be so.
-    anchor = qualified(exp.column(table.columns[0].name))
+    anchor = model.column(table, table.columns[0].name)
     every_row = exp.Paren(this=exp.or_(anchor.is_(exp.null()), anchor.is_(exp.null()).not_()))
     for call in list(tree.find_all(exp.AggFunc)):
         own = {column.table for column in call.find_all(exp.Column)}

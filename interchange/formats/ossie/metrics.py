@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from interchange.expressions import column_sql, join_sql, operand, over_table, parse, write
+from interchange.dimensions import key_sql
+from interchange.expressions import column_sql, is_null_with, join_sql, operand, over_table, parse, write
 from interchange.formats.ossie.datasets import DatasetTable, columns_of, refuse_unread
 from interchange.formats.ossie.schemas import OssieMetric, OssieRelationship
 from interchange.reading import InexpressibleError
@@ -25,8 +26,13 @@ class OssieMetricTranslator:
         catalog: Catalog,
         keys: Mapping[str, str],
         fact: str | None,
+        dimensions: Mapping[tuple[str, str], str],
     ) -> None:
-        """`placed` is by dataset name and `keys` by metric name, in lower case."""
+        """`placed` is by dataset name and `keys` by metric name, in lower case.
+
+        `dimensions` gives the keys of computed fields, by dataset and field name.
+        """
+        self._dimensions = dimensions
         self._keys = keys
         self._fact = fact if fact in placed else None
         self._placed = placed
@@ -119,7 +125,12 @@ class OssieMetricTranslator:
             joins.update(dict.fromkeys(map(self._join, self._path(base, name) or [])))
             if node.is_star and name == base:
                 return exp.Star()
-            return operand(parse(self._field(self._placed[name], node.name, qualified=name != base), dialect))
+            value = parse(self._field(self._placed[name], node.name, qualified=name != base), dialect)
+            key = self._dimensions.get((name, node.name.casefold()))
+            # A joined dimension is NULL where no row matches, and an expression such as COALESCE is not.
+            if key and (name == base or is_null_with(value, lambda _: True)):
+                value = parse(key_sql(key, table, self._catalog, qualified=name != base), dialect)
+            return operand(value)
 
         fields = {
             "table": spell_table(home.table, self._catalog),

@@ -1,13 +1,14 @@
-"""An Ossie document. Descriptions become annotations; guidance, relationships and metrics become entries."""
+"""An Ossie document. Descriptions become annotations; the rest becomes entries."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from common.errors import InvalidError
 from interchange.catalogs import match_table, spelled_columns, why_unmatched
+from interchange.dimensions import DimensionKeys, possible_keys
 from interchange.documents import DOCUMENT_SUFFIXES, validated
 from interchange.expressions import over_table, write
 from interchange.formats.ossie.datasets import (
@@ -23,6 +24,7 @@ from interchange.formats.ossie.metrics import OssieMetricTranslator
 from interchange.formats.ossie.schemas import (
     AiContext,
     DataField,
+    Dataset,
     GroundbookExtension,
     Named,
     OssieDocument,
@@ -41,6 +43,7 @@ from interchange.reading import (
 )
 from interchange.registry import UnreadFiles, import_format
 from interchange.unread_properties import why_left_out
+from knowledge.compiler.fragments import parse_row_value
 from schema_recall.catalogs.annotations import Annotation
 from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog, Table, TableName
@@ -90,15 +93,29 @@ def _read_document(data: dict[str, Any], file: str, name: str, target: ImportTar
         own = target.own_catalog(source, origin)
         catalog = own or _supplied_catalog(its_models, source, target, reading)
         annotations: dict[TableName, Annotation] = {}
+        keys = _dimension_keys(its_models, catalog, target)
         for model in its_models:
             prefix = () if is_export or len(models) == 1 else (model.name,)
-            _ModelReader(model, f"{file}, {model.name}", prefix, catalog, reading, annotations).read(
+            _ModelReader(model, f"{file}, {model.name}", prefix, catalog, reading, annotations, keys).read(
                 is_from_dbt=is_from_dbt
             )
         said = tuple(item for item in annotations.values() if item != Annotation(item.table))
         if catalog.tables:
             reading.sources.append(ParsedSource(source, None if own else catalog, said))
     return reading
+
+
+def _dimension_keys(models: list[OssieModel], catalog: Catalog, target: ImportTarget) -> DimensionKeys:
+    tables, computed = [], []
+    for dataset in (dataset for model in models for dataset in model.datasets):
+        with suppress(InexpressibleError):  # reported when the dataset is read
+            if table := match_table(table_name(dataset, catalog.dialect), catalog):
+                tables.append(table)
+                computed += [
+                    (each.name, table) for each in dataset.fields if not column_of(each, catalog.dialect)
+                ]
+    others = [key_from(each.name) for model in models for each in (*model.datasets, *model.metrics)]
+    return DimensionKeys(catalog, target.key_holders, tables, computed, others)
 
 
 def _supplied_catalog(
@@ -129,7 +146,10 @@ class _ModelReader:
         catalog: Catalog,
         reading: Reading,
         annotations: dict[TableName, Annotation],
+        keys: DimensionKeys,
     ) -> None:
+        self._keys = keys
+        self._dimensions: dict[tuple[str, str], str] = {}
         self._model = model
         self._where = where
         self._prefix = prefix
@@ -147,7 +167,10 @@ class _ModelReader:
         if model.body:
             self._add(model, self._where, key_from(model.name, "guide"), topic="convention")
         for dataset in model.datasets:
-            with self._skipping(where := f"{self._where}, dataset {dataset.name}", self._key(dataset.name)):
+            where = f"{self._where}, dataset {dataset.name}"
+            with self._skipping(
+                where, self._key(dataset.name), holds=self._keys_of(dataset, *dataset.fields)
+            ):
                 name = table_name(dataset, self._catalog.dialect)
                 if not (table := match_table(name, self._catalog)):
                     raise InexpressibleError(why_unmatched(name, self._catalog))
@@ -160,7 +183,9 @@ class _ModelReader:
                 self._read_relationship(relationship, where, key, needs_key=is_from_dbt)
                 sound.append(relationship)
         keys = {metric.name.casefold(): self._metric_key(metric) for metric in model.metrics}
-        translator = OssieMetricTranslator(sound, self._placed, self._catalog, keys, model.fact)
+        translator = OssieMetricTranslator(
+            sound, self._placed, self._catalog, keys, model.fact, self._dimensions
+        )
         for metric in model.metrics:
             key = self._metric_key(metric)
             with self._skipping(where := f"{self._where}, metric {metric.name}", key, "metric"):
@@ -182,7 +207,8 @@ class _ModelReader:
         annotation = self._annotations.get(table.full_name, Annotation(table.full_name))
         descriptions = dict(annotation.columns)
         for field in dataset.fields:
-            with self._skipping(f"{where}.{field.name}", self._key(dataset.name, field.name)):
+            key, holds = self._key(dataset.name, field.name), self._keys_of(dataset, field)
+            with self._skipping(f"{where}.{field.name}", key, holds=holds):
                 descriptions |= self._read_field(placed, field, f"{where}.{field.name}")
         stated = (columns_of(dataset, key, dialect) for key in (dataset.primary_key, *dataset.unique_keys))
         keys = {spelled_columns(table, key) for key in stated} if dataset.ours is None else set()
@@ -199,8 +225,7 @@ class _ModelReader:
         table = spell_table(placed.table, self._catalog)
         name = column_of(field, dialect)
         if name is None:
-            sql = over_table(write(field.expression.tree(dialect), dialect), placed.table, self._catalog)
-            self._add(field, where, key, table=table, body=f"{field.body}\n\nComputed as {code_span(sql)}.")
+            self._read_computed_field(placed, field, where)
             return {}
         column = placed.table.column(name)
         if column is None:
@@ -210,6 +235,29 @@ class _ModelReader:
             title = f"{placed.dataset.name}.{field.name}"
             self._add(field, where, key, topic="column", table=table, column=column.name, title=title)
         return {column.name: news} if (news := _news(field, column.description)) else {}
+
+    def _read_computed_field(self, placed: DatasetTable, field: DataField, where: str) -> None:
+        dialect, exported = self._catalog.dialect, extension_of(field)
+        sql = over_table(write(field.expression.tree(dialect), dialect), placed.table, self._catalog)
+        table = spell_table(placed.table, self._catalog)
+        if exported.entry:
+            is_edited = exported.expression != field.expression.dialects[0].expression
+            entry = exported.entry | ({"expression": sql} if is_edited else {})
+            self._restore(field, where, exported.model_copy(update={"entry": entry}))
+        elif _is_row_value(sql, dialect):
+            refuse_unread(field)
+            key = self._keys.take("_".join((*self._prefix, placed.dataset.name)), field.name, placed.table)
+            self._add(field, where, key, kind="dimension", table=table, expression=sql)
+            self._dimensions[placed.dataset.name.casefold(), field.name.casefold()] = key
+        else:
+            body = f"{field.body}\n\nComputed as {code_span(sql)}."
+            self._add(field, where, self._key(placed.dataset.name, field.name), table=table, body=body)
+
+    def _keys_of(self, dataset: Dataset, *fields: DataField) -> tuple[str, ...]:
+        """Return the keys that the computed ones among these fields may have as dimensions."""
+        model = "_".join((*self._prefix, dataset.name))
+        computed = (each for each in fields if not column_of(each, self._catalog.dialect))
+        return tuple(key for each in computed for key in possible_keys(model, each.name))
 
     def _read_relationship(
         self, relationship: OssieRelationship, where: str, key: str, *, needs_key: bool
@@ -293,11 +341,20 @@ class _ModelReader:
             )
 
     @contextmanager
-    def _skipping(self, where: str, key: str, kind: str = "") -> Iterator[None]:
+    def _skipping(self, where: str, key: str, kind: str = "", holds: tuple[str, ...] = ()) -> Iterator[None]:
         try:
             yield
         except InexpressibleError as error:
-            self._reading.skips.append(Skip(where, str(error), key, kind))
+            self._reading.skips.append(Skip(where, str(error), key, kind, holds))
+
+
+def _is_row_value(sql: str, dialect: str) -> bool:
+    """Return False for an aggregate or a window function, which no dimension can hold."""
+    try:
+        parse_row_value(sql, dialect)
+    except InvalidError:
+        return False
+    return True
 
 
 def _news(item: Named, in_catalog: str) -> str:

@@ -1,18 +1,26 @@
 """A workspace as Ossie 0.1.1: one semantic model for each source."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from common.errors import InvalidError
 from interchange.documents import dump_yaml
 from interchange.exporting import Export, ExportContents, ExportedEntry
-from interchange.formats.ossie.expressions import CONDITIONAL, standard_name, standard_sql
+from interchange.formats.ossie.expressions import (
+    CONDITIONAL,
+    ExportedModel,
+    field_sql,
+    standard_name,
+    standard_sql,
+)
 from interchange.formats.ossie.schemas import ANSI, NAMESPACE, VENDOR, VERSION, OssieRelationship
 from interchange.merging import fingerprint
 from interchange.reading import InexpressibleError, stated_fields
 from knowledge.content import DictionaryEntry, Metric
+from knowledge.row_expressions import RowExpression
 from sql_analysis import find_table
 from sql_analysis.catalog import Catalog, Column, Table, TableName
 
@@ -57,6 +65,8 @@ class _ModelWriter:
             else "__".join(filter(None, table.full_name))
             for table in catalog.tables
         }
+        computed = {each.key: each for each in self._served if isinstance(each, RowExpression)}
+        self._model = ExportedModel(catalog, self._names, computed)
         self._about: dict[tuple[TableName, str], str] = {}
         for content in self._served:
             if not (isinstance(content, DictionaryEntry) and content.topic in ("table", "column")):
@@ -65,7 +75,8 @@ class _ModelWriter:
                 self._about.setdefault((table.full_name, (content.column or "").casefold()), content.key)
 
     def model(self) -> Json:
-        datasets = [self._dataset(table) for table in self._catalog.tables]
+        computed = self._computed_fields()
+        datasets = [self._dataset(table, computed[table.full_name]) for table in self._catalog.tables]
         relationships = [*self._approved_joins(), *self._foreign_keys()]
         parts = {
             "datasets": datasets,
@@ -74,7 +85,7 @@ class _ModelWriter:
         }
         return _present({"name": self._catalog.name, **parts})
 
-    def _dataset(self, table: Table) -> Json:
+    def _dataset(self, table: Table, computed: list[Json]) -> Json:
         dataset = {
             "name": self._names[table.full_name],
             "source": ".".join(standard_name(part) for part in table.full_name if part),
@@ -83,9 +94,24 @@ class _ModelWriter:
         }
         ours = _present({"table": table.full_name, "is_view": table.kind == "view"})
         described = self._described(self._about.pop((table.full_name, ""), None), table.description, ours)
-        return _present(
-            dataset | described | {"fields": [self._field(table, column) for column in table.columns]}
-        )
+        fields = [self._field(table, column) for column in table.columns]
+        return _present(dataset | described | {"fields": fields + computed})
+
+    def _computed_fields(self) -> defaultdict[TableName, list[Json]]:
+        fields = defaultdict(list)
+        for key, entry in self._model.row_expressions.items():
+            try:
+                sql = field_sql(entry, self._model)
+            except InexpressibleError as error:
+                self._note_left_out(key, error)
+                continue
+            field = {"name": key, "expression": _expression(sql), "dimension": {"is_time": False}}
+            described = self._described(key, "", {"expression": sql})
+            fields[self._model.table(entry.table).full_name].append(field | described)
+        return fields
+
+    def _note_left_out(self, key: str, cause: InexpressibleError) -> None:
+        self._notes.append(f"{key} is only in the custom extension, where other tools ignore it: {cause}.")
 
     def _field(self, table: Table, column: Column) -> Json:
         field = {"name": column.name, "expression": _expression(standard_name(column.name))}
@@ -138,11 +164,9 @@ class _ModelWriter:
         metrics = {content.key: content for content in self._served if isinstance(content, Metric)}
         for key, metric in metrics.items():
             try:
-                sql = standard_sql(metric, metrics, self._catalog, self._names, distinct)
+                sql = standard_sql(metric, metrics, replace(self._model, relationships=distinct))
             except InexpressibleError as error:
-                self._notes.append(
-                    f"{key} is only in the custom extension, where other tools ignore it: {error}."
-                )
+                self._note_left_out(key, error)
                 continue
             yield {
                 "name": key,

@@ -42,6 +42,8 @@ def _is_misleading(
             return False
         sources = [name.casefold() for name in target.source_names()]
         return values.isdisjoint(sources) and not _mostly_like(values, sources)
+    if field == "kind" and "expression" not in fields and values & {"dimension", "segment"}:
+        return True  # a data dictionary calls its columns dimensions and measures
     if choices := _choices(field):
         return not _mostly_like(values, choices)
     return not any(re.fullmatch(r"[-+]?\d[\d.,e+]*|#.*", value) for value in values)
