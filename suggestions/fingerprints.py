@@ -1,12 +1,14 @@
 """What an entry says, as digests. A draft that shares one with another entry is a duplicate of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from corrections.content import Correction
 from governance.content import Content
 from knowledge.content import DictionaryEntry, Metric
+from knowledge.row_expressions import Dimension, RowExpression, Segment
 from playbooks.content import Playbook
 from schema_recall.catalogs.encoding import digest
 from sql_analysis import find_table, resolve, resolve_expression
@@ -28,12 +30,24 @@ def fingerprints(content: Content, catalog: Catalog) -> frozenset[str]:
         return frozenset()
 
 
+def is_said_by_rules(content: Content, catalog: Catalog, known: Set[str]) -> bool:
+    """Return whether it is a segment of the rows that known rules leave anyway."""
+    if not isinstance(content, Segment):
+        return False
+    rule = DictionaryEntry.model_construct(table=content.table, required_filter=content.expression)
+    return fingerprints(rule, catalog) <= known
+
+
 def _claims(content: Content, catalog: Catalog) -> Iterator[Claim]:
     match content:
         case Metric():
             yield from _metric_claims(content, catalog)
         case DictionaryEntry() if table := find_table(content.table or "", catalog):
             yield from _dictionary_claims(content, table, catalog)
+        case RowExpression() if table := find_table(content.table, catalog):
+            yield from _row_expression_claims(content, table, catalog)
+        case Correction(check="required-filter") if table := find_table(content.table or "", catalog):
+            yield from _rule_claims(content.use, table, catalog)
         case Playbook() if content.sql:
             yield "question", name_stems(content.title)
             if tree := resolve(content.sql, catalog).tree:
@@ -47,10 +61,24 @@ def _metric_claims(metric: Metric, catalog: Catalog) -> Iterator[Claim]:
         yield "metric", str(table.full_name), _parts(metric.expression, table, catalog), sorted(filters)
 
 
+def _row_expression_claims(entry: RowExpression, table: Table, catalog: Catalog) -> Iterator[Claim]:
+    name = str(table.full_name)
+    if isinstance(entry, Dimension):
+        yield from (
+            ("dimension", name, name_stems(each)) for each in (entry.key, entry.title, *entry.synonyms)
+        )
+    if not entry.metrics and (parts := _parts(entry.expression, table, catalog)):
+        yield "row expression", name, sorted(parts)
+
+
+def _rule_claims(condition: str | None, table: Table, catalog: Catalog) -> Iterator[Claim]:
+    if condition:
+        yield from (("rule", str(table.full_name), part) for part in _parts(condition, table, catalog))
+
+
 def _dictionary_claims(entry: DictionaryEntry, table: Table, catalog: Catalog) -> Iterator[Claim]:
     name = str(table.full_name)
-    if entry.required_filter:
-        yield from (("rule", name, part) for part in _parts(entry.required_filter, table, catalog))
+    yield from _rule_claims(entry.required_filter, table, catalog)
     if far := find_table(entry.to_table or "", catalog):
         pairs = zip(entry.join_columns, entry.to_columns, strict=True)
         yield (

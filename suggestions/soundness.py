@@ -7,10 +7,12 @@ from governance.access import Actor
 from governance.content import Content
 from governance.entries.inspection import ContentInspector
 from governance.entries.kinds import Problem, kind_named
+from governance.entries.lookup import Lookup
 from governance.queries import servable
 from knowledge.compiler import MetricRequest
-from knowledge.compiling import compile_in
+from knowledge.compiling import compile_in, count_by
 from knowledge.content import Metric
+from knowledge.row_expressions import RowExpression
 from querying.examining import Scrutiny, examine
 from querying.schemas import CheckRequest
 from schema_recall.catalogs.source_data import SourceData
@@ -47,12 +49,9 @@ class DraftChecker:
         problems = list(inspection.problems)
         if sql := kind_named(content.kind).approved_sql(content):
             problems += self._problems_of_query(sql, draft.measures)
-        if isinstance(content, Metric) and not inspection.errors:
-            _, query = compile_in(
-                inspector.lookup, MetricRequest(metrics=[content.key]), {content.key: content}, guard=False
-            )
-            if not draft.joins.issuperset(resolve(query.sql, self._data.catalog).joins):
-                problems.append(Problem("joins", "It would join its tables in another way than they do."))
+        compiled = "" if inspection.errors else _compiled(content, inspector.lookup)
+        if compiled and not draft.joins.issuperset(resolve(compiled, self._data.catalog).joins):
+            problems.append(Problem("joins", "It would join its tables in another way than they do."))
         return problems
 
     def _problems_of_query(self, sql: str, measures: frozenset[str]) -> list[Problem]:
@@ -74,3 +73,11 @@ class DraftChecker:
         )
         rows = served.values_list("entry__key", "revision__title", "revision__synonyms")
         return {name_stems(name): key for key, title, synonyms in rows for name in (*synonyms, title, key)}
+
+
+def _compiled(content: Content, lookup: Lookup) -> str:
+    """Return the plainest query of a metric, dimension or segment. Other kinds have none."""
+    if isinstance(content, Metric):
+        request = MetricRequest(metrics=[content.key])
+        return compile_in(lookup, request, {content.key: content}, guard=False)[1].sql
+    return count_by(lookup, content, guard=False)[1].sql if isinstance(content, RowExpression) else ""

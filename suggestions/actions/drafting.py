@@ -25,13 +25,15 @@ from sql_analysis.catalog import Catalog
 from sql_analysis.join import Evidence
 from suggestions.actions.logs import most_used
 from suggestions.drafting.codes import draft_codes
+from suggestions.drafting.dimensions import draft_dimensions
 from suggestions.drafting.drafts import Material, Origin, SeenQuery, SuggestedEntry
 from suggestions.drafting.joins import draft_joins
 from suggestions.drafting.metrics import draft_metrics
 from suggestions.drafting.old_tables import draft_old_tables
 from suggestions.drafting.rules import draft_rules
+from suggestions.drafting.segments import draft_segments
 from suggestions.drafting.verified_queries import draft_verified_queries
-from suggestions.fingerprints import fingerprints
+from suggestions.fingerprints import fingerprints, is_said_by_rules
 from suggestions.models import Suggestion
 from suggestions.queries import DRAFT_JOB, known_fingerprints
 from suggestions.reading.outlines import OUTLINE, Outline
@@ -45,7 +47,10 @@ MAX_CHECKED = 2_000  # different checked queries, the most used
 CHECKED_SINCE = timedelta(days=90)
 
 # Of two drafts that govern equally many queries, that of the earlier one comes first.
-_DRAFTERS = (draft_metrics, draft_rules, draft_old_tables, draft_codes, draft_joins, draft_verified_queries)
+_DRAFTERS = (
+    *(draft_metrics, draft_rules, draft_old_tables, draft_codes, draft_joins),
+    *(draft_dimensions, draft_segments, draft_verified_queries),
+)
 
 
 @transaction.atomic
@@ -120,7 +125,9 @@ def _new_and_sound(
     checker = DraftChecker(actor, data, drafts)
     for position, draft in enumerate(drafts):
         own = fingerprints(draft.content, data.catalog)
-        if not own or not known.isdisjoint(own) or (warnings := checker.warnings_on(draft)) is None:
+        if not own or not known.isdisjoint(own) or is_said_by_rules(draft.content, data.catalog, known):
+            continue
+        if (warnings := checker.warnings_on(draft)) is None:
             continue
         known |= own
         draft.evidence.cautions += warnings

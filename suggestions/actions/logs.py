@@ -33,24 +33,30 @@ def keep_outlines(
 ) -> None:
     """New queries add up. Others are running totals, of which the highest is kept."""
     protected = _protected(actor, source)
-    outlines: Counter[Outline] = Counter()
+    counts: Counter[str] = Counter()
+    outlines: dict[str, Outline] = {}
     for sql, times in counted:
         if outline := outline_of(sql, catalog, protected):
-            outlines[outline] += times
+            # Stored digests do not cover `cases`, and a query that is seen again must find its row.
+            key = digest(OUTLINE.dump_json(outline, exclude={"cases"}).decode())
+            counts[key] += times
+            outlines[key] = outline
     with acting(actor):
         lock_knowledge(actor)
-        texts = {OUTLINE.dump_json(outline).decode(): times for outline, times in outlines.items()}
-        digests = {text: digest(text) for text in texts}
-        known = dict(most_used(source).filter(digest__in=digests.values()).values_list("digest", field))
+        known = dict(most_used(source).filter(digest__in=counts).values_list("digest", field))
         rows = []
-        for text, times in texts.items():
-            before = known.get(digests[text], 0)
+        for key, times in counts.items():
+            before, text = known.get(key, 0), OUTLINE.dump_json(outlines[key]).decode()
             total: dict[str, int] = {field: before + times if are_new else max(before, times)}
             common = {"workspace": actor.workspace, "source": source, "seen_at": timezone.now()}
-            rows.append(LoggedQuery(**common, **total, digest=digests[text], outline=text))
+            rows.append(LoggedQuery(**common, **total, digest=key, outline=text))
         unique = ["workspace", "source", "digest"]
         LoggedQuery.objects.bulk_create(
-            rows, 1000, update_conflicts=True, unique_fields=unique, update_fields=[field, "seen_at"]
+            rows,
+            1000,
+            update_conflicts=True,
+            unique_fields=unique,
+            update_fields=[field, "seen_at", "outline"],
         )
         LoggedQuery.objects.filter(id__in=most_used(source).values("id")[MAX_OUTLINES:]).delete()
         if _protected(actor, source) != protected:  # a column was marked while the log was being read

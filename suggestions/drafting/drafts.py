@@ -18,9 +18,12 @@ from suggestions.reading.names import listed
 from suggestions.reading.outlines import Outline
 
 Origin = Literal["query-log", "view", "dbt", "checked-query"]
-SuggestionType = Literal["metric", "disagreement", "rule", "join", "codes", "old-table", "verified-query"]
+SuggestionType = Literal[
+    "metric", "disagreement", "dimension", "segment", "rule", "join", "codes", "old-table", "verified-query"
+]
 
 MIN_QUERIES = 3  # for something to recur
+MIN_DIFFERENT = 3  # one dashboard makes no rule or segment, however often it runs
 _EXAMPLES = 3
 _CALLED = {
     "query-log": ("logged query", "logged queries"),
@@ -90,7 +93,7 @@ class SuggestedEntry:
     content: Content
     evidence: SuggestionEvidence
     governs: int  # how many of the queries it would apply to
-    joins: frozenset[EquiJoin] = frozenset()  # those of a metric's queries; it may take no other
+    joins: frozenset[EquiJoin] = frozenset()  # those of its queries; its own SQL may take no other
     measures: frozenset[str] = frozenset()  # the stems of the names that a query computes
 
 
@@ -115,6 +118,10 @@ def evidence_of(
         cautions=list(cautions),
         tables=sorted({*tables, *(read.table for query in queries for read in query.outline.reads)}),
     )
+
+
+def joins_of(queries: Iterable[SeenQuery]) -> frozenset[EquiJoin]:
+    return frozenset(join for query in queries for join in query.outline.joins)
 
 
 def times(queries: Iterable[SeenQuery]) -> int:

@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 
 from governance.content import MAX_BODY
 from knowledge.content import Metric
-from sql_analysis import ColumnName, EquiJoin
+from sql_analysis import ColumnName
 from sql_analysis.catalog import TableName
 from sql_analysis.markdown import code_span
 from suggestions.drafting.drafts import (
@@ -20,6 +20,7 @@ from suggestions.drafting.drafts import (
     SuggestedEntry,
     counted,
     evidence_of,
+    joins_of,
     key_of,
     recurs,
     times,
@@ -89,7 +90,7 @@ def draft_metrics(material: Material) -> Iterator[SuggestedEntry]:
             queries = way.queries
             evidence = evidence_of(queries, f"Computed this way in {counted(queries)}.", _cautions(way))
             yield SuggestedEntry(
-                "metric", _metric(name, way, material), evidence, evidence.queries, _joins(queries)
+                "metric", _metric(name, way, material), evidence, evidence.queries, joins_of(queries)
             )
 
 
@@ -142,11 +143,7 @@ def _disagreement(ways: list[_Way], material: Material) -> SuggestedEntry:
         Alternative(entry=metric.model_dump(mode="json", exclude_unset=True), queries=times(way.queries))
         for metric, way in zip(metrics, ways, strict=True)
     ]
-    return SuggestedEntry("disagreement", metrics[0], evidence, evidence.queries, _joins(queries))
-
-
-def _joins(queries: Sequence[SeenQuery]) -> frozenset[EquiJoin]:
-    return frozenset(join for query in queries for join in query.outline.joins)
+    return SuggestedEntry("disagreement", metrics[0], evidence, evidence.queries, joins_of(queries))
 
 
 def _metric(name: str, way: _Way, material: Material) -> Metric:

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 
 from knowledge.content import DictionaryEntry
 from sql_analysis.markdown import code_span
-from suggestions.drafting.drafts import Material, SeenQuery, SuggestedEntry, evidence_of, key_of, times
+from suggestions.drafting.drafts import (
+    MIN_DIFFERENT,
+    Material,
+    SeenQuery,
+    SuggestedEntry,
+    evidence_of,
+    key_of,
+    times,
+)
 from suggestions.reading.outlines import Predicate
 
 NEARLY_ALL = 0.85
-MIN_DIFFERENT = 3  # one dashboard makes no rule, however often it runs
 
 
 def draft_rules(material: Material) -> Iterator[SuggestedEntry]:

@@ -18,6 +18,7 @@ _LITERALS = (exp.Literal, exp.National, exp.RawString, exp.ByteString, exp.Unico
 _UNKNOWN = (exp.Placeholder, exp.Parameter)
 _NOW = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime)
 _DATE = re.compile(r"(?:19|20)\d\d[-/]\d\d?(?:[-/]\d\d?(?:[ T][\d:.+Z-]+)?)?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _NO_END = re.compile(r"(?:2[1-9]|[3-9]\d)\d\d-")  # 9999-12-31 marks the current row, and is no period
 _ROUND_NUMBER = re.compile(r"[0.]*\d{0,3}[0.]*")
 _PERIOD_NAME = re.compile(
@@ -67,6 +68,12 @@ def is_period(condition: exp.Expr, columns: Collection[ColumnName], catalog: Cat
     has_number = any(each.name[-1:].isdigit() for each in condition.find_all(exp.Literal))
     is_counted = _PERIOD_NAME.search("_".join(words)) is not None
     return is_time(name, catalog) or (is_counted and (has_number or has_unknown(condition)))
+
+
+def is_fixed_period(condition: exp.Expr, columns: Collection[ColumnName], catalog: Catalog) -> bool:
+    """Return whether it names a date or a year, as a season or the last 30 days do not."""
+    is_dated = any(_YEAR.match(each.name) for each in condition.find_all(exp.Literal))
+    return is_dated and is_period(condition, columns, catalog)
 
 
 def is_time(name: ColumnName, catalog: Catalog) -> bool:

@@ -46,6 +46,16 @@ class CodeLabels:
 
 
 @dataclass(frozen=True, slots=True)
+class CaseUse:
+    """A CASE that puts a query's rows into named groups, as a dimension of `table` would write it."""
+
+    table: TableName
+    expression: str
+    alias: str
+    columns: tuple[ColumnName, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Outline:
     sql: str  # without comments, and with ? for each value that was dropped
     reads: tuple[TableFilters, ...]
@@ -54,6 +64,7 @@ class Outline:
     codes: tuple[CodeLabels, ...] = ()
     compared: tuple[ColumnName, ...] = ()  # the columns whose values it quotes
     question: str = ""  # what it answers, if `sql` is a whole report that can be run again
+    cases: tuple[CaseUse, ...] = ()
 
 
 OUTLINE = TypeAdapter(Outline)

@@ -15,13 +15,14 @@ from sql_check.analysis.expressions import columns_in, grouping_of
 from sql_check.work_limit import TooComplexError, bounded
 from suggestions.reading import literals
 from suggestions.reading.names import in_words, listed, metric_name
-from suggestions.reading.outlines import AggregateUse, CodeLabels, Outline, Predicate, TableFilters
+from suggestions.reading.outlines import AggregateUse, CaseUse, CodeLabels, Outline, Predicate, TableFilters
 from suggestions.reading.rows import SelectedRows, in_stored_columns, rows_of, stored_columns, written_about
 from suggestions.reading.spelling import plain_aggregate, plain_condition, unformatted
 
 MAX_LENGTH = 20_000  # of a query that is read
 MAX_KEPT = 3_000  # characters of its text
 MAX_AGGREGATES = 40
+MAX_CASES = 20
 
 _MEASURES = (exp.Sum, exp.Count, exp.CountIf, exp.Avg, exp.Median, exp.ApproxDistinct)
 
@@ -57,6 +58,7 @@ class _QueryReader:
         conditions = {id(node): node for _, rows in selected for node, _ in rows.conditions}
         self._restrictions = {key: self._restriction(node) for key, node in conditions.items()}
         uses = [use for block, rows in selected if rows.is_plain for use in self._aggregates(block, rows)]
+        cases = [use for block, rows in selected if rows.is_plain for use in self._cases(block, rows)]
         sql = self._tree.sql(found.dialect, comments=False)
         is_whole = len(sql) <= MAX_KEPT and not literals.has_unknown(self._tree)
         return Outline(
@@ -67,6 +69,7 @@ class _QueryReader:
             tuple(dict.fromkeys(self._codes())),
             tuple(sorted(compared)),
             self._question(*selected[-1]) if is_whole else "",
+            tuple(dict.fromkeys(cases))[:MAX_CASES],
         )
 
     def _restriction(self, node: exp.Expr) -> _Restriction:
@@ -127,6 +130,27 @@ class _QueryReader:
         if any(literals.is_period(each, set(stored_columns(each)), self._catalog) for each in tests):
             return None
         return plain_aggregate(stored)
+
+    def _cases(self, block: Block, rows: SelectedRows) -> Iterator[CaseUse]:
+        """Yield the selected CASE expressions that give a row a label, and hold no date or dropped value."""
+        for item in block.select.expressions:
+            case = item.unalias().unnest()
+            if not (
+                isinstance(case, exp.Case) and all(each.args["true"].is_string for each in case.args["ifs"])
+            ):
+                continue
+            stored = in_stored_columns(case, self._found)
+            if stored is None or literals.has_unknown(stored) or stored.find(exp.AggFunc):
+                continue
+            columns = tuple(sorted(set(stored_columns(stored))))
+            tests = [stored] if case.this else stored.find_all(exp.Predicate)
+            if any(
+                literals.is_fixed_period(each, set(stored_columns(each)), self._catalog) for each in tests
+            ):
+                continue
+            if columns and (table := self._counted_table(stored, rows)):
+                name = in_words(item.alias) if metric_name(item.alias) else ""
+                yield CaseUse(table, written_about(table, stored, self._catalog), name, columns)
 
     def _counted_table(self, stored: exp.Expr, rows: SelectedRows) -> TableName | None:
         """The table of its columns, or else the one that all others are looked up from."""

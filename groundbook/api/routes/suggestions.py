@@ -22,7 +22,7 @@ class SuggestionFilter(BaseModel):
 
 class SuggestionOut(BaseModel):
     id: UUID
-    type: str = Field(description="metric, disagreement, rule, join, codes, old-table or verified-query.")
+    type: str = Field(description="One of the values that the list's `type` filter takes.")
     source: str
     entry: dict[str, Any] = Field(description="As a proposal takes it.")
     evidence: SuggestionEvidence

@@ -29,6 +29,8 @@ from suggestions.gaps import gaps
 _TYPES = {
     "disagreement": "Disagreements",
     "metric": "Metrics",
+    "dimension": "Dimensions",
+    "segment": "Segments",
     "rule": "Rules",
     "join": "Joins",
     "codes": "Codes",
