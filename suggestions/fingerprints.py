@@ -34,7 +34,9 @@ def is_said_by_rules(content: Content, catalog: Catalog, known: Set[str]) -> boo
     """Return whether it is a segment of the rows that known rules leave anyway."""
     if not isinstance(content, Segment):
         return False
-    rule = DictionaryEntry.model_construct(table=content.table, required_filter=content.expression)
+    rule = DictionaryEntry.model_construct(
+        key="", title="", table=content.table, required_filter=content.expression
+    )
     return fingerprints(rule, catalog) <= known
 
 

@@ -71,8 +71,8 @@ def make_plan(
         held = sources.catalog(content.source or source or "")
         return held[0] if held else None
 
-    keys = {draft.content.key for reading in readings for draft in reading.drafts}
-    keep_kinds_apart(readings, _kinds(actor, keys), catalog_of)
+    drafted = {draft.content.key for reading in readings for draft in reading.drafts}
+    keep_kinds_apart(readings, _kinds(actor, drafted), catalog_of)
     drafts = _completed(actor, _distinct(readings, plan), source, plan)
     stored = _StoredEntries(actor, readings, [draft for _, draft in drafts])
     for done, (origin, draft) in enumerate(drafts, 1):

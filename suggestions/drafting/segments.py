@@ -45,7 +45,7 @@ def draft_segments(material: Material) -> Iterator[SuggestedEntry]:
         having: defaultdict[Predicate, list[SeenQuery]] = defaultdict(list)
         for query in readers:
             # Where a table is joined to itself, a condition may compare two of its rows.
-            if not any(join.left.table == join.right.table == name for join in query.outline.joins):
+            if not any(join.left == join.right == name for join in query.outline.joins):
                 for each in next(read.filters for read in query.outline.reads if read.table == name):
                     having[each].append(query)
         together: defaultdict[tuple[int, ...], list[Predicate]] = defaultdict(list)

@@ -239,7 +239,7 @@ class DbtMetric(DbtMeasure):
     @property
     def fill(self) -> int | None:
         """Return what a simple metric gives in place of NULL."""
-        own = self.measure and self.measure.fill_nulls_with
+        own = self.measure.fill_nulls_with if self.measure else None
         return self.fill_nulls_with if own is None else own
 
     @model_validator(mode="before")

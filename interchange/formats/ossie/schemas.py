@@ -102,13 +102,13 @@ class Expression(ExternalModel):
         return parse(sql[chosen], chosen)
 
 
-class Dimension(ExternalModel):
+class FieldRole(ExternalModel):
     is_time: bool | None = None
 
 
 class DataField(Named):
     expression: Expression
-    dimension: Dimension = Dimension()
+    dimension: FieldRole = FieldRole()
     datatype: str = ""
 
     @property
