@@ -99,7 +99,7 @@ def changed_routes(metric: Metric, lookup: Lookup) -> Iterator[str]:
     changed = {
         route: kept[key]
         for key, route in today.items()
-        if key in kept and route_id(route) != route_id(kept[key])
+        if route and kept.get(key) and route_id(route) != route_id(kept[key])
     }
     for route, former in list(changed.items())[:_MOST_WARNINGS]:
         with suppress(KeyError):  # a table of the former route is gone, which is why it changes

@@ -64,7 +64,7 @@ class Aggregation:
         fragile = [measure for measure in measures if not self._ignores_repeats(measure)]
         self._may_repeat = not fragile
         with blaming((fragile or measures)[0]):
-            self._defined_joins = chosen_steps(self.rows.joins, warehouse, reviewed=True)
+            self._defined_joins = chosen_steps(self.rows.joins, self.warehouse, reviewed=True)
             self.requested_joins = chosen_steps(request.joins, warehouse, reviewed=False)
             self._asked_joins = self._settle_joins() if request.joins else []
             self.scope = self.new_scope()
@@ -90,7 +90,7 @@ class Aggregation:
             for name in self.scope.untyped_keys
         )
         joins = filter(None, (doubt_about(step, self.warehouse) for step in self._steps()))
-        return [*self._warnings, *keys, *joins, *self.scope.router.warnings]
+        return [*self._warnings, *keys, *joins, *self.scope.locator.router.warnings]
 
     def doubts_about_request(self) -> Iterable[str]:
         for wanted, located in zip(self.request.filters, self.filtered, strict=True):
@@ -142,7 +142,10 @@ class Aggregation:
         return RowSource(select, period, columns)
 
     def locate(self, text: str) -> RoutedColumn:
-        return self.scope.locate(text, may_repeat=self._may_repeat)
+        return self.scope.locator.locate(text, may_repeat=self._may_repeat)
+
+    def locate_written(self, written: exp.Column) -> RoutedColumn:
+        return self.scope.locator.locate_written(written, may_repeat=self._may_repeat)
 
     def new_scope(self) -> JoinScope:
         return JoinScope(
@@ -154,8 +157,8 @@ class Aggregation:
             time_column=self.rows.time_column,
         )
 
-    def defined_conditions(self, scope: JoinScope) -> list[exp.Expr]:
-        trees = (parse_row_value(text, self.warehouse.dialect) for text in self.rows.filters)
+    def defined_conditions(self, scope: JoinScope, rows: RowSet | None = None) -> list[exp.Expr]:
+        trees = (parse_row_value(text, self.warehouse.dialect) for text in (rows or self.rows).filters)
         conditions = [as_condition(scope.bind(tree, may_repeat=self._may_repeat)) for tree in trees]
         for test in (test for condition in conditions for test in conjuncts(condition)):
             test.meta[IS_DEFINED] = True
@@ -237,9 +240,9 @@ class Aggregation:
     ) -> exp.Expr:
         """`arrays` are all that the SELECT unnests."""
         dialect = self.warehouse.dialect
-        require_no_repeats(tree, scope, arrays)
+        require_no_repeats(tree, scope.locator, arrays)
         for columns in repeatable_inputs(tree):
-            first, *_ = inputs = list(map(scope.locate_written, columns))
+            first, *_ = inputs = list(map(scope.locator.locate_written, columns))
             if all(any(not step.is_from_one for step in each.route) for each in inputs):
                 self._warnings.append(
                     f"{measure.key} counts {columns[0].sql(dialect)} once for each row of "
@@ -281,7 +284,7 @@ class Aggregation:
         entity = [column for column, _ in self.rows.later.entity] if self.rows.later else []
         for text in filter(None, (self.rows.time_column, *self.rows.balance_per, *entity)):
             scope.value(text)
-        settled = [*scope.routed, *self._defined_joins]
+        settled = [*scope.locator.routed, *self._defined_joins]
         require_compatible(self.requested_joins, settled, self.table.full_name, self.warehouse)
         return settled + self.requested_joins
 
@@ -298,7 +301,7 @@ class Aggregation:
         for test in (test for tree in trees for test in conjuncts(tree)):
             match test:
                 case exp.EQ(left=exp.Column() as column, right=exp.Literal()):
-                    fixed.append(self.scope.locate_written(column, may_repeat=self._may_repeat))
+                    fixed.append(self.locate_written(column))
         for text, located in zip(self.rows.required_groups, self.required, strict=True):
             if located not in (*self.groups, *fixed):
                 raise InvalidError(

@@ -1,5 +1,7 @@
 """A balance: only the rows of one moment in each period are aggregated."""
 
+from dataclasses import replace
+
 from sqlglot import exp
 
 from common.errors import InvalidError
@@ -39,14 +41,20 @@ class BalanceAggregation(Aggregation):
     def _moments(self, days: Days, ctes: CteList) -> exp.Select:
         """When each period's balance was taken.
 
-        It is found among the rows that the definition counts. Of a request's filters, only those on time have
-        a say. Were it found for each group, a customer who left in mid-month would still be counted.
+        It is found among the rows that the balance's own definition counts. Of a request's or a formula's
+        filters, only those on time have a say. Were it found for each group, a customer who left in mid-month
+        would still be counted.
         """
         scope = self.new_scope()
         timeline = self.timeline(scope)
         keys = {key: scope.value(text) for key, text in self._holders.items()}
-        times = set(scope.columns_in(self.rows.time_column or ""))
-        tests = self.defined_conditions(scope)
+        times = set(scope.locator.columns_in(self.rows.time_column or ""))
+        filters = tuple(
+            text
+            for text in self.rows.filters
+            if text not in self.rows.narrowed_by or set(scope.locator.columns_in(text)) == times
+        )
+        tests = self.defined_conditions(scope, replace(self.rows, filters=filters))
         tests += [
             condition_for(wanted, scope.read(located), self.warehouse)
             for wanted, located in zip(self.request.filters, self.filtered, strict=True)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from common.errors import InvalidError
 from knowledge.compiler.aggregation import Aggregation, RowSource
 from knowledge.compiler.arrays import arrays_read
-from knowledge.compiler.fragments import parse_aggregate, parse_row_value, type_of
+from knowledge.compiler.fragments import parse_aggregate, type_of
 from knowledge.compiler.measures import PERIODS_SINCE, Measure, blaming
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ranges import ONE_DAY, Days, periods_between
@@ -39,17 +39,14 @@ class _EventAggregation(Aggregation):
         assert self.rows.later
         self.later = self.rows.later
         with blaming(measures[0]):
-            joins = chosen_steps(self.later.rows.joins, warehouse, reviewed=True)
             known = self.warehouse.for_metrics(
                 measure.rows.later.rows.metric for measure in measures if measure.rows.later
             )
+            joins = chosen_steps(self.later.rows.joins, known, reviewed=True)
             self.later_scope = JoinScope(
                 known, warehouse.table(self.later.rows.table), joins, is_local=self.later.rows.local_time
             )
-            self.later_conditions = [
-                self.later_scope.bind(parse_row_value(text, warehouse.dialect))
-                for text in self.later.rows.filters
-            ]
+            self.later_conditions = self.defined_conditions(self.later_scope, self.later.rows)
             self.later_timeline = self.timeline(self.later_scope, self.later.rows)
             pairs = {f"entity_{number}": pair for number, pair in enumerate(self.later.entity, 1)}
             self.entity = {name: self.scope.value(text) for name, (text, _) in pairs.items()}

@@ -87,8 +87,8 @@ def doubts_about_dates(aggregation: Aggregation) -> Iterator[str]:
     ]
     tests = (test for text in rows.filters for test in conjuncts(parse_row_value(text, warehouse.dialect)))
     for test in tests:
-        columns = {scope.locate_written(column, may_repeat=True) for column in own_columns(test)}
-        if columns == set(scope.columns_in(rows.time_column)) and not test.find(exp.Is):
+        columns = {scope.locator.locate_written(column, may_repeat=True) for column in own_columns(test)}
+        if columns == set(scope.locator.columns_in(rows.time_column)) and not test.find(exp.Is):
             names.append(rows.time_column)
     for name in names:
         yield (
@@ -117,7 +117,9 @@ def _cuts(wanted: MetricFilter, place: int, aggregation: Aggregation) -> bool:
 
 def _time_columns(aggregation: Aggregation) -> list[RoutedColumn]:
     text = aggregation.rows.time_column
-    return [part for each in aggregation.scope.columns_in(text) for part in each.stored] if text else []
+    return (
+        [part for each in aggregation.scope.locator.columns_in(text) for part in each.stored] if text else []
+    )
 
 
 def _tells_the_period(located: RoutedColumn, aggregation: Aggregation) -> bool:

@@ -75,6 +75,7 @@ class RowSet:
     timing: Timing = Timing()
     balance: Literal["last", "first"] | None = None
     balance_per: tuple[str, ...] = ()
+    narrowed_by: tuple[str, ...] = ()  # of a balance: those of `filters` that only a formula sets
     calendar: tuple[tuple[str, str | int], ...] = ()  # the settings that replace the workspace's
     required_groups: tuple[str, ...] = ()
     later: LaterEvents | None = (
@@ -100,6 +101,8 @@ class Formula:
     parts: Mapping[str, "Formula | Measure"]
     when_empty: Literal["zero", "null"] | None
     is_share: bool = False
+    filters: tuple[str, ...] = ()  # its own, which its measures' rows have too
+    joins: tuple[str, ...] = ()
 
 
 Part = Formula | Measure
@@ -125,7 +128,14 @@ def expand(key: str, definitions: Mapping[str, Metric]) -> Part:
             part = _conversion(metric, _events(base), _events(later), rows.timing)
         elif metric.formula:
             uses = [(name, visit((*path, name), rows)) for name in PLACEHOLDER.findall(metric.formula)]
-            part = Formula(metric.key, metric.formula, dict(uses), metric.when_empty)
+            part = Formula(
+                metric.key,
+                metric.formula,
+                dict(uses),
+                metric.when_empty,
+                filters=metric.filters,
+                joins=metric.joins,
+            )
         else:
             part = Measure(metric.key, metric.expression or "", rows, metric.when_empty)
         if metric.period_value and any(
@@ -243,6 +253,7 @@ def _rows_of(metric: Metric, above: RowSet) -> RowSet:
         timing=_timing_of(metric, above.timing),
         balance=metric.balance,
         balance_per=metric.balance_per,
+        narrowed_by=tuple(text for text in above.filters if metric.balance and text not in metric.filters),
         calendar=tuple(sorted(calendar.items())),
         required_groups=tuple(dict.fromkeys(metric.required_group_by + above.required_groups)),
         metric=metric.key,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from schema_recall.joins import JoinStep
 from sql_analysis.catalog import TableName
@@ -17,6 +17,11 @@ class RouteKey(NamedTuple):
     start: TableName
     goal: TableName | str  # a table, or a role
     chosen: frozenset[str] = frozenset()  # each by `step_id`
+
+    @classmethod
+    def of_qualifier(cls, start: TableName, word: str) -> Self:
+        """Return the key of what a word before a dot means. A column of `start` has an empty route."""
+        return cls(start, f"{word.casefold()}.*")
 
 
 @dataclass

@@ -79,7 +79,7 @@ def plan_query(
     if (ranged := dates_as_range(request, aggregations)) is not request:
         request, aggregations = ranged, _aggregations(grouped, ranged, warehouse)
     _require_segments(request, aggregations[0])
-    require_one_meaning(aggregations)
+    require_one_meaning(parts, aggregations)
     _require_same_periods(request, aggregations)
     totals = list(_totals([*parts, *shares], aggregations, request, warehouse))
     days, remarks = _range(request, aggregations)

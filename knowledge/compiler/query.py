@@ -69,7 +69,7 @@ def build_rows(table: Table, names: Sequence[str], warehouse: TargetWarehouse) -
     """Compile a query of the table's rows that gives these columns, dimensions and segments."""
     draft = QueryDraft(warehouse, guard=True)
     scope = JoinScope(draft.warehouse, table, ())
-    values = [warehouse.named(scope.read(scope.locate(name)), name) for name in names]
+    values = [warehouse.named(scope.read(scope.locator.locate(name)), name) for name in names]
     sql = draft.finished(draft.guarded(scope.select(*values))).sql(warehouse.dialect, comments=False)
     return MetricQuery(
         sql, tuple(names), (), Days(None, None), (), (), None, tuple(draft.faults), tuple(draft.uses)

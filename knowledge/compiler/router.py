@@ -14,14 +14,22 @@ from sqlglot import exp
 from common.errors import InvalidError
 from knowledge.compiler.fragments import parse_fragment
 from knowledge.compiler.pins import PinnedRoutes, Route, RouteKey, route_id, step_id
-from knowledge.compiler.routes import describe, describe_route, roles_of, route, steps_in_role, why_it_repeats
+from knowledge.compiler.routes import (
+    describe,
+    describe_route,
+    leads_to,
+    roles_of,
+    route,
+    steps_in_role,
+    why_it_repeats,
+)
 from knowledge.compiler.warehouse import TargetWarehouse
 from schema_recall.joins import JoinPath, JoinStep
 from schema_recall.joins.building import fit_side
 from schema_recall.joins.graph import identity
-from sql_analysis.catalog import TableName
+from sql_analysis.catalog import Catalog, Table, TableName
 from sql_analysis.join import Evidence
-from sql_analysis.lookup import MAX_NEAREST
+from sql_analysis.lookup import MAX_NEAREST, tables_called
 
 APPROVE_AGAIN = "Approve the metric again"
 MAX_NEAREST_TABLES = 30  # whose routes approval pins. Any other is pinned when a request first takes it
@@ -52,13 +60,43 @@ class Router:
         steps = steps_in_role(name, self.warehouse, start, chosen)
         today = tuple(steps) if len(steps) == 1 else ()
         if today or any(self._pinned(key, (), chosen)):
-            return self._keep(key, today, chosen)[0]
+            kept = self._keep(key, today, chosen)
+            self.keep_qualifier(start, name, kept)
+            return kept[0]
         if steps:
             choices = " or ".join(f"`{describe(step, self.warehouse)}`" for step in steps[:MAX_NEAREST])
             raise InvalidError(
                 f"{name} could be {choices}. Write the table before it, or name the roles in the dictionary."
             )
         return None
+
+    def keep_qualifier(self, start: TableName, word: str, steps: Route) -> None:
+        self._pin(RouteKey.of_qualifier(start, word), steps)
+
+    def meant_by(self, start: TableName, word: str) -> Route | None:
+        """Return where the word led when it was first written before a dot, if it ever was."""
+        return self._stored(RouteKey.of_qualifier(start, word))
+
+    def was_role(self, start: TableName, word: str) -> bool:
+        keys = (key for pins in self.warehouse.pinned for key in pins.stored)
+        return any((key.start, key.goal) == (start, word.casefold()) for key in keys)
+
+    def has_no_way_by(self, steps: Route, via: TableName) -> bool:
+        """Return whether the route's start could not reach `via`, when that was first asked."""
+        start = steps[0].start.table
+        key = RouteKey(start, f"not by {via}", frozenset(route_id(steps)))
+        if self._stored(key) is None and leads_to(start, via, self.warehouse):
+            return False
+        self._pin(key, steps)
+        return True
+
+    def _stored(self, key: RouteKey) -> Route | None:
+        return next((pins.stored[key] for pins in self.warehouse.pinned if key in pins.stored), None)
+
+    def _pin(self, key: RouteKey, steps: Route) -> None:
+        for pins in self.warehouse.pinned:
+            if key not in pins.stored:
+                pins.added.setdefault(key, steps)
 
     def _keep(self, key: RouteKey, today: Route, chosen: Sequence[JoinStep]) -> Route:
         """Return the pinned route, or else today's, and pin it for each metric that lacks it."""
@@ -73,9 +111,7 @@ class Router:
                 f"it was before {describe_route(today, self.warehouse)} was known. Name that in `joins` to "
                 "take it."
             )
-        for pins in self.warehouse.pinned:
-            if key not in pins.stored:
-                pins.added.setdefault(key, steps)
+        self._pin(key, steps)
         return steps
 
     def _pinned(self, key: RouteKey, today: Route, chosen: Sequence[JoinStep]) -> Iterator[Route]:
@@ -125,12 +161,21 @@ def nearest_routes(
         tables += list(further)[: MAX_NEAREST_TABLES + 1 - len(tables)]
     for table in tables[1:]:
         with suppress(InvalidError):
-            router.to_table(start, table, chosen, may_repeat=False)
+            steps = router.to_table(start, table, chosen, may_repeat=False)
+            if [each.full_name for each in tables_meant(table.name, start, warehouse.catalog)] == [table]:
+                router.keep_qualifier(start, table.name, steps)
     for step in steps_from(start)[:MAX_NEAREST_TABLES]:
         for role in roles_of(step):
-            with suppress(InvalidError):
-                router.in_role(start, role, chosen)
+            if not tables_called(role, warehouse.catalog):
+                with suppress(InvalidError):
+                    router.in_role(start, role, chosen)
     return pins.added
+
+
+def tables_meant(text: str, home: TableName, catalog: Catalog) -> Sequence[Table]:
+    """Return the tables of that name. Where two schemas have one, that of `home` is meant."""
+    nearby = [table for table in catalog.find(text) if table.full_name[:2] == home[:2]]
+    return nearby if len(nearby) == 1 else tables_called(text, catalog)
 
 
 def known_steps(start: TableName, warehouse: TargetWarehouse) -> Iterator[JoinStep]:

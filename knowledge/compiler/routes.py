@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import parse_row_value, shortened
-from knowledge.compiler.pins import Route
+from knowledge.compiler.pins import Route, step_id
 from knowledge.compiler.warehouse import TargetWarehouse, column_of
 from schema_recall.joins import Ambiguous, JoinPath, JoinStep, RowEffect, Unsound, find_path
 from schema_recall.joins.building import fit_side, is_unique
@@ -109,7 +109,10 @@ def chosen_steps(conditions: Iterable[str], warehouse: TargetWarehouse, *, revie
         alike = list(_on_same_columns(written, warehouse))
         join = next((each for each in alike if _same_filter(each, written, warehouse)), None)
         has_own_filter = reviewed and written.filter
-        if not (join or has_own_filter) and (whole := next((each for each in alike if each.filter), None)):
+        is_kept = reviewed and not join and _was_approved(written, warehouse)
+        if not (join or has_own_filter or is_kept) and (
+            whole := next((each for each in alike if each.filter), None)
+        ):
             raise InvalidError(
                 f"{shortened(condition)} is approved only as "
                 f"`{describe(JoinStep(whole, whole.left, whole.right), warehouse)}`."
@@ -138,6 +141,11 @@ def require_compatible(
             raise InvalidError(
                 f"It is defined through {describe(taken[0], warehouse)}, which a request cannot replace.{fix}"
             )
+
+
+def _was_approved(join: Join, warehouse: TargetWarehouse) -> bool:
+    wanted = step_id(JoinStep(join, join.left, join.right))
+    return any(wanted in key.chosen for pins in warehouse.pinned for key in pins.stored)
 
 
 def _by_paths(side: JoinSide, warehouse: TargetWarehouse) -> JoinSide:

@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import own_columns, parse_fragment
+from knowledge.compiler.locator import ColumnLocator, qualifier_of
 from knowledge.compiler.routes import chosen_steps
-from knowledge.compiler.scope import JoinScope, qualifier_of
 from knowledge.compiling import row_expression_in, warehouse_for
 from schema_recall.references.fields import Inspector
 from sql_analysis import quote_name, spell_table
@@ -51,11 +51,11 @@ class TableInspector:
             unknown := [each for each in own_columns(tree) if self._needs_locating(each, table, catalog)]
         ):
             return text
-        warehouse = warehouse_for(self.inspector.lookup, catalog)
+        warehouse = warehouse_for(self.inspector.lookup, catalog).for_metrics([self.key])
         joins = chosen_steps(self.joins, warehouse, reviewed=True)
-        scope = JoinScope(warehouse.for_metrics([self.key]), table, joins)
+        locator = ColumnLocator(warehouse, table, joins)
         for written in unknown:
-            located = scope.locate_written(written, may_repeat=True)
+            located = locator.locate_written(written, may_repeat=True)
             if located.computation and located.computation.entry:
                 self.inspector.entry(located.computation.entry.key, "builds_on")
                 written.replace(exp.Null())

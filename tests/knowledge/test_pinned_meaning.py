@@ -269,3 +269,59 @@ def test_a_type_that_comes_back_restores_the_metric_and_withdraws_the_repair(boo
 )
 def test_which_changes_of_type_alter_a_meaning(old, new, alters):
     assert alters_meaning(old, new, "postgres") is alters
+
+
+def test_a_table_of_the_same_name_in_a_nearer_schema_takes_over_no_name(company):
+    ddl = """CREATE SCHEMA crm; CREATE SCHEMA sales;
+    CREATE TABLE crm.customers (id INT PRIMARY KEY, name TEXT);
+    CREATE TABLE sales.orders (payer INT, amount INT);"""
+
+    def publish_ddl(text):
+        with acting(company.admin) as admin:
+            put_ddl(admin, "shop", "duckdb", text)
+
+    publish_ddl(ddl)
+    company.publish(join("old", "payer", "crm.customers"))
+    company.publish(ACME)
+    company.publish(metric("revenue", table="orders", expression="SUM(amount)"))
+    publish_ddl(ddl + "CREATE TABLE sales.customers (id INT PRIMARY KEY, name TEXT);")
+    company.publish(join("new", "payer", "sales.customers"))
+    company.run_jobs()
+
+    for request in ({"metrics": ["acme"]}, OF_ACME):
+        assert "JOIN crm.customers" in ask(company, **request)["sql"]
+    assert "JOIN sales.customers" in ask(company, metrics=["revenue"], group_by=["sales.customers.name"])["sql"]
+
+
+def test_a_new_table_does_not_take_over_a_role(books, data):
+    books.publish(PAYER)
+    books.publish(metric("paid", table="orders", expression="SUM(amount)", filters=["payer.name = 'Bolt'"]))
+    table = "CREATE TABLE payer (id INTEGER PRIMARY KEY, name TEXT);"
+    reshape(books, DDL.replace("REFERENCES accounts", "REFERENCES payer") + table)
+    books.run_jobs()
+
+    assert figure(books, data, metrics=["paid"]) == 209.5
+
+
+def test_a_dated_join_that_is_approved_later_leaves_a_metrics_own_plain_join(books, data):
+    own = ACME.model_copy(update={"joins": ("orders.payer = customers.id",)})
+    books.publish(own)
+    books.publish(join("dated", "payer", "customers", join_filter="orders.placed_on >= '2024-02-01'"))
+
+    assert figure(books, data, metrics=["acme"]) == 100
+    with acting(books.editor) as editor:
+        [problem] = inspect_content(editor, own).problems
+    assert "is approved only as" in problem.message
+
+
+def test_a_later_join_does_not_part_two_metrics_that_agreed(books):
+    fees = "CREATE TABLE fees (client INTEGER REFERENCES customers (id), ledger INTEGER, amount INTEGER);"
+    reshape(books, DDL + fees)
+    books.publish(REVENUE)
+    books.publish(metric("fees", table="fees", expression="SUM(amount)"))
+    request = {"metrics": ["revenue", "fees"], "group_by": ["customers.name"]}
+    before = ask(books, **request)["sql"]
+
+    books.publish(join("ledger", "ledger", "accounts", table="fees"))
+
+    assert ask(books, **request)["sql"] == before

@@ -91,7 +91,7 @@ _UNIQUE_KEYS = """
     SELECT '', r.nspname, r.relname, i.indexrelid::text,
            CASE WHEN i.indisprimary THEN 'PRIMARY KEY' ELSE 'UNIQUE' END, a.attname
     FROM relation r
-    JOIN pg_index i ON i.indrelid = r.oid AND i.indisunique AND i.indpred IS NULL
+    JOIN pg_index i ON i.indrelid = r.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL
     JOIN unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place) ON k.place <= i.indnkeyatts
     LEFT JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum = k.number
     ORDER BY k.place
