@@ -51,10 +51,11 @@ def _dated_paths(path: tuple[Metric, ...], setting: str, lookup: Lookup) -> Iter
 def _reads_local_days(metric: Metric, lookup: Lookup) -> bool:
     """Return whether its own SQL takes a day, a month or the like from a time."""
     source = lookup.source(metric.source or "")
-    texts = filter(None, (metric.expression, *metric.filters))
+    texts = filter(None, (metric.expression, *metric.filters, *metric.joins))
     with suppress(InvalidError):
-        trees = (parse_fragment(text, source.dialect if source else "") for text in texts)
-        return not (metric.time_zone or metric.local_time) and any(map(takes_time_apart, trees))
+        dialect = source.dialect if source else ""
+        takes_days = any(takes_time_apart(parse_fragment(text, dialect), dialect) for text in texts)
+        return takes_days and not (metric.time_zone or metric.local_time)
     return False
 
 

@@ -30,7 +30,7 @@ from knowledge.compiler.routes import chosen_steps, doubt_about, require_compati
 from knowledge.compiler.running_totals import is_long_running_total, join_long_list
 from knowledge.compiler.scope import JoinScope
 from knowledge.compiler.timeline import Clock, MetricTimeline, date_literal
-from knowledge.compiler.unmatched import settle_unmatched
+from knowledge.compiler.unmatched import mark_exclusions, mark_unknown, settle_unmatched
 from knowledge.compiler.warehouse import TargetWarehouse
 from schema_recall.joins import JoinStep
 from sql_analysis.resolution import conjuncts
@@ -158,14 +158,21 @@ class Aggregation:
         )
 
     def defined_conditions(self, scope: JoinScope, rows: RowSet | None = None) -> list[exp.Expr]:
-        trees = (parse_row_value(text, self.warehouse.dialect) for text in (rows or self.rows).filters)
+        rows = rows or self.rows
+        trees = (parse_row_value(text, self.warehouse.dialect) for text in rows.filters)
         conditions = [as_condition(scope.bind(tree, may_repeat=self._may_repeat)) for tree in trees]
         for test in (test for condition in conditions for test in conjuncts(condition)):
             test.meta[IS_DEFINED] = True
+            if not rows.when_unmatched:
+                mark_exclusions(test, scope)
         return conditions
 
     def asked_columns(self) -> dict[RoutedColumn, exp.Expr]:
-        return {located: self.scope.read(located) for located in (*self.groups, *self.filtered)}
+        columns = {located: self.scope.read(located) for located in (*self.groups, *self.filtered)}
+        for located in () if self.rows.when_unmatched else self.filtered:
+            if located.computation and located.computation.entry and located.computation.is_condition:
+                mark_exclusions(as_condition(columns[located]), self.scope)
+        return columns
 
     def asked_conditions(self, read: Callable[[RoutedColumn], exp.Expr]) -> list[exp.Expr]:
         return [
@@ -178,6 +185,8 @@ class Aggregation:
         if not rows.time_column:
             raise InvalidError("It has no time_column, so it cannot be given a grain, a range or a window.")
         value = scope.value(rows.time_column)
+        if not rows.when_unmatched:
+            mark_unknown(value, scope)
         timeline = MetricTimeline.of(value, self.warehouse, local=rows.local_time)
         is_known = value.unnest().is_type(*exp.DataType.TEMPORAL_TYPES, *exp.DataType.TEXT_TYPES)
         if timeline.clock is Clock.UTC and not (is_known or self.warehouse.rules.stores_times_as_text):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import Dialect, exp
 
-from knowledge.compiler.fragments import is_total, own_nodes, type_of, value_columns
+from knowledge.compiler.fragments import is_total, own_nodes, type_of, value_nodes
 from knowledge.compiler.value_types import with_types
 from sql_analysis.dialects import rules_of
 
@@ -12,6 +12,7 @@ from sql_analysis.dialects import rules_of
 _CARRY_AMOUNTS = (
     *(exp.Paren, exp.Neg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Abs, exp.Round, exp.Ceil),
     *(exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Case, exp.If, exp.Order, exp.Ordered),
+    *(exp.Trunc, exp.Pow, exp.Sqrt, exp.Distinct),
 )
 _DURATIONS = (exp.DType.INTERVAL, exp.DType.TIMESTAMP, exp.DType.TIMESTAMPNTZ, exp.DType.TIMESTAMPTZ)
 
@@ -33,9 +34,12 @@ def with_exact_amounts(tree: exp.Expr, dialect: str) -> exp.Expr:
     """Keep the fraction of each quotient that is added up, and read money as a number."""
     calls = [node for node in own_nodes(tree) if isinstance(node, exp.AggFunc | exp.WithinGroup)]
     for call in calls:
-        for column in value_columns(call):
-            if (number := rules_of(dialect).as_number(column.copy(), type_of(column))) != column:
-                column.replace(number)
+        for value in reversed(
+            [node for node in value_nodes(call) if isinstance(node, exp.Column | exp.Cast)]
+        ):
+            stored = value.to if isinstance(value, exp.Cast) else type_of(value)
+            if (number := rules_of(dialect).as_number(value.copy(), stored)) != value:
+                value.replace(number)
     if Dialect.get_or_raise(dialect).TYPED_DIVISION:
         for call in (call for call in calls if not isinstance(call, exp.Count | exp.ApproxDistinct)):
             for division in list(_quotients(call)):

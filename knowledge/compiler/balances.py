@@ -25,7 +25,7 @@ class BalanceAggregation(Aggregation):
                 self._warnings.append(f"{self.key} leaves out any {holder} that has no row in a period.")
         name = ctes.add(f"{rows.balance}_balances", self._moments(days, ctes))
         columns, timeline = self.asked_columns(), self.timeline(self.scope)
-        on: list[exp.Expr] = [timeline.comparable().eq(warehouse.column(name, "taken_at"))]
+        on: list[exp.Expr] = [timeline.exact().eq(warehouse.column(name, "taken_at"))]
         on += [
             exp.NullSafeEQ(this=self.scope.value(text), expression=warehouse.column(name, key))
             for key, text in self._holders.items()
@@ -64,6 +64,6 @@ class BalanceAggregation(Aggregation):
         if period := self.cut_into_periods(select, timeline, days, ctes):
             keys = {"period": period} | keys
         pick = exp.Max if self.rows.balance == "last" else exp.Min
-        columns = keys | {"taken_at": pick(this=timeline.comparable())}
+        columns = keys | {"taken_at": pick(this=timeline.exact())}
         select.select(*map(self.warehouse.named, columns.values(), columns), copy=False)
         return self.warehouse.grouped(select, list(keys.values()))

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import own_columns, own_nodes, parse_row_value
+from knowledge.compiler.joined import HAS_ROW
 from knowledge.compiler.local_days import with_local_days
 from knowledge.compiler.routed import Computation, RoutedColumn
 from knowledge.compiler.timeline import IS_LOCAL
@@ -96,6 +97,7 @@ def only_where(value: exp.Expr, has_row: exp.Expr | None, computation: Computati
         return flag
     if has_row is None or isinstance(value, exp.Column):
         return value
+    has_row.meta[HAS_ROW] = True
     guarded = exp.case().when(has_row, value)
     guarded.type = value.unnest().type
     return guarded

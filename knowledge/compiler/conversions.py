@@ -102,7 +102,7 @@ class ConversionAggregation(_EventAggregation):
         base, column = self.timeline(self.scope), self.warehouse.column
         began, converted = base.in_terms_of(self.later_timeline), self.later_timeline.in_terms_of(base)
         columns = {"starts": began, "stops": exp.Lead(this=began.copy())}
-        cte, timeline, asked = self.base_events(ctes, columns, [began, base.comparable()])
+        cte, timeline, asked = self.base_events(ctes, columns, [began, base.exact()])
         starts, stops = column(cte, "starts"), column(cte, "stops")
         on = [value.eq(column(cte, name)) for name, value in self.later_entity.items()]
         tests = [converted >= starts, exp.or_(stops.is_(exp.null()), converted < stops)]
@@ -136,7 +136,7 @@ class RetentionAggregation(_EventAggregation):
         warehouse, column, span = self.warehouse, self.warehouse.column, self.later.retention
         assert span
         first, last = days.ends
-        order = [self.timeline(self.scope).comparable()]
+        order = [self.timeline(self.scope).exact()]
         events, timeline, asked = self.base_events(ctes, {"event_number": exp.RowNumber()}, order)
         numbered = self._numbered_periods(first, last, span)
         cohorts = ctes.add("cohorts", self._cohorts(timeline, first, last, span, list(numbered)))

@@ -109,8 +109,12 @@ def repeatable_inputs(tree: exp.Expr) -> Iterator[list[exp.Column]]:
 
 def value_columns(call: exp.Expr) -> list[exp.Column]:
     """The columns whose values an aggregate takes, without those that only choose rows."""
+    return [node for node in value_nodes(call) if isinstance(node, exp.Column)]
+
+
+def value_nodes(call: exp.Expr) -> list[exp.Expr]:
     inputs = call.walk(prune=lambda node: isinstance(node, exp.Predicate | exp.Query) or _is_test(node))
-    return [node for node in inputs if isinstance(node, exp.Column) and not _is_test(node)]
+    return [node for node in inputs if not _is_test(node)]
 
 
 def type_of(value: exp.Expr) -> exp.DataType:

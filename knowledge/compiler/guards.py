@@ -12,16 +12,27 @@ gives no rows. Guards are made from the finished SELECTs, so a new sort of aggre
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, Literal
 
 from sqlglot import exp
 
-from knowledge.compiler.joined import IS_DEFINED, NEEDS_ROW, ONLY_REPEATS, JoinedTable, aliases_read
+from knowledge.compiler.fragments import own_columns
+from knowledge.compiler.joined import (
+    IS_DEFINED,
+    IS_VOUCHED,
+    NEEDS_ROW,
+    NEEDS_VALUE,
+    ONLY_REPEATS,
+    JoinedTable,
+    aliases_read,
+)
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.routes import describe
 from knowledge.compiler.warehouse import TargetWarehouse
 from schema_recall.joins import JoinStep
+from schema_recall.joins.building import is_unique
 from schema_recall.joins.inference import type_family
 from sql_analysis.catalog import TableName
 from sql_analysis.nested import column_or_key
@@ -38,6 +49,7 @@ class Guard:
     step: JoinStep
     rows: exp.Select
     keys: tuple[str, ...]  # its first columns, as the user knows them
+    is_filtered: bool = False  # a match has to meet the definition's filters too
 
     @property
     def summary(self) -> str:
@@ -86,12 +98,18 @@ class FaultCount:
                 f"{start} more than once.{example}"
             )
         count = f"1 row of {start} finds" if int(rows) == 1 else f"{int(rows):,} rows of {start} find"
-        return f"{count} no row of {end} through {join}.{example}"
+        wanted = " that meets the metric's filters" if guard.is_filtered else ""
+        return f"{count} no row of {end}{wanted} through {join}.{example}"
 
     @property
     def advice(self) -> str:
         if self.guard.fault == "repeated":
             return "Fix the data, or approve a join that matches one row and approve the metric again."
+        if self.guard.is_filtered:
+            return (
+                "If the filter chooses which row to join, move it into the metric's joins. "
+                'If it chooses the rows to count, set when_unmatched to "null".'
+            )
         return "Add the missing rows, or say in the metric's when_unmatched what such rows count as."
 
 
@@ -105,9 +123,11 @@ def guards_of(queries: Iterable[exp.Expr], warehouse: TargetWarehouse) -> list[G
         if joined.step.is_to_one and not is_proved(joined.step, warehouse)
     ]
     for select, joined in joins:
-        marks = (node.meta.get(NEEDS_ROW, {}) for item in select.expressions for node in item.walk())
-        if tests := dict.fromkeys(mark[joined.alias] for mark in marks if joined.alias in mark):
+        values = _marked(select, joined, NEEDS_VALUE)
+        if tests := [*values, *_marked(select, joined, NEEDS_ROW)]:
             guards.append(unmatched_keys(select, joined, exp.or_(*tests), warehouse))
+        if values and (guard := _filtered_out(select, joined, exp.or_(*values), warehouse)):
+            guards.append(guard)
     return list({guard.rows: guard for guard in guards}.values())
 
 
@@ -141,7 +161,9 @@ def is_proved(step: JoinStep, warehouse: TargetWarehouse) -> bool:
     return table.kind == "table" and any(set(key) <= set(step.end.columns) for key in keys)
 
 
-def repeated_keys(select: exp.Select, joined: JoinedTable, warehouse: TargetWarehouse) -> Guard:
+def repeated_keys(
+    select: exp.Select, joined: JoinedTable, warehouse: TargetWarehouse, *, whole_table: bool = False
+) -> Guard:
     """Find the keys that the SELECT's rows use and that match several rows.
 
     A request's filter on the joined table is not applied: a row with two matches would meet both that
@@ -152,9 +174,7 @@ def repeated_keys(select: exp.Select, joined: JoinedTable, warehouse: TargetWare
     using = exp.select().from_(select.args["from_"].this.copy())
     using.set("joins", [join.copy() for join in before])
     using.where(*_conditions(select, lambda test: aliases_read(test) <= known), copy=False)
-    existing = _conditions(
-        select, lambda test: IS_DEFINED in test.meta and aliases_read(test) == {joined.alias}
-    )
+    existing = [] if whole_table else _defined_on(select, joined)
     if joined.other_values or not _compares_alike(joined.step, warehouse):
         rows = _repeats_by_matching(using, joined, existing, warehouse)
         return Guard("repeated", joined.step, rows, joined.labels(warehouse.dialect))
@@ -186,6 +206,41 @@ def unmatched_keys(
     return Guard("unmatched", joined.step, rows, joined.labels(warehouse.dialect))
 
 
+def _filtered_out(
+    select: exp.Select, joined: JoinedTable, is_unmatched: exp.Expr, warehouse: TargetWarehouse
+) -> Guard | None:
+    """Find the rows left with no match by a definition's filter that chooses among a row's matches.
+
+    `rates.kind = 'spot'` chooses a rate, but `products.kind = 'toy'` chooses sales. A key tells which it is.
+    Without one, it chooses among matches if only the definition vouches for the join, or a row has several.
+    """
+    choice, end = _defined_on(select, joined), joined.step.end
+    if not (choice and joined.step.is_to_one) or is_unique(end, warehouse.catalog):
+        return None
+    if not any(test.find(exp.Is, exp.Coalesce) for test in choice):  # it drops even a row that needs no value
+        is_unmatched = exp.or_(is_unmatched, exp.and_(joined.is_missing, joined.has_key))
+    guard = replace(unmatched_keys(select, joined, is_unmatched, warehouse), is_filtered=True)
+    [join] = (each for each in guard.rows.args["joins"] if each.alias_or_name == joined.alias)
+    join.set("on", exp.and_(join.args["on"], *choice))
+    if IS_VOUCHED not in joined.node.meta:
+        repeats = repeated_keys(select, joined, warehouse, whole_table=True).rows
+        count = exp.select(exp.Count(this=exp.Star())).from_(
+            repeats.subquery(warehouse.identifier("repeats"))
+        )
+        guard.rows.where(count.subquery() > 0, copy=False)
+    return guard
+
+
+def _marked(select: exp.Select, joined: JoinedTable, key: str) -> list[exp.Expr]:
+    clauses = filter(None, (*select.expressions, select.args.get("where")))
+    marks = (node.meta.get(key, {}) for clause in clauses for node in own_columns(clause))
+    return list(dict.fromkeys(mark[joined.alias] for mark in marks if joined.alias in mark))
+
+
+def _defined_on(select: exp.Select, joined: JoinedTable) -> list[exp.Expr]:
+    return _conditions(select, lambda test: IS_DEFINED in test.meta and aliases_read(test) == {joined.alias})
+
+
 def _repeats_by_matching(
     using: exp.Select, joined: JoinedTable, existing: Sequence[exp.Expr], warehouse: TargetWarehouse
 ) -> exp.Select:
@@ -215,9 +270,12 @@ def _conditions(select: exp.Select, is_wanted: Callable[[exp.Expr], bool]) -> li
 
 
 def _compares_alike(step: JoinStep, warehouse: TargetWarehouse) -> bool:
-    """Return False where a number meets text: the distinct keys '1' and '01' would both equal 1."""
+    """Return False where two distinct keys can equal one value, as '1' and '01' can, or 'a' and 'A'."""
     ours, theirs = (_type_families(side.table, side.columns, warehouse) for side in (step.start, step.end))
-    return ("number", "text") not in zip(ours, theirs, strict=True)
+    loose = {("number", "text")}
+    if warehouse.rules.mixes_collations:
+        loose |= set(product(("text", ""), repeat=2))
+    return loose.isdisjoint(zip(ours, theirs, strict=True))
 
 
 def _type_families(table: TableName, names: Sequence[str], warehouse: TargetWarehouse) -> Iterator[str]:

@@ -12,7 +12,10 @@ from sql_analysis.resolution import conjuncts
 STEP = "step"  # on a JOIN: its step, and the alias that it starts from
 ONLY_REPEATS = "only_repeats"  # on a JOIN that repeats rows for each period, and drops none that WHERE keeps
 IS_DEFINED = "is_defined"  # on a condition that the definition sets, and not the request
-NEEDS_ROW = "needs_row"  # on a column: by alias, the condition under which a missing row loses its value
+NEEDS_VALUE = "needs_value"  # on an aggregate's column: by alias, when a missing row loses its value
+NEEDS_ROW = "needs_row"  # the same on a column of a time or a condition, which loses the whole row
+HAS_ROW = "has_row"  # on the compiler's own test that a join found a row
+IS_VOUCHED = "is_vouched"  # on a JOIN that the definition names in its own `joins`
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class JoinedTable:
     @property
     def is_missing(self) -> exp.Expr:
         return self.pairs[0][1].is_(exp.null())
+
+    @property
+    def has_key(self) -> exp.Expr:
+        return exp.and_(*(ours.is_(exp.null()).not_() for ours, _ in self.pairs))
 
     def labels(self, dialect: str) -> tuple[str, ...]:
         return tuple(

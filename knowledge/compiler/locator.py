@@ -15,6 +15,7 @@ from knowledge.compiler.computed import (
     parse_entry,
 )
 from knowledge.compiler.fragments import own_columns, parse_row_value
+from knowledge.compiler.local_days import type_subqueries
 from knowledge.compiler.pins import Route
 from knowledge.compiler.routed import Computation, RoutedColumn
 from knowledge.compiler.router import Router, tables_meant
@@ -134,7 +135,9 @@ class ColumnLocator:
                 warehouse = self.warehouse.inside(entry)
                 joins = chosen_steps(entry.joins, warehouse, reviewed=True)
                 own = ColumnLocator(warehouse, table, joins)
-                computation = computation_of(parse_entry(entry, warehouse.dialect), own.locate_whole, entry)
+                tree = parse_entry(entry, warehouse.dialect)
+                type_subqueries(tree, table, warehouse)
+                computation = computation_of(tree, own.locate_whole, entry)
                 return replace(way, column=column_for(entry.key, computation), computation=computation)
         return None
 

@@ -83,7 +83,7 @@ class RowSet:
     )
     total_of: str = ""  # if set, this is the denominator of that metric's share, over all groups
     metric: str = field(default="", compare=False)  # the one that names the table, and keeps the routes
-    when_unmatched: Literal["zero", "null"] | None = field(default=None, compare=False)
+    when_unmatched: Literal["zero", "null"] | None = None
 
 
 @dataclass(frozen=True, slots=True)

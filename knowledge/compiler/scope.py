@@ -13,8 +13,8 @@ from knowledge.compiler.computed import (
     worked_out,
 )
 from knowledge.compiler.fragments import own_columns, parse_row_value
-from knowledge.compiler.joined import STEP
-from knowledge.compiler.local_days import with_local_days
+from knowledge.compiler.joined import IS_VOUCHED, STEP
+from knowledge.compiler.local_days import type_subqueries, with_local_days
 from knowledge.compiler.locator import ColumnLocator
 from knowledge.compiler.per_row import PerRowMetric
 from knowledge.compiler.pins import Route
@@ -51,6 +51,7 @@ class JoinScope:
         self.untyped_keys: list[str] = []  # of JSON, that a definition names
         self._aliases: dict[Route, str] = {(): "shards" if isinstance(table, WildcardTable) else table.name}
         self._elements: dict[Array, str] = {}  # the alias of each unnested array
+        self._local_joins: dict[Route, bool] = {}  # the `local_time` of the dimension that took each
         self._unnests: dict[str, None] = {}
         self._per_row: dict[tuple[Route, str], tuple[str, PerRowMetric]] = {}  # each with its alias
 
@@ -86,6 +87,7 @@ class JoinScope:
     def bind(self, tree: exp.Expr, *, may_repeat: bool = False) -> exp.Expr:
         """Spell each column of a definition's SQL as the catalog does, with its table."""
         holder = exp.Paren(this=tree)
+        type_subqueries(holder, self.table, self.warehouse)
         for written in own_columns(tree):
             if not written.is_star:
                 located, node = self.locator.locate_whole(written, may_repeat=may_repeat)
@@ -117,9 +119,13 @@ class JoinScope:
                 warehouse.identifier(self._aliases[each]).sql(warehouse.dialect)
                 for each in (steps[:-1], steps)
             ]
-            on = warehouse.on_sql(step.join, *(names if step.is_forward else reversed(names)))
+            on = self._with_local_days(
+                warehouse.on_sql(step.join, *(names if step.is_forward else reversed(names))), steps
+            )
             select.join(relation, on=on, join_type="left", dialect=warehouse.dialect, copy=False)
             select.args["joins"][-1].meta[STEP] = step, self._aliases[steps[:-1]]
+            if step in self.locator.defined:
+                select.args["joins"][-1].meta[IS_VOUCHED] = True
         for (route, _), (alias, metric) in self._per_row.items():
             metric.join(select, self._aliases[route], alias, warehouse)
         for clause in self._unnests:
@@ -127,11 +133,26 @@ class JoinScope:
             add(clause.removeprefix("LATERAL VIEW"), dialect=warehouse.dialect, copy=False)
         return select
 
+    def _with_local_days(self, on: str, steps: Route) -> exp.Expr:
+        """Return the ON of the route's last join, with its days taken from the local clock."""
+        warehouse, step = self.warehouse, steps[-1]
+        tree = parse_one(on, read=warehouse.dialect)
+        if not step.join.filter:
+            return tree
+        for node in tree.find_all(exp.Column):
+            side = step.end if node.table == self._aliases[steps] else step.start
+            if column := warehouse.catalog.by_name[side.table].column(node.name):
+                node.type = warehouse.type_of(column)
+        return with_local_days(tree, warehouse, is_local=self._local_joins.get(steps, self._is_local))
+
     def _worked_out(self, wanted: RoutedColumn, computation: Computation) -> exp.Expr:
         warehouse, route = self.warehouse, wanted.route
         if computation.is_time:
             return self.value(self.locator.time_column or "")
+        known = set(self._aliases)
         inputs = [self.read(each.after(route)) for each in computation.inputs]
+        for steps in self._aliases.keys() - known if computation.entry else ():
+            self._local_joins.setdefault(steps, bool(computation.entry and computation.entry.local_time))
 
         def per_row(key: str) -> exp.Expr:
             if (route, key) not in self._per_row:

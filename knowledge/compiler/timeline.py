@@ -128,6 +128,10 @@ class MetricTimeline:
     def comparable(self) -> exp.Expr:
         return self.warehouse.rules.comparable_time(self.value.copy(), is_date=self.clock is Clock.DATE)
 
+    def exact(self) -> exp.Expr:
+        """Return the time in a form that tells apart even those within one second."""
+        return self.comparable() if self.clock is Clock.DATE else _exact(self.value.copy(), self.warehouse)
+
     def midnight(self, day: date) -> exp.Expr:
         """When a local day begins, in the column's terms."""
         is_text = self.warehouse.rules.stores_times_as_text
@@ -157,13 +161,22 @@ class MetricTimeline:
                 f"{self.value.sql(dialect)} and {other.value.sql(dialect)} are in different time zones, "
                 f"which {dialect} cannot convert. Give both metrics dates, or times in one zone."
             )
-        return self.warehouse.rules.comparable_time(value)
+        if Clock.DATE in clocks:
+            return self.warehouse.rules.comparable_time(value)
+        return _exact(value, self.warehouse)
 
     def _wall_clock(self, sql: DateSql, time_zone: str | None = None) -> str | None:
         template = {Clock.UTC: sql.from_utc, Clock.ZONED: sql.from_zoned}.get(self.clock, "{x}")
         zone = exp.Literal.string(time_zone or self.warehouse.calendar.time_zone)
         dialect = self.warehouse.dialect
         return template and template.format(x=self.value.sql(dialect, comments=False), zone=zone.sql(dialect))
+
+
+def _exact(time: exp.Expr, warehouse: TargetWarehouse) -> exp.Expr:
+    if not (template := warehouse.rules.dates and warehouse.rules.dates.exact):
+        return time
+    tree = parse_one(template.format(x="x"), read=warehouse.dialect)
+    return tree.transform(lambda node: time.copy() if isinstance(node, exp.Column) else node)
 
 
 def _with_dates_at_noon(text: exp.Expr, warehouse: TargetWarehouse) -> exp.Expr:

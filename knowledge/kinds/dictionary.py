@@ -6,6 +6,7 @@ from governance.entries.kinds import Inspection, Kind, SchemaTarget, field_group
 from governance.entries.lookup import Lookup
 from governance.queries import teams
 from knowledge.content import DictionaryEntry
+from knowledge.kinds.metric_retyping import FormerTypes
 from knowledge.row_rules.fields import inspect_rule, reach_in_words, rewritten_condition, rewritten_reach
 from schema_recall.references.fields import Inspector, Rewriter
 from sql_analysis.catalog import Table, WildcardTable
@@ -90,6 +91,18 @@ class DictionaryKind(Kind[DictionaryEntry]):
                 "to_columns": tuple(far.column(name, content.to_table) for name in content.to_columns),
             }
         )
+
+    def with_former_types(
+        self, content: DictionaryEntry, lookup: Lookup, types: Mapping[SchemaTarget, str]
+    ) -> DictionaryEntry:
+        inspector = Inspector(content.source, lookup)
+        near, far = inspector.table("table", content.table), inspector.table("to_table", content.to_table)
+        if not (content.join_filter and near and far and inspector.catalog):
+            return content
+        former = FormerTypes.of(types, inspector.catalog)
+        former.require_none_in(content.join_columns, near)
+        former.require_none_in(content.to_columns, far)
+        return content.model_copy(update={"join_filter": former.cast_back(content.join_filter, far)})
 
     def is_definition(self, content: DictionaryEntry) -> bool:
         return content.topic == "term"

@@ -15,12 +15,11 @@ from knowledge.compiler.value_types import with_types
 from knowledge.compiling import ROW_COUNT, count_by
 from knowledge.formulas import as_calls, as_placeholders, with_keys
 from knowledge.hooks import broken_rules
-from knowledge.kinds.metric_retyping import cast_back
+from knowledge.kinds.metric_retyping import FormerTypes
 from knowledge.kinds.table_inspector import TableInspector
 from knowledge.row_expressions import Dimension, RowExpression, Segment
 from schema_recall.references.fields import Inspector, Rewriter
-from schema_recall.references.renaming import table_of
-from sql_analysis import ColumnName, resolve
+from sql_analysis import resolve
 from sql_analysis.catalog import Column
 from sql_analysis.markdown import code_span
 
@@ -64,13 +63,18 @@ class RowExpressionKind(Kind[E]):
         inspector = Inspector(content.source, lookup)
         if not ((table := inspector.table("table", content.table)) and inspector.catalog):
             return content
-        former = {ColumnName(table_of(target), target.column): name for target, name in types.items()}
-        expression = cast_back(as_calls(content.expression), table, inspector.catalog, former)
-        return content.model_copy(update={"expression": as_placeholders(expression)})
+        former = FormerTypes.of(types, inspector.catalog, local_time=content.local_time)
+        expression = former.cast_back(as_calls(content.expression), table)
+        repaired = content.model_copy(update={"expression": as_placeholders(expression)})
+        former.require_none_joined(
+            count_by(Lookup(lookup.actor, batch=[repaired]), repaired, guard=False)[1].sql
+        )
+        return repaired
 
     def calendar_use(self, content: E, lookup: Lookup) -> Mapping[str, str]:
         with suppress(InvalidError):
-            if not content.local_time and takes_time_apart(parse_entry(content, _dialect(content, lookup))):
+            dialect = _dialect(content, lookup)
+            if not content.local_time and takes_time_apart(parse_entry(content, dialect), dialect):
                 return {"time_zone": "the day on which each row counts"}
         return {}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.fields.json import KeyTextTransform
 from django.utils import timezone
 
 from governance.access import Actor
@@ -48,6 +49,7 @@ class SchemaReference:
     entry_id: UUID
     follows_schema: bool
     is_computed: bool
+    has_join_filter: bool  # figures are computed through it, so the types in it matter as a metric's do
 
     @property
     def table(self) -> TableName:
@@ -154,9 +156,16 @@ def uses_of(actor: Actor, source: Source) -> list[SchemaReference]:
         entry_id=F("revision__entry"),
         kind=F("revision__entry__kind"),
         follows_schema=Exists(publications.filter(follows_schema=True)),
+        join_filter=KeyTextTransform("join_filter", "revision__payload"),
     )
     return [
-        SchemaReference(each, each.entry_id, each.follows_schema, kind_named(each.kind).is_computed)
+        SchemaReference(
+            each,
+            each.entry_id,
+            each.follows_schema,
+            kind_named(each.kind).is_computed,
+            bool(each.join_filter),
+        )
         for each in references
     ]
 
@@ -180,7 +189,7 @@ def _new_types(use: SchemaReference, old: Catalog, new: Catalog) -> Reference | 
         column = table and same_column(reference.column, table, catalog.dialect)
         return column.type if column else ""
 
-    if not (use.is_computed and reference.column):
+    if not ((use.is_computed or use.has_join_filter) and reference.column):
         return None
     approved, now = reference.approved_type or type_in(old), type_in(new)
     changed = now if alters_meaning(approved, now, new.dialect) else ""

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from common.errors import InvalidError
 from governance.access import Actor, lock_knowledge
 from governance.actions import mark_missing, propose, withdraw
 from governance.content import RENEWED_DATES, Content
@@ -135,7 +136,12 @@ def _repaired(
         reasons.append(_reason(renames))
     approved = {renames.get(_target(each), _target(each)): each.approved_type for each in references}
     if retyped := _retyped(approved, catalog_of(source)):
-        content = kind.with_former_types(content, lookup, {target: approved[target] for target in retyped})
+        try:
+            content = kind.with_former_types(
+                content, lookup, {target: approved[target] for target in retyped}
+            )
+        except InvalidError:  # no edit is sure to keep its meaning
+            return None
         changes = "; ".join(f"{target} from {approved[target]} to {now}" for target, now in retyped.items())
         reasons.append(f"The warehouse changed {changes}. Check that this gives the figures that it gave.")
     # Naming no owner keeps whoever owns it by the time of approval.

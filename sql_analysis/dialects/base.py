@@ -94,6 +94,7 @@ class DialectRules:
 
     # Text and numbers.
     compares_text_loosely: bool = False  # its default collation overlooks case and trailing spaces
+    mixes_collations: bool = False  # one column's NOCASE decides a comparison, whatever the other's key uses
     pads_char: bool = False  # trailing spaces do not count in a CHAR(n)
     null_is_text: bool = False  # two bare NULLs in a UNION make their column text
     bare_decimal_keeps_digits: bool = False  # without a precision, some keep no decimals and others three
@@ -105,6 +106,10 @@ class DialectRules:
     zoned_types: tuple[exp.DType, ...] = (exp.DType.TIMESTAMPTZ, exp.DType.TIMESTAMPLTZ)
     has_only_zoned_times: bool = False  # so that local times are stored in such a type too
     stores_times_as_text: bool = False
+    has_time_modifiers: bool = False  # as in DATE(x, 'start of month'), where others take a zone
+    time_part_functions: str = (
+        ""  # a pattern for those that take a time apart, and that sqlglot does not know
+    )
     functions_give_zoned_times: bool = False  # TO_TIMESTAMP and AT TIME ZONE do, which sqlglot overlooks
     parses_times_in_session_zone: bool = False
 

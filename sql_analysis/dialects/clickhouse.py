@@ -39,6 +39,9 @@ class ClickHouseRules(DialectRules):
 
     fields = FieldSql(key="JSONExtract({x}, {keys}, 'Nullable(String)')", serialized="toJSONString({x})")
 
+    time_part_functions = (
+        r"to(Date(32)?|(ISO)?(Year|Week)|Quarter|Month|Hour|Minute|YYYYMM\w*|(Day|Start)Of\w+)"
+    )
     dates = DateSql(
         add_days="addDays({x}, {n})",
         add_months="addMonths({x}, {n})",

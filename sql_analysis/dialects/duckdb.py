@@ -43,8 +43,11 @@ class DuckDbRules(DialectRules):
     )
     arrays_hide_fields = True
 
+    mixes_collations = True
+
     dates = PostgresRules.dates
     functions_give_zoned_times = True
+    time_part_functions = "date_?part|isoyear|yearweek|weekday|century|decade"
 
     exact_percentiles = PERCENTILES
     refuses_ungrouped_columns = True

@@ -54,6 +54,7 @@ class MySqlRules(DialectRules):
         },
     )
     zoned_types = ()  # it has them by name, but compares them as plain times
+    time_part_functions = "weekday|yearweek|time_format|time_to_sec"
 
     cuts_averages = True
 

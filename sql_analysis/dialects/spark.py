@@ -35,6 +35,7 @@ class SparkRules(DialectRules):
 
     fields = replace(HiveRules.fields, serialized="TO_JSON({x})")
 
+    time_part_functions = "weekday|dayname|monthname|date_part"
     dates = DateSql(
         add_days="DATE_ADD({x}, {n})",
         add_months="ADD_MONTHS({x}, {n})",

@@ -39,6 +39,8 @@ class SqliteRules(DialectRules):
     fields = FieldSql(key="({x} ->> {path})", has_members=False, casts_keys=False)
     has_structs = False
 
+    mixes_collations = True
+
     dates = DateSql(
         hour="STRFTIME('%Y-%m-%dT%H:00:00', {x})",
         add_days="DATE({x}, '{n} days')",
@@ -48,9 +50,13 @@ class SqliteRules(DialectRules):
         add_minutes="DATETIME({x}, {n} || ' minutes')",
         truncate="DATE({x}, 'start of {grain}')",
         day="DATE({x})",
-        earlier="DATETIME({x}, '-{n} days')",
-        months_earlier="MIN(DATETIME({x}, '-{n} months'), "
-        "DATE({x}, 'start of month', '-{n} months', '1 months', '-1 days') || ' ' || TIME({x}))",
+        exact="CASE WHEN SUBSTR({x}, 20, 1) = '.' "
+        "THEN DATETIME(SUBSTR({x}, 1, 19) || LTRIM(SUBSTR({x}, 20), '.0123456789')) "
+        "|| RTRIM(SUBSTR(PRINTF('%.9f', SUBSTR({x}, 20)), 2), '.0') ELSE DATETIME({x}) END",
+        earlier="(DATE(SUBSTR({x}, 1, 10), '-{n} days') || SUBSTR({x}, 11))",
+        months_earlier="(MIN(DATE(SUBSTR({x}, 1, 10), '-{n} months'), "
+        "DATE(SUBSTR({x}, 1, 10), 'start of month', '-{n} months', '1 months', '-1 days')) "
+        "|| SUBSTR({x}, 11))",
         special={
             "week": "DATE({x}, '-6 days', 'weekday 1')",
             "quarter": "DATE({x}, 'start of month', -((STRFTIME('%m', {x}) - 1) % 3) || ' months')",
@@ -58,6 +64,8 @@ class SqliteRules(DialectRules):
     )
     zoned_types = ()  # it has them by name, but compares them as plain times
     stores_times_as_text = True
+    has_time_modifiers = True
+    time_part_functions = "date|datetime|time|strftime"
 
     enforces_keys = True
 

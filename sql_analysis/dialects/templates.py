@@ -17,6 +17,7 @@ class DateSql:
     truncate: str = "CAST(DATE_TRUNC('{grain}', {x}) AS DATE)"
     day: str = "CAST({x} AS DATE)"
     hour: str = "DATE_TRUNC('hour', {x})"
+    exact: str | None = None  # a time with its fraction of a second, where `comparable_time` drops that
     # The same time of day, `{n}` days or months before. 31 March less a month is February's last day.
     earlier: str = "({x} - INTERVAL '{n}' {unit})"
     months_earlier: str | None = None

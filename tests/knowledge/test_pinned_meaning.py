@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import duckdb
 import pytest
 from django.core.management import call_command
 
@@ -290,7 +291,9 @@ def test_a_table_of_the_same_name_in_a_nearer_schema_takes_over_no_name(company)
 
     for request in ({"metrics": ["acme"]}, OF_ACME):
         assert "JOIN crm.customers" in ask(company, **request)["sql"]
-    assert "JOIN sales.customers" in ask(company, metrics=["revenue"], group_by=["sales.customers.name"])["sql"]
+    assert (
+        "JOIN sales.customers" in ask(company, metrics=["revenue"], group_by=["sales.customers.name"])["sql"]
+    )
 
 
 def test_a_new_table_does_not_take_over_a_role(books, data):
@@ -325,3 +328,71 @@ def test_a_later_join_does_not_part_two_metrics_that_agreed(books):
     books.publish(join("ledger", "ledger", "accounts", table="fees"))
 
     assert ask(books, **request)["sql"] == before
+
+
+INVOICES = (
+    "CREATE TABLE invoices (amount INT, currency TEXT, issued_on DATE, due_on DATE, paid_at TIMESTAMP);"
+)
+RATES = "CREATE TABLE rates (currency TEXT, since DATE, until DATE, rate INT);"
+
+
+def on_invoices(key, expression="SUM(amount)", **fields):
+    return metric(key, table="invoices", expression=expression, **fields)
+
+
+def in_new_york(company, ddl):
+    company.workspace.time_zone = "America/New_York"
+    company.workspace.save()
+    with acting(company.admin) as admin:
+        put_ddl(admin, "shop", "duckdb", ddl)
+
+
+def on_duckdb(company, script, **request):
+    with duckdb.connect() as connection:
+        connection.execute(f"SET TimeZone = 'Pacific/Niue'; {script}")
+        return Engine("duckdb", connection).rows(ask(company, **request)["sql"])
+
+
+def test_repairs_keep_local_days_and_none_is_drafted_that_could_change_a_figure(company):
+    in_new_york(company, INVOICES)
+    company.publish(on_invoices("due", filters=["due_on >= '2024-02-01'"], time_column="issued_on"))
+    company.publish(on_invoices("paid", time_column="paid_at"))
+    company.publish(on_invoices("paid_late", filters=["paid_at > '2024-02-01 06:00:00'"]))
+    ddl = INVOICES.replace("TIMESTAMP", "TIMESTAMPTZ").replace("due_on DATE", "due_on TIMESTAMP")
+    in_new_york(company, ddl)
+    ddl += "INSERT INTO invoices VALUES (100, 'EUR', '2024-01-05', '2024-02-01', '2024-02-01 07:00:00+00');"
+
+    repairs = drafted(company)
+    for repair in repairs:
+        company.approve(repair)
+
+    assert sorted(each.head.entry.key for each in repairs) == ["due", "paid"]
+    assert on_duckdb(company, ddl, metrics=["due"]) == [(100,)]
+    assert on_duckdb(company, ddl, metrics=["paid"], grain="month") == [("2024-02-01", 100)]
+
+
+def test_a_retyped_column_in_a_joins_filter_stops_every_figure_through_that_join(company):
+    in_new_york(company, INVOICES + RATES)
+    dated = "invoices.issued_on > rates.since AND invoices.issued_on <= rates.until"
+    ends = {"table": "invoices", "to_columns": ["currency"]}
+    company.publish(join("rate", "currency", "rates", join_filter=dated, **ends))
+    company.publish(on_invoices("billed"))
+    company.publish(on_invoices("converted", "SUM(amount * rates.rate)"))
+    company.publish(
+        on_invoices(
+            "own", "SUM(amount * rates.rate)", joins=[f"invoices.currency = rates.currency AND {dated}"]
+        )
+    )
+    ddl = INVOICES.replace("issued_on DATE", "issued_on TIMESTAMP") + RATES
+    in_new_york(company, ddl)
+    ddl += """INSERT INTO invoices VALUES (100, 'EUR', '2024-01-31 10:00:00', NULL, NULL);
+    INSERT INTO rates VALUES ('EUR', '2024-01-01', '2024-01-31', 2),
+        ('EUR', '2024-01-31', '2024-02-28', 3);"""
+    by_rate = {"metrics": ["billed"], "group_by": ["rates.rate"]}
+
+    [repair] = drafted(company)
+
+    assert "Approve the metric again" in ask(company, **by_rate)["detail"]
+    company.approve(repair)
+    company.publish(on_invoices("billed"))
+    assert on_duckdb(company, ddl, **by_rate) == [(2, 100)]

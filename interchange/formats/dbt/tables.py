@@ -176,20 +176,35 @@ class Overlay:
             if entity.is_unique and home is None:
                 home = holders[0]
             with_history = self._project.with_history_of.get(entity.name, [])
-            is_dated = semantics.model.defaults.agg_time_dimension and not semantics.model.validity
+            is_dated = self._times(semantics) and not semantics.model.validity
             versioned = [item for item in with_history if is_dated and item.node in self.tables]
             for other in [*([home] if home else holders), *versioned]:
                 theirs = other.model.entity(entity.name) or entity
                 ours, key = (column_named(item.sql, self._catalog.dialect) for item in (entity, theirs))
                 if other.node is not semantics.node and ours and key:
-                    yield from self._join(semantics, entity.name, other)
+                    times = self._times(semantics) if other.model.validity else []
+                    for time in times or [""]:
+                        yield from self._join(
+                            semantics, entity.name, other, time, is_one_of_several=len(times) > 1
+                        )
 
-    def _join(self, here: Semantics, link: str, there: Semantics) -> Iterator[NodeRelationship]:
+    def _times(self, semantics: Semantics) -> list[str]:
+        """Return the dimensions that date its measures. Each chooses its own version of a joined row."""
+        model = semantics.model
+        metrics = (
+            each for each, _ in self._project.metrics if each.agg and each.semantic_model == model.name
+        )
+        default = model.defaults.agg_time_dimension
+        times = [each.agg_time_dimension or default for each in (*model.measures, *metrics)] or [default]
+        return list(dict.fromkeys(filter(None, times)))
+
+    def _join(
+        self, here: Semantics, link: str, there: Semantics, time: str, *, is_one_of_several: bool
+    ) -> Iterator[NodeRelationship]:
         """Yield a join of equal columns as a key. Any other becomes an entry of the dictionary."""
         sides = [ModelTable(each.model, self.tables[each.node], self._catalog) for each in (here, there)]
-        time = here.model.dimension(here.model.defaults.agg_time_dimension)
         try:
-            join = entity_join(sides[0], link, sides[1], time)
+            join = entity_join(sides[0], link, sides[1], here.model.dimension(time))
         except InexpressibleError as error:
             self._reading.skips.append(Skip(here.where, str(error)))
             return
@@ -206,6 +221,10 @@ class Overlay:
                 "to_columns": join.references,
                 "join_filter": join.filter,
             }
+            if is_one_of_several:
+                fields["key"] = key_from("join", here.model.name, link, there.model.name, time)
+                fields["title"] = f"{here.model.name} to {there.model.name}, by {link} at {time}"[:500]
+                fields["role"] = f"{link}_at_{time}"
             self._reading.add(fields, here.where)
         elif len(join.references) > 1 or self._may_be_unique(there, join.references[0]):
             yield NodeRelationship(join.columns, there.node, join.references)
