@@ -274,7 +274,7 @@ def _compares_alike(step: JoinStep, warehouse: TargetWarehouse) -> bool:
     ours, theirs = (_type_families(side.table, side.columns, warehouse) for side in (step.start, step.end))
     loose = {("number", "text")}
     if warehouse.rules.mixes_collations:
-        loose |= set(product(("text", ""), repeat=2))
+        loose |= set(product(("text", ""), ("text", "")))
     return loose.isdisjoint(zip(ours, theirs, strict=True))
 
 

@@ -8,7 +8,7 @@ from sqlglot import exp, parse_one
 from common.errors import InvalidError
 from knowledge.compiler.measures import evaluate, expand, is_zero_when_empty
 from knowledge.compiler.request import MetricRequest
-from knowledge.compiler.warehouse import TargetWarehouse
+from knowledge.compiler.warehouse import TargetWarehouse, column_of
 from sql_analysis import spell_table
 from sql_analysis.catalog import Table
 
@@ -55,11 +55,14 @@ class PerRowMetric:
 
 def _key_of(table: Table, warehouse: TargetWarehouse) -> Sequence[str]:
     """Return the table's primary key, or else the columns by which other tables refer to it."""
-    if key := table.primary_key or next(iter(table.unique_keys), ()):
-        return key
+    if table.primary_key:
+        return table.primary_key
     steps = (step for step in warehouse.graph.steps_from(table.full_name) if not step.join.filter)
     if len(keys := {step.start.columns for step in steps if step.is_from_one}) == 1:
         return keys.pop()
+    for key in table.unique_keys:  # a row whose key is NULL would get no value
+        if all(column_of(table, name).not_null for name in key):
+            return key
     raise InvalidError(
         f"No key tells the rows of {table.name} apart, so none has a metric's value. Approve a join to it."
     )

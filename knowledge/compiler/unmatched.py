@@ -90,7 +90,7 @@ def _arguments(tree: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
 
 def _lost_values(column: exp.Column, argument: exp.Expr, routes: _Routes) -> dict[str, exp.Expr]:
     """Return, for each join on the way to the column, when a row loses its value by finding no match."""
-    tests = {}
+    tests: dict[str, exp.Expr] = {}
     for joined in routes.get(column.parts[0].name, ()):
         beyond = {alias for alias, joins in routes.items() if joined in joins}
         others = (other for other in value_columns(argument) if other.parts[0].name not in beyond)

@@ -105,6 +105,11 @@ class MetricKind(Kind[Metric]):
         facts = " ".join(_facts(content))
         return "\n".join(filter(None, (content.body, facts, _sql_text(content, lookup))))
 
+    def outline(self, content: Metric) -> str:
+        facts = [*_definition(content), *_facts(content)]
+        advice = "Its SQL is too long to show. Get it from `compile_metric`: do not write it by hand."
+        return "\n".join(filter(None, (content.body, " ".join(facts), advice)))
+
 
 def _renamed_entities(
     metric: Metric, parts: Mapping[str, Metric], rewriter: Rewriter
@@ -128,6 +133,13 @@ def _renamed_entities(
         "entity": entity,
         "conversion_entity": later if later != entity or metric.conversion_entity else (),
     }
+
+
+def _definition(metric: Metric) -> Iterator[str]:
+    if metric.table and metric.expression:
+        yield f"{code_span(metric.expression)} of {code_span(metric.table)}."
+    if metric.filters:
+        yield f"Only where {_listed(metric.filters)}."
 
 
 def _facts(metric: Metric) -> Iterator[str]:

@@ -29,6 +29,7 @@ E = TypeVar("E", bound=RowExpression)
 class RowExpressionKind(Kind[E]):
     is_computed = True
     needs_tables = True
+    preview_template = "console/metrics/count_rows.html"
 
     def inspect(self, content: E, lookup: Lookup) -> Inspection:
         inspector = Inspector(content.source, lookup)

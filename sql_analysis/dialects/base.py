@@ -120,6 +120,8 @@ class DialectRules:
     groups_by_position: bool = True
     refuses_ungrouped_columns: bool = False
     key_groups_its_table: bool = False  # once a primary key is grouped, so are the table's other columns
+    ungroupable_types: frozenset[str] = frozenset()  # they have no equality
+    any_value: str = "ANY_VALUE({x})"
 
     # Keys. Most warehouses record them, but let a row break them.
     enforces_keys: bool = False

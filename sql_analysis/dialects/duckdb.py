@@ -32,6 +32,12 @@ class DuckDbRules(DialectRules):
         struct_pack time_bucket timezone to_days to_json to_months to_timestamp today translate try_cast
         try_strptime typeof unnest week weekday weekofyear year yearweek"""
     )
+    # As it prints COUNT(*), intervals and the like in a view.
+    functions |= word_set(
+        """count_star "day" "first" "hour" "if" "last" "left" like_escape "minute" "month" "nullif" "position"
+        "quarter" "replace" "right" "second" "substring" "trim" "week" "year" to_hours to_minutes to_seconds
+        to_weeks to_years"""
+    )
 
     fields = FieldSql(
         key="({x} ->> {path})",

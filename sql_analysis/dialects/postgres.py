@@ -46,6 +46,8 @@ class PostgresRules(DialectRules):
         regr_slope row_to_json split_part starts_with string_agg string_to_array strpos timezone to_char
         to_date to_json to_jsonb to_number to_timestamp translate unnest width_bucket"""
     )
+    # As it prints these in a view.
+    functions |= word_set('"left" like_escape "overlaps" "position" "right" similar_to_escape "substring"')
 
     fields = FieldSql(
         key="({x} #>> {listed})",
@@ -78,6 +80,8 @@ class PostgresRules(DialectRules):
     exact_percentiles = PERCENTILES
     refuses_ungrouped_columns = True
     key_groups_its_table = True
+    ungroupable_types = word_set("json jsonpath xml box circle line lseg path point polygon")
+    any_value = "(ARRAY_AGG({x}))[1]"  # ANY_VALUE came with version 16
 
     enforces_keys = True
 
