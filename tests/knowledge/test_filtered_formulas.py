@@ -14,7 +14,9 @@ def narrowed_net(condition, **fields):
         metric("narrow", formula="{net}", filters=[condition], **fields),
         metric("doubled", formula="2 * {narrow}"),
     ]
-    return shop.compiled("sqlite", ["doubled"], tables=parse_ddl(TWO_FACTS, "sqlite", "shop"), extra=extra).sql
+    return shop.compiled(
+        "sqlite", ["doubled"], tables=parse_ddl(TWO_FACTS, "sqlite", "shop"), extra=extra
+    ).sql
 
 
 @pytest.mark.parametrize(
