@@ -80,9 +80,13 @@ def unapproved_metric(
 
 def count_by(lookup: Lookup, entry: RowExpression, *, guard: bool = True) -> tuple[Catalog, MetricQuery]:
     """Compile the number of rows that have each of a dimension's or segment's values."""
+    return compile_in(lookup, *counting(entry), guard=guard)
+
+
+def counting(entry: RowExpression) -> tuple[MetricRequest, dict[str, Metric]]:
+    """Return the request of `count_by`, and its one definition."""
     request = MetricRequest(group_by=[entry.key]).model_copy(update={"metrics": [ROW_COUNT]})
-    definitions = unapproved_metric(ROW_COUNT, entry.source, entry.table, "COUNT(*)")
-    return compile_in(lookup, request, definitions, guard=guard)
+    return request, unapproved_metric(ROW_COUNT, entry.source, entry.table, "COUNT(*)")
 
 
 def row_expression_in(lookup: Lookup, catalog: Catalog, name: str) -> RowExpression | None:
