@@ -12,7 +12,7 @@ from governance.models import Revision
 from interchange.expressions import parse
 from interchange.reading import InexpressibleError, KeyHolder, ParsedEntry, Reading
 from knowledge.compiler.fragments import own_columns
-from knowledge.compiler.scope import qualifier_of
+from knowledge.compiler.locator import qualifier_of
 from knowledge.formulas import as_calls, as_placeholders
 from knowledge.row_expressions import RowExpression
 from sql_analysis.catalog import Catalog

@@ -110,7 +110,8 @@ class SemanticModelRows:
         is_computed = not column_named(element.sql, dialect)
         entry = self._metrics.dimensions.key_of(here, element) if element in here.model.dimensions else None
         # A metric may keep times on another clock than the dimension does, so those are spelled out.
-        if entry and is_computed and not (element.granularity or takes_time_apart(parse(text, dialect))):
+        needs_clock = element.granularity or takes_time_apart(parse(text, dialect), dialect)
+        if entry and is_computed and not needs_clock:
             text = key_sql(entry, self._table(here), self._catalog, qualified=bool(hops))
         elif hops and is_computed:
             # MetricFlow computes it before the outer join, so even a constant is NULL where no row matches.

@@ -12,7 +12,7 @@ from interchange.formats.ossie.metrics import MAX_HOPS
 from interchange.formats.ossie.schemas import OssieRelationship
 from interchange.reading import InexpressibleError, stated_fields
 from knowledge.compiler.fragments import is_additive
-from knowledge.compiler.scope import qualifier_of
+from knowledge.compiler.locator import qualifier_of
 from knowledge.content import Metric
 from knowledge.formulas import PLACEHOLDER
 from knowledge.row_expressions import RowExpression, Segment
