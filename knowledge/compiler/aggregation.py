@@ -27,7 +27,7 @@ from knowledge.compiler.ranges import ONE_DAY, Days, days_counted, periods_betwe
 from knowledge.compiler.request import MetricRequest
 from knowledge.compiler.routed import Array, RoutedColumn
 from knowledge.compiler.routes import chosen_steps, doubt_about, require_compatible
-from knowledge.compiler.running_totals import is_long_running_total, join_long_list
+from knowledge.compiler.running_totals import is_long_running_total, join_long_list, own_period
 from knowledge.compiler.scope import JoinScope
 from knowledge.compiler.timeline import Clock, MetricTimeline, date_literal
 from knowledge.compiler.unmatched import mark_exclusions, mark_unknown, settle_unmatched
@@ -207,7 +207,8 @@ class Aggregation:
         if not self.lists_periods:
             return timeline.period(self.request.grain)
         if is_long_running_total(self.rows.timing, self.request.grain, days, self.warehouse):
-            return join_long_list(select, timeline, self.request.grain, days, ctes)
+            own = own_period(timeline, self.request.grain)
+            return join_long_list(select, own, self.request.grain, days, ctes, self.warehouse)
         rows = self.period_rows(timeline, days)
         listed = self.warehouse.values(list(rows[0]), [list(row.values()) for row in rows])
         name, column = ctes.add("periods", listed), self.warehouse.column

@@ -67,14 +67,14 @@ def with_safe_division(tree: exp.Expr, dialect: str) -> exp.Expr:
         division.set("typed", known.TYPED_DIVISION)
         division.set("safe", known.SAFE_DIVISION)
         if known.TYPED_DIVISION or rules.rounds_quotients:
-            division.set("this", exp.Cast(this=division.left.unnest(), to=exp.DType.DOUBLE.into_expr()))
+            division.set("this", exp.Cast(this=_bare(division.left), to=exp.DType.DOUBLE.into_expr()))
         divisor = division.right
         if not (isinstance(divisor, exp.Nullif) or (divisor.is_number and divisor.to_py())):
-            division.set("expression", exp.Nullif(this=divisor.unnest(), expression=exp.Literal.number(0)))
+            division.set("expression", exp.Nullif(this=_bare(divisor), expression=exp.Literal.number(0)))
     if rules.rounds_only_decimals:
         for operand in [node for node in _outside_aggregates(tree) if _needs_decimal(node)]:
             operand.replace(cast := exp.Cast(to=exp.DType.DECIMAL.into_expr()))
-            cast.set("this", operand.unnest())
+            cast.set("this", _bare(operand))
     return tree
 
 
@@ -123,6 +123,11 @@ def type_of(value: exp.Expr) -> exp.DataType:
 
 def shortened(sql: str) -> str:
     return f"`{sql}`" if len(sql) <= 80 else f"`{sql[:77]}...`"
+
+
+def _bare(node: exp.Expr) -> exp.Expr:
+    """Return it without its brackets, unless it is a subquery, which needs them."""
+    return node if isinstance(node, exp.Subquery) else node.unnest()
 
 
 def _is_aggregate(node: exp.Expr) -> bool:

@@ -31,6 +31,7 @@ from knowledge.compiler.naming import Namer
 from knowledge.compiler.ranges import ONE_DAY, Days
 from knowledge.compiler.request import MetricFilter, MetricRequest
 from knowledge.compiler.routed import RoutedColumn
+from knowledge.compiler.running_sums import RunningSumAggregation
 from knowledge.compiler.warehouse import TargetWarehouse
 from knowledge.content import Metric
 from knowledge.periods import GRAINS, Span
@@ -139,7 +140,9 @@ def _sort_of(rows: RowSet, request: MetricRequest) -> type[Aggregation]:
         return DailyAggregation
     if rows.later:
         return RetentionAggregation if rows.later.retention else ConversionAggregation
-    return BalanceAggregation if rows.balance else Aggregation
+    if rows.balance:
+        return BalanceAggregation
+    return RunningSumAggregation if rows.timing.to_date == "all" else Aggregation
 
 
 def _totals(

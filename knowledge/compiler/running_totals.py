@@ -27,14 +27,20 @@ def is_long_running_total(
     )
 
 
+def own_period(timeline: MetricTimeline, grain: Grain) -> exp.Expr:
+    period = timeline.in_local_time().period(grain)
+    assert period
+    return period
+
+
 def join_long_list(
-    select: exp.Select, timeline: MetricTimeline, grain: Grain, days: Days, ctes: CteList
+    select: exp.Select, own: exp.Expr, grain: Grain, days: Days, ctes: CteList, warehouse: TargetWarehouse
 ) -> exp.Expr:
-    """Join each row to its own period and to all later ones, and return the period.
+    """Join each row to its `own` period and to all later ones, and return the period.
 
     Only one date in each stride is listed. A second list has the steps from such a date to the others.
     """
-    warehouse, column, step = timeline.warehouse, timeline.warehouse.column, Span(1, grain).days
+    column, step = warehouse.column, Span(1, grain).days
     first, last = warehouse.calendar.period_start(days.ends[0], grain), days.ends[1]
     offsets, sql = range(0, (last - first).days + 1, step * STRIDE), warehouse.rules.dates
     if len(offsets) > MAX_PERIODS:
@@ -54,8 +60,7 @@ def join_long_list(
         )
     listed = exp.select(warehouse.named(day, "period")).from_(warehouse.cte(strides))
     periods = ctes.add("periods", listed.join(warehouse.cte(steps), join_type="cross"))
-    period, own = column(periods, "period"), timeline.in_local_time().period(grain)
-    assert own
+    period = column(periods, "period")
     select.join(warehouse.cte(periods), on=exp.and_(own <= period, period <= date_literal(last)), copy=False)
     select.args["joins"][-1].meta[ONLY_REPEATS] = True
     return period

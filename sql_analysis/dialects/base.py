@@ -190,7 +190,8 @@ class DialectRules:
         """Return the dividend in a form whose quotient keeps its fraction, where integers' would not."""
         if of_type.is_type(exp.DType.INTERVAL):
             return dividend
-        return exp.Cast(this=dividend.unnest(), to=exp.DType.DOUBLE.into_expr())
+        bare = dividend if isinstance(dividend, exp.Subquery) else dividend.unnest()
+        return exp.Cast(this=bare, to=exp.DType.DOUBLE.into_expr())
 
     def one_or_error(self, message: exp.Expr) -> exp.Expr:
         """Return SQL that is 1 while `message` is NULL, and otherwise fails or at least is not 1."""

@@ -7,7 +7,7 @@ from interchange.catalogs import match_table, spelled_columns, why_unmatched
 from interchange.expressions import column_named, columns_in, stored_name
 from interchange.formats.dbt.entity_joins import ModelTable, entity_join
 from interchange.formats.dbt.model_sql import plain_sql
-from interchange.formats.dbt.project import Node, NodeRelationship, Project, Semantics
+from interchange.formats.dbt.project import Node, NodeRelationship, Project, Semantics, named_after
 from interchange.reading import InexpressibleError, Reading, Skip, key_from
 from schema_recall.catalogs.annotations import Annotation
 from sql_analysis import spell_table
@@ -138,7 +138,7 @@ class Overlay:
             for element in (*item.model.entities, *item.model.dimensions):
                 if column := column_named(element.sql, self._catalog.dialect):
                     yield from [(column, element.description)] if element.description else []
-                else:
+                elif element in item.model.entities:
                     reason = (
                         f"{element.name} is computed ({element.sql}), so only metrics' filters can use it"
                     )
@@ -171,8 +171,7 @@ class Overlay:
             holders = [
                 item for item in self._project.identified_by.get(entity.name, []) if item.node in self.tables
             ]
-            named = [item for item in holders if entity.name.startswith(item.model.name.removesuffix("s"))]
-            home = max(named, key=lambda item: len(item.model.name), default=None)
+            home = named_after(entity.name, holders)
             if entity.is_unique and home is None:
                 home = holders[0]
             with_history = self._project.with_history_of.get(entity.name, [])
