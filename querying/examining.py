@@ -36,6 +36,7 @@ from querying.schemas import (
     SqlFinding,
     governance_of,
 )
+from querying.sensitive_reads import sensitive_warnings
 from querying.through_views import breaches_through_views
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.joins import build_graph
@@ -177,6 +178,8 @@ def _checked(
 
     known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules)
     yield from (findings := analyse(found, known, compiled=is_compiled))
+    if all(finding.rule != "sensitive-column" for finding in findings):
+        yield from sensitive_warnings(actor, found, data.catalog)
     flagged = {finding.key for finding in findings}
     yield from breaches_through_views(found, [rule for rule in rules if rule.key not in flagged], views)
     if not is_compiled:  # the compiler gives the same warnings

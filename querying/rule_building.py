@@ -17,7 +17,7 @@ from knowledge.row_rules.placeholders import quoted
 from knowledge.row_rules.reach import Reach, lookups_of, own_tables, reach_of, require_row_condition
 from querying.governing import RowRule
 from schema_recall.catalogs.source_data import SourceVersion
-from schema_recall.drift.replacements import possible_replacements, vanished_tables
+from schema_recall.drift.replacements import Replacements, vanished_tables, without
 from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.joins.belonging import Links, links_to
 from schema_recall.joins.families import with_members
@@ -79,6 +79,8 @@ class RuleBuilder:
         try:
             if why_withheld or not table:
                 raise InvalidError(why_withheld or f"The table {name} is gone.")
+            if moved := self._history.new_behind_view(name):
+                raise InvalidError(f"{table.name} is now a view, and its rows are in {min(moved).name}.")
             return self._applicable(table)
         except InvalidError as problem:
             reason = f"This {self._noun} cannot be applied. {problem} Ask its owner to put it right."
@@ -127,13 +129,18 @@ class RuleBuilder:
         return dict.fromkeys(with_members(lost | replacements, self._catalog), reason)
 
     def _suspects(self, reach: Reach) -> dict[TableName, str]:
-        """Return what may have replaced a table that has vanished, but that the catalog still has."""
-        vanished = reach.tables.keys() & self._vanished
-        reason = (
-            f"It may have replaced a table that this {self._noun} filters, which has vanished. "
-            "An admin can confirm that under Sources."
-        )
-        return dict.fromkeys(self._with_replacements(vanished) - reach.tables.keys(), reason)
+        """Return what may have replaced a table whose name the catalog still has."""
+        blocked: dict[TableName, str] = {}
+        for name in reach.tables:
+            if suspects := self._with_replacements([name]) - reach.tables.keys():
+                fate = (
+                    "has vanished. An admin can confirm that under Sources."
+                    if name in self._vanished
+                    else "is now a view. Its owner can name the new table in its place."
+                )
+                reason = f"It may have replaced {name.name}, which this {self._noun} filters and which {fate}"
+                blocked |= dict.fromkeys(with_members(suspects, self._catalog), reason)
+        return blocked
 
     def _all_it_may_cover(self, name: TableName) -> set[TableName]:
         catalog = self._catalog
@@ -168,11 +175,11 @@ class RuleBuilder:
         )
 
     def _with_replacements(self, names: Collection[TableName]) -> set[TableName]:
-        gone = [
-            ColumnName(name, "") for name in names if name in self._vanished or not self._catalog.table(name)
-        ]
-        new = (possible_replacements(self._stored, self._catalog, name, self.approved_at) for name in gone)
-        return {*names, *(each.table for found in new for each in found)}
+        found = set(names)
+        for name in names:
+            found |= {each.table for each in self._history.of(ColumnName(name, ""))}
+            found |= self._history.new_behind_view(name)
+        return found
 
     def _referenced(self, text: str) -> TableName | None:
         """Return the table that the text meant, so that one added since cannot take its place."""
@@ -197,8 +204,12 @@ class RuleBuilder:
         return _graph(self.source, self.approved_joins)
 
     @cached_property
-    def _vanished(self) -> set[TableName]:
-        return set(vanished_tables(self._stored))
+    def _history(self) -> Replacements:
+        return Replacements(self._stored, without(self._catalog, self._vanished), self.approved_at)
+
+    @cached_property
+    def _vanished(self) -> frozenset[TableName]:
+        return vanished_tables(self._stored)
 
     @cached_property
     def _stored(self) -> Source:

@@ -105,6 +105,21 @@ class Relation:
         return self.join is not None and self.join.kind in ("SEMI", "ANTI")
 
     @property
+    def join_aliases(self) -> list[exp.TableAlias]:
+        """Return the aliases of the parenthesised joins that it is in, as `j` in `(a JOIN b) AS j`."""
+        aliases, node = [], self.node
+        while (parent := node.parent) and not isinstance(parent, exp.Select):
+            if isinstance(parent, exp.Subquery) and node.arg_key == "this" and parent.args.get("alias"):
+                aliases.append(parent.args["alias"])
+            node = parent
+        return aliases
+
+    @property
+    def has_renamed_columns(self) -> bool:
+        """Tell whether an alias lists new names for its columns, which it then takes by their places."""
+        return any(alias and alias.columns for alias in (self.node.args.get("alias"), *self.join_aliases))
+
+    @property
     def label(self) -> str:
         return self.table.name if self.table else self.name or "the subquery"
 

@@ -1,20 +1,15 @@
 """The columns that a subquery must give in a table's place."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
 
 from common.errors import InvalidError
-from querying.governing.names import free_name, span_of
+from querying.governing.names import free_name
 from sql_analysis import Resolution, quote_name
 from sql_analysis.catalog import Table
 from sql_analysis.dialects import rules_of
-from sql_analysis.resolution import Block, Relation
-from sql_check.analysis.expressions import grouping_of
-from sql_check.runnable.text import Edit, tokens_of
-from sql_check.work_limit import bounded
+from sql_analysis.resolution import Relation
 
 
 class UsedColumns:
@@ -55,71 +50,10 @@ class UsedColumns:
             )
         return "*"
 
-    def grouping_edits(self, block: Block, relation: Relation, alias: str) -> Iterator[Edit]:
-        """Group by the columns that the table's primary key stood for, since a subquery has no key."""
-        found, table, group = self._found, relation.table, block.select.args.get("group")
-        if not (self._rules.key_groups_its_table and group and table and table.primary_key):
-            return
-        with bounded():
-            keys = [
-                key.unnest()
-                for each in grouping_of(block)
-                for key in (each.expressions if isinstance(each, exp.Tuple) else [each])
-            ]
-        grouped = {to.output.name for to in map(found.binding, keys) if to and to.relation is relation}
-        if grouped.issuperset(table.primary_key) and (
-            more := sorted(self._ungrouped(block, relation) - grouped)
-        ):
-            start = span_of(found, group).start
-            keyword = [
-                t for t in tokens_of(found.sql[:start], found.dialect) if t.token_type == TokenType.GROUP_BY
-            ][-1]
-            columns = (f"{alias}.{quote_name(name, found.dialect)}" if name else alias for name in more)
-            yield Edit(keyword.end + 1, keyword.end + 1, f" {', '.join(columns)},")
-
-    def _ungrouped(self, block: Block, relation: Relation) -> set[str]:
-        """Return the columns that are read after grouping. An empty name stands for the whole row."""
-        select, names = block.select, set()
-        clauses = [
-            *select.expressions,
-            *select.args.get("windows", ()),
-            *filter(None, map(select.args.get, ("having", "order", "distinct"))),
-        ]
-
-        def is_aggregate(node: exp.Expr) -> bool:
-            return (
-                isinstance(node, exp.AggFunc)
-                and node.parent_select is select
-                and not node.find_ancestor(exp.Window)
-            )
-
-        for node in (node for clause in clauses for node in clause.walk(prune=is_aggregate)):
-            named = (
-                self._found.qualifiers.get(id(node.args.get("table") or node.this))
-                if isinstance(node, exp.Column)
-                else None
-            )
-            if (
-                to := self._found.holders.get(id(node)) or self._found.bindings.get(id(node))
-            ) and to.relation is relation:
-                names |= {to.output.origin.column} if to.output.origin else set()
-            elif node.is_star and (
-                node.parent is select and (named is relation or isinstance(node, exp.Star))
-            ):
-                names |= {output.name for output in relation.outputs}
-            elif named is relation:
-                names.add("")
-        return names
-
     def _takes_all(self, relation: Relation) -> bool:
-        node, alias = relation.node, relation.node.args.get("alias")
-        is_renamed = bool(alias and alias.columns) or relation.open
-        return (
-            is_renamed
-            or relation in self._whole
-            or id(node.parent_select) in self._starred
-            or not node.parent_select
-        )
+        select = relation.node.parent_select
+        has_other_names = relation.has_renamed_columns or bool(relation.join_aliases) or relation.open
+        return has_other_names or relation in self._whole or not select or id(select) in self._starred
 
     def _note(self, node: exp.Expr) -> None:
         qualifiers = self._found.qualifiers

@@ -129,6 +129,7 @@ class _Decision:
                         f"Its views are nested more than {MAX_VIEW_DEPTH} deep. Read their tables instead."
                     )
                 sql = view_query(table, inner, self.rewrite(inner, is_empty=is_empty, depth=depth + 1))
+                rules = [rule for rule in rules if not rule.is_kept_inside(table, inner)]
             clauses = self._clauses(table, rules, is_empty=is_empty)
             return Replacement(self.rulebook.alias_of(table), sql, clauses) if sql or clauses else None
 
@@ -148,7 +149,7 @@ class _Decision:
         if name in rule.blocked and name:
             return rule.blocked[name]
         if view and not rule.name_for(view):
-            why = "cannot be followed" if view.definition else "is not known"
+            why = "cannot be followed to the catalog's tables" if view.definition else "is not known"
             return f"The view {view.name} may show excluded rows, and its SQL {why}. Read its tables instead."
         if id(node) not in self._resolved:
             return f"It is not clear what {node.name} stands for here. Read it in a plain FROM or JOIN."
@@ -196,7 +197,9 @@ class _Decision:
     def _why_unclear(self, rule: RowRule) -> str:
         assert rule.condition
         advice = (
-            "Ask for each metric apart" if self.figures else "Add that condition where it is meant to hold"
+            "Ask for each metric apart, and for each term of a sum"
+            if len(self._figures) > 1
+            else "Add that condition where it is meant to hold"
         )
         return (
             f"Rows count only if {' '.join(rule.condition.sql.split())}. Part of this query seems to be "

@@ -12,6 +12,7 @@ from sqlglot.tokens import Token, TokenType
 from common.errors import InvalidError
 from common.limits import MAX_SQL
 from querying.governing.columns import UsedColumns
+from querying.governing.grouping import grouping_edits
 from querying.governing.names import aliased, free_name, span_of, table_as, words_in
 from sql_analysis import Resolution, quote_name, quote_table
 from sql_analysis.catalog import Table, WildcardTable
@@ -94,10 +95,12 @@ class _QueryEditor:
         yield Edit(
             start, end, aliased(f"({query})", written_alias, dialect) if written_alias else f"({query})"
         )
+        if (before := self.found.sql[:start].rstrip())[-len("TABLE") :].upper() == "TABLE":
+            yield Edit(len(before) - len("TABLE"), len(before), "SELECT * FROM")
         for column in self.used.long_qualifiers[relation]:  # `sales.orders.id` names no subquery
             qualifier = next(part for part in column.parts if id(part) in self.found.qualifiers)
             yield Edit(span_of(self.found, column).start, span_of(self.found, qualifier).end, alias)
-        yield from self.used.grouping_edits(block, relation, alias)
+        yield from grouping_edits(self.found, block, relation, alias)
 
     def renaming_ctes(self, words: set[str]) -> Iterator[Edit]:
         """Yield new names for CTEs that would hide a table that has no schema to tell it apart by."""

@@ -12,7 +12,7 @@ from querying.governing.conditions import ConditionWriter, names_taken_by
 from querying.governing.names import free_name
 from querying.governing.views import Views
 from schema_recall.joins import JoinStep
-from sql_analysis import Resolution, resolve_expression
+from sql_analysis import ColumnName, Resolution, resolve_expression
 from sql_analysis.catalog import Catalog, Table, TableName, WildcardTable, queried_name
 from sql_analysis.resolution import Severity
 
@@ -42,6 +42,22 @@ class RowRule:
         names = table.shards[::-1] if isinstance(table, WildcardTable) else (table.full_name,)
         known = [name for name in names if name in self.tables]
         return next((name for name in known if name in self.blocked), known[0] if known else None)
+
+    def is_kept_inside(self, view: Table, query: Resolution) -> bool:
+        """Tell whether each key that leads it to the view is one by which it filters the view's tables."""
+        origins = {column.name: o.origin for column, o in zip(view.columns, query.outputs, strict=False)}
+
+        def is_passed_on(step: JoinStep) -> bool:
+            inner = (each for steps in self.reach.links.values() for each in steps if each.end == step.end)
+            keys = (step.end, *(each.start for each in inner))
+            passed = [origins.get(name) for name in step.start.columns]
+            return any(
+                key.table in self.reach.tables and passed == [ColumnName(key.table, c) for c in key.columns]
+                for key in keys
+            )
+
+        steps = self.reach.links.get(view.full_name, [])
+        return bool(steps) and all(map(is_passed_on, steps))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from sql_analysis import Resolution
 from sql_analysis.catalog import Catalog, Table, TableName
 from sql_check.rules.table_functions import unknown_table_functions
 from sql_check.runnable.text import resolve_plain, written_name
+from sql_check.runnable.views import reads_unknown_tables
 
 
 class ViewRead(NamedTuple):
@@ -27,7 +28,7 @@ class Views:
     def followed(self, view: Table) -> Resolution | None:
         """Return the view's query if it can stand in the view's place."""
         found = self._resolved(view)
-        return found if found and self._is_sound(view, found) else None
+        return found if not found.errors and self._is_sound(view, found) else None
 
     def behind(self, table: Table) -> list[ViewRead]:
         """Return what the table reads, at any depth, if it is a view."""
@@ -47,7 +48,7 @@ class Views:
         views = [table for table in self.catalog.tables if table.kind == "view"]
         readers: defaultdict[TableName | None, list[TableName]] = defaultdict(list)
         for view in views:
-            for table in self._mentioned_by(view) if view.definition else (None,):
+            for table in (None,) if self._may_read_anything(view) else self._mentioned_by(view):
                 readers[table.full_name if table else None].append(view.full_name)
         found: set[TableName] = set()
         pending: list[TableName | None] = [None, *tables]
@@ -57,18 +58,24 @@ class Views:
         return found
 
     def _read_by(self, view: Table) -> Iterator[ViewRead]:
-        found = self._resolved(view)
-        if not view.definition or (found and any(unknown_table_functions(found))):
+        if self._may_read_anything(view):
             yield ViewRead(None, view)
         elif found := self.followed(view):
             yield from (ViewRead(relation.table) for relation in found.relations if relation.table)
         else:
             yield from (ViewRead(table, view) for table in self._mentioned_by(view))
 
-    def _resolved(self, view: Table) -> Resolution | None:
+    def _may_read_anything(self, view: Table) -> bool:
+        found = self._resolved(view)
+        return (
+            not view.definition
+            or any(unknown_table_functions(found))
+            or reads_unknown_tables(found, self.catalog)
+        )
+
+    def _resolved(self, view: Table) -> Resolution:
         if view.full_name not in self._resolutions:
-            found = resolve_plain(view.definition, self.catalog)
-            self._resolutions[view.full_name] = None if found.errors else found
+            self._resolutions[view.full_name] = resolve_plain(view.definition, self.catalog)
         return self._resolutions[view.full_name]
 
     def _is_sound(self, view: Table, found: Resolution) -> bool:
@@ -104,5 +111,5 @@ class Views:
         return index
 
     @cached_property
-    def _resolutions(self) -> dict[TableName, Resolution | None]:
+    def _resolutions(self) -> dict[TableName, Resolution]:
         return {}

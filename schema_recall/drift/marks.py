@@ -10,7 +10,7 @@ from governance.models import Publication, Source
 from schema_recall.drift.renames import Renames
 from schema_recall.drift.replacements import Replacements, fellow_shards, vanished_tables, without
 from schema_recall.hooks import SensitiveMark
-from sql_analysis import ColumnName, resolve
+from sql_analysis import ColumnName
 from sql_analysis.catalog import Catalog, TableName
 from sql_analysis.sensitivity import Covered, cover
 
@@ -40,7 +40,7 @@ def _covered(
         found = [
             *history.of(mark.name),
             *renames.successors(mark.name, mark.approved_at),
-            *_behind_view(mark.name, history, catalog),
+            *history.behind_view(mark.name),
         ]
         if mark in interrupted:
             found += history.left_behind(mark.name)
@@ -60,34 +60,3 @@ def _interrupted(marks: Sequence[SensitiveMark], source: Source) -> list[Sensiti
         if not Publication.objects.filter(entry=entry_id, reviewed_at__gt=at).exists()
     }
     return [mark for mark in marks if mark.entry_id in unreviewed]
-
-
-def _behind_view(name: ColumnName, history: Replacements, catalog: Catalog) -> set[ColumnName]:
-    """Return where the data is now, if the table made way for a view that keeps its old queries working."""
-    view = catalog.by_name.get(name.table)
-    if not (view and view.definition):
-        return set()
-    if (former := history.former(name.table)).kind == "view" or not former.columns:
-        return set()
-    found, waiting = {name}, [name]
-    while waiting:
-        fresh = _read_for(waiting.pop(), catalog) - found
-        found |= fresh
-        waiting += fresh
-    return found
-
-
-def _read_for(name: ColumnName, catalog: Catalog) -> set[ColumnName]:
-    """Return what a view reads to give this column, or all its columns."""
-    view = catalog.by_name.get(name.table)
-    if not (view and view.definition):
-        return set()
-    query = resolve(view.definition, catalog)
-    if not name.column:
-        return {ColumnName(table, "") for table in query.tables}
-    if not (column := view.column(name.column.partition(".")[0])):
-        return set()
-    origins = dict(
-        zip((each.name for each in view.columns), (each.origin for each in query.outputs), strict=False)
-    )
-    return {origin} if (origin := origins.get(column.name)) else set(query.columns)

@@ -17,23 +17,13 @@ from schema_recall.catalogs.changes import SIMILAR, ChangeKind, name_similarity,
 from schema_recall.drift.renames import Renames
 from schema_recall.joins.families import find_families
 from schema_recall.models import Connection, Snapshot
-from sql_analysis import ColumnName
+from sql_analysis import ColumnName, resolve
 from sql_analysis.catalog import Catalog, Column, Table, TableName, queried_name
 
 _TABLE_ARRIVALS = {ChangeKind.TABLE_ADDED, ChangeKind.TABLE_RENAMED}
 _TABLE_LOSSES = {ChangeKind.TABLE_DROPPED, ChangeKind.TABLE_RENAMED}
 _COLUMN_ARRIVALS = {ChangeKind.COLUMN_ADDED, ChangeKind.COLUMN_RENAMED, ChangeKind.TYPE_CHANGED}
 _ALIKE_ELSEWHERE = 0.8  # of a column's name in another table, where a loose likeness is most often chance
-
-
-def possible_replacements(
-    source: Source, catalog: Catalog, name: ColumnName, since: datetime
-) -> frozenset[ColumnName]:
-    """Return what in the current catalog may have replaced a table or column that existed at `since`.
-
-    An empty column name stands for a table, and so does each answer for one. What is not gone has none.
-    """
-    return frozenset(Replacements(source, without(catalog, vanished_tables(source)), since).of(name))
 
 
 def vanished_tables(source: Source) -> frozenset[TableName]:
@@ -82,7 +72,10 @@ class Replacements:
         self._source, self._catalog, self._since = source, catalog, since
 
     def of(self, name: ColumnName) -> list[ColumnName]:
-        """Return the possible replacements, the likeliest first."""
+        """Return what may have replaced a name that is gone, the likeliest first.
+
+        An empty column name stands for a table, and so does each answer for one.
+        """
         if not is_gone(name, self._catalog):
             return []
         renamed = self._renames.follow(name, self._since)
@@ -106,10 +99,36 @@ class Replacements:
                 found += self._in_table(name, table)
         return found
 
+    def behind_view(self, name: ColumnName) -> set[ColumnName]:
+        """Return where the data is now, if the table made way for a view that keeps old queries working."""
+        if not self._made_way_for_view(name.table):
+            return set()
+        found, waiting = {name}, [name]
+        while waiting:
+            fresh = _read_for(waiting.pop(), self._catalog) - found
+            found |= fresh
+            waiting += fresh
+        return found - {name}
+
+    def new_behind_view(self, name: TableName) -> set[TableName]:
+        """Return the new tables behind such a view or, if its SQL does not tell, those like the old one."""
+        if not self._made_way_for_view(name):
+            return set()
+        behind = {each.table for each in self.behind_view(ColumnName(name, ""))}
+        alike = {table.full_name for table in self._changed_tables if _resembles(self.former(name), table)}
+        return (behind or alike) & self._new_tables - {name}
+
     def former(self, name: TableName) -> Table:
         """Return the table as it was, or with no columns if no snapshot that is kept has it."""
         table = self._first_snapshot and _table_in(self._first_snapshot, name, self._catalog.dialect)
         return table or Table(name.name, (), name.database, name.schema)
+
+    def _made_way_for_view(self, name: TableName) -> bool:
+        now = self._catalog.by_name.get(name)
+        if not (now and (now.kind == "view" or now.definition)):
+            return False
+        former = self.former(name)
+        return former.kind != "view" and bool(former.columns)
 
     def _tables_for(self, name: TableName) -> list[Table]:
         """Return the new tables that resemble it or, if none does, all that came as it went.
@@ -240,3 +259,19 @@ def _shared_columns(old: Table, new: Table) -> float:
 
 def _place(table: Table, column: Column) -> int | None:
     return next((place for place, each in enumerate(table.columns) if each is column), None)
+
+
+def _read_for(name: ColumnName, catalog: Catalog) -> set[ColumnName]:
+    """Return what a view reads to give this column, or all its columns."""
+    view = catalog.by_name.get(name.table)
+    if not (view and view.definition):
+        return set()
+    query = resolve(view.definition, catalog)
+    if not name.column:
+        return {ColumnName(table, "") for table in query.tables}
+    if not (column := view.column(name.column.partition(".")[0])):
+        return set()
+    origins = dict(
+        zip((each.name for each in view.columns), (each.origin for each in query.outputs), strict=False)
+    )
+    return {origin} if (origin := origins.get(column.name)) else set(query.columns)

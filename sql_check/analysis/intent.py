@@ -24,6 +24,7 @@ from sql_check.analysis.lenient import LenientReader, negated
 from sql_check.analysis.liveness import live_nodes
 from sql_check.analysis.propagation import KEPT, LEFT_OUT, sides_of
 from sql_check.analysis.reads import Read, is_optional, reads_of
+from sql_check.analysis.remainders import Remainder
 from sql_check.analysis.stance import Condition, Questioning, Stance
 from sql_check.work_limit import TooComplexError, bounded
 
@@ -39,9 +40,12 @@ def stances_toward(
 
     `written` is the rule, for each of its own tables. `is_filtered` tells which reads are known to keep it.
     """
+    reads = [r for r in found.relations if r.table and r.table.full_name in tables]
+    tested = frozenset(name for each in written for name in each.columns)
+    if any(relation.join_aliases for relation in reads) and _has_unbound(tested, found):
+        return {Stance.UNCLEAR}
     named = found.columns | {name for block in found.blocks for o in block.outputs for name in o.origins}
-    if not any(each.columns & named for each in written):
-        reads = (r for r in found.relations if r.table and r.table.full_name in tables)
+    if not tested & named:
         return {Stance.EXCLUDES if is_filtered(relation) else Stance.SILENT for relation in reads}
     try:
         with bounded():
@@ -83,18 +87,43 @@ class _Intent:
         )
 
     def _toward(self, condition: Condition, read: Read) -> Stance:
-        asked = Questioning(read, condition, self.found, self._aggregates)
+        stance = self._alone(condition, read)
+        return Stance.ASKS if stance is Stance.SILENT and self._gives_a_remainder(condition, read) else stance
+
+    def _alone(self, condition: Condition, read: Read) -> Stance:
+        asked = self._questioning(read, condition)
         stance = asked.stance()
         if stance is Stance.EXCLUDES and self._needs_excluded_rows(asked):
             return Stance.ASKS
-        others = (
-            r for name in {c.table for c in condition.columns} - {read.table} for r in self._reads(name)
-        )
+        others = self._tested_elsewhere(condition, read)
         return stance or max((self._through(other, condition, read) for other in others), default=stance)
+
+    def _gives_a_remainder(self, condition: Condition, whole: Read) -> bool:
+        """Tell whether another read has just the rule's filter, and is taken away from this one."""
+
+        def has_just_the_filter(read: Read) -> bool:
+            asked = (
+                self._questioning(each, condition)
+                for each in (read, *self._tested_elsewhere(condition, read))
+            )
+            return self._alone(condition, read) is Stance.EXCLUDES and all(
+                each.keeps_all_others() for each in asked if each.stance() is Stance.EXCLUDES
+            )
+
+        filtered = (
+            read
+            for read in self._reads(whole.table)
+            if read != whole and any(condition.columns & columns_in(c, self.found) for c in read.conditions())
+        )
+        columns = frozenset(name for each in self.written for name in each.columns)
+        return any(
+            Remainder(whole, other, columns, self.found).is_taken(self._live) and has_just_the_filter(other)
+            for other in filtered
+        )
 
     def _through(self, other: Read, condition: Condition, read: Read) -> Stance:
         """Return the stance that a read takes over from a read of the table whose column the rule tests."""
-        asked = Questioning(other, condition, self.found, self._aggregates)
+        asked = self._questioning(other, condition)
         if (stance := asked.stance()) is Stance.SILENT:
             return stance
         sides = sides_of(read, {other: KEPT if stance is Stance.EXCLUDES else LEFT_OUT}, self.found)
@@ -152,6 +181,13 @@ class _Intent:
         columns = frozenset(name for node in nodes for name in columns_in(node, written))
         return Condition(LenientReader(written, columns=columns).all_of(nodes), columns, self.catalog)
 
+    def _questioning(self, read: Read, condition: Condition) -> Questioning:
+        return Questioning(read, condition, self.found, self._live)
+
+    def _tested_elsewhere(self, condition: Condition, read: Read) -> list[Read]:
+        """Return the reads of the other tables whose columns the condition tests."""
+        return [r for name in {c.table for c in condition.columns} - {read.table} for r in self._reads(name)]
+
     def _reads(self, table: TableName) -> list[Read]:
         return [read for read in reads_of(table, self.found) if not _is_unused(read)]
 
@@ -160,9 +196,12 @@ class _Intent:
         roots = filter(None, (*self.found.preamble, self.found.tree))
         return [node for root in roots for node in live_nodes(root, self.found)]
 
-    @cached_property
-    def _aggregates(self) -> list[exp.Expr]:
-        return [node for node in self._live if isinstance(node, exp.AggFunc)]
+
+def _has_unbound(columns: Collection[ColumnName], found: Resolution) -> bool:
+    """Tell whether it names one of the columns in a way that is not followed, as `(a JOIN b) AS j` is not."""
+    names = {name.column.casefold() for name in columns}
+    nodes = found.tree.find_all(exp.Column) if found.tree else ()
+    return any(node.name.casefold() in names and not found.binding(node) for node in nodes)
 
 
 def _table_of(written: Resolution) -> TableName | None:

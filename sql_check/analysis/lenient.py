@@ -22,7 +22,16 @@ from sql_check.analysis.implication import Compound, ConditionReader, Formula, V
 UNKNOWN = ValueTest(None, (Decimal(1),))
 MIN_TELLING = 4  # letters that a pattern must have to be taken for the value that it matches
 
-_SAME_VALUE = (exp.Lower, exp.Upper, exp.Trim, exp.Collate, exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp)
+_SAME_VALUE = (
+    exp.Lower,
+    exp.Upper,
+    exp.Initcap,
+    exp.Trim,
+    exp.Collate,
+    exp.Date,
+    exp.TsOrDsToDate,
+    exp.TsOrDsToTimestamp,
+)
 _TRUNCATING = (exp.DateTrunc, exp.TimestampTrunc)
 _NULL_SAFE = (
     exp.Coalesce,
@@ -34,6 +43,7 @@ _NULL_SAFE = (
     exp.Anonymous,
     exp.Query,
 )
+_PLAIN_REGEX = re.compile(rf"(\^?)([^\W_]{{{MIN_TELLING},}})(\$?)")
 _CONDITIONS = (exp.Predicate, exp.Connector, exp.Not)
 
 
@@ -59,7 +69,7 @@ class LenientReader(ConditionReader):
     def formula(self, node: exp.Expr) -> Formula:
         node = computed(node, self.found)
         if isinstance(node, exp.Connector | exp.Not) and not isinstance(node, exp.Xor):
-            return super().formula(node)
+            return _with_null_folded_in(super().formula(node))
         own = list(node.walk(prune=lambda part: isinstance(part, exp.Query)))
         if any(isinstance(computed(part, self.found), exp.AggFunc | exp.Window) for part in own):
             return UNKNOWN
@@ -84,13 +94,11 @@ class LenientReader(ConditionReader):
         return next(iter(named)) if len(named) == 1 else None
 
     def _comparison(self, node: exp.Expr) -> Formula | None:
-        if isinstance(node, exp.Like | exp.ILike) and bare(node.expression).is_string:
+        if (text := _like_pattern(node)) is not None:
             column = self.column_of(node.this)
-            pattern = column and LikePattern(column, bare(node.expression).name.casefold())
-            return pattern and ValueTest(pattern, UNKNOWN.values, is_boolean=True)
-        if isinstance(node, exp.EQ | exp.NEQ) and isinstance(node.right, exp.Any):
-            array = bare(node.right.this)
-            return self._test(node.left, array.expressions) if isinstance(array, exp.Array) else None
+            return column and ValueTest(LikePattern(column, text.casefold()), UNKNOWN.values, is_boolean=True)
+        if values := _listed(node):
+            return self._test(node.this, values)
         if isinstance(node, exp.Case | exp.If):
             return self._test(node, [exp.true()])
         return super()._comparison(node)
@@ -103,6 +111,7 @@ class LenientReader(ConditionReader):
         *,
         null_safe: bool = False,
     ) -> Formula | None:
+        literals = [computed(each, self.found) for each in literals]
         test = super()._test(subject, literals, ordering, null_safe=null_safe)
         if not isinstance(test, ValueTest):
             return test
@@ -182,6 +191,45 @@ def in_terms_of(formula: Formula, rule: Formula, stored: Mapping[ColumnName, Seq
     if matching and (is_telling or column in stored):
         return values
     return Compound("and", (negated(values), UNKNOWN)) if named and not matching else formula
+
+
+def _with_null_folded_in(formula: Formula) -> Formula:
+    """Read `a <> 1 OR a IS NULL` as `a IS DISTINCT FROM 1`, which does not ask for NULLs."""
+    if isinstance(formula, Compound) and formula.word == "or" and len(formula.parts) == 2:
+        for pair in (formula.parts, formula.parts[::-1]):
+            match pair:
+                case Compound("not", (ValueTest(ordering=None) as test,)), ValueTest(
+                    subject, (None,), null_safe=True
+                ):
+                    if subject == test.subject and isinstance(subject, ColumnName):
+                        return negated(replace(test, null_safe=True))
+    return formula
+
+
+def _like_pattern(node: exp.Expr) -> str | None:
+    """Return the pattern of a LIKE, or one that means the same as a plain search for a word."""
+    if not (isinstance(node.expression, exp.Expr) and (text := bare(node.expression)).is_string):
+        return None
+    if isinstance(node, exp.RegexpLike | exp.RegexpILike) and (plain := _PLAIN_REGEX.fullmatch(text.name)):
+        return f"{'' if plain[1] else '%'}{plain[2]}{'' if plain[3] else '%'}"
+    return text.name if isinstance(node, exp.Like | exp.ILike) else None
+
+
+def _listed(node: exp.Expr) -> list[exp.Expr]:
+    """Return the values that `= ANY (…)`, `<> ALL (…)` or `IN (SELECT 'a')` lists, if it is one of these."""
+    match node:
+        case exp.EQ(right=exp.Any(this=values)) | exp.NEQ(right=exp.All(this=values)):
+            values = bare(values)
+        case exp.NEQ(right=exp.Anonymous(expressions=[values]) as call) if call.name.upper() == "ALL":
+            values = bare(values)
+        case exp.In() if node.args.get("query"):
+            values = node.args["query"].unnest()
+        case _:
+            return []
+    if values.is_string and re.fullmatch(r"\{[\w ,-]+\}", values.name):  # PostgreSQL's '{a,b}'
+        return [exp.Literal.string(each.strip()) for each in values.name[1:-1].split(",")]
+    is_constant = isinstance(values, exp.Select) and not values.args.get("from_")
+    return values.expressions if is_constant or isinstance(values, exp.Array) else []
 
 
 def _implied(test: ValueTest, pattern: LikePattern, of_pattern: ValueTest) -> Formula:

@@ -38,9 +38,13 @@ def live_nodes(root: exp.Expr, found: Resolution) -> Iterator[exp.Expr]:
 def sources_of(column: exp.Column, found: Resolution) -> list[exp.Expr]:
     """Return what a subquery computes the column from, or what an alias stands for."""
     if binding := found.binding(column):
-        return [each for _, output in outputs_behind(binding) for each in _expressions_of(output)]
+        return expressions_behind(binding)
     items = select.expressions if (select := column.parent_select) and not column.table else ()
     return [item.this for item in items if item.alias and item.alias.lower() == column.name.lower()]
+
+
+def expressions_behind(binding: Binding) -> list[exp.Expr]:
+    return [each for _, output in outputs_behind(binding) for each in _expressions_of(output)]
 
 
 def result_keys(found: Resolution) -> Iterator[tuple[Block, Output]]:

@@ -14,13 +14,15 @@ from sql_analysis.resolution import Block, Output, Relation, conjuncts
 from sql_check.analysis.aggregates import filter_of, rows_counted
 from sql_check.analysis.booleans import is_flag, non_flags
 from sql_check.analysis.expressions import bare, columns_in, grouping_of, trail
+from sql_check.analysis.hints import Hints
 from sql_check.analysis.implication import Compound, Formula, Truth, ValueTest, outcomes, tests_in
-from sql_check.analysis.lenient import MIN_TELLING, LenientReader, atoms_of, in_terms_of, negated
+from sql_check.analysis.lenient import LenientReader, atoms_of, in_terms_of, negated
 from sql_check.analysis.liveness import result_keys, sources_of
 from sql_check.analysis.reads import Read, is_optional, restricting
 from sql_check.work_limit import spend
 
 MAX_CODE_COLUMNS = 3  # a table with no more than these is taken for a list of codes
+MAX_RANKED = 20  # a higher LIMIT is taken to be there only for safety
 
 _STATUS = re.compile("status|state|stage", re.IGNORECASE)
 
@@ -79,6 +81,11 @@ class Condition:
         return {text: True in self.formula.truths({subject: text}) for subject, text in texts}
 
     @cached_property
+    def value_count(self) -> int | None:
+        """Return how many values its column has, if all are known."""
+        return next(map(len, self._stored.values()), None)
+
+    @cached_property
     def keeps_only_null(self) -> bool:
         tests = (ValueTest(name, (None,), null_safe=True, columns=self.columns) for name in self.columns)
         return any(self.excludes(negated(test)) for test in tests)
@@ -97,12 +104,12 @@ class Condition:
 
 @dataclass(frozen=True)
 class Questioning:
-    """One read, asked about one condition. `aggregates` are those that the query's result depends on."""
+    """One read, asked about one condition. `live` has the nodes that the query's result depends on."""
 
     read: Read
     condition: Condition
     found: Resolution
-    aggregates: Sequence[exp.Expr]
+    live: Sequence[exp.Expr]
 
     def stance(self) -> Stance:
         return self._by_filter() or max(self._by_aggregates(), self._by_groups(), self._by_other_tests())
@@ -128,7 +135,7 @@ class Questioning:
         if False not in possible and possible != {None}:
             return Stance.EXCLUDES if self._is_filtered_first() else Stance.SILENT
         named = [
-            atom for atom in atoms_of(given) if self._picks(atom) and condition.outcomes(_both(atom, given))
+            a for a in atoms_of(given) if self._picks(a) and False in condition.outcomes(_both(a, given))
         ]
         if True not in possible:
             return Stance.SILENT if self._only_null(given) and self._is_optional else Stance.ASKS
@@ -140,8 +147,12 @@ class Questioning:
     def _by_aggregates(self) -> Stance:
         """One aggregate singles the rows out, and one counts them, as in a cancellation rate."""
         selects = {id(block.select) for block, _ in self.read.path}
-        own = [node for node in self.aggregates if id(node.parent_select) in selects]
-        if not any(self._sets_apart(part) for node in own for part in (node, filter_of(node)) if part):
+        own = [n for n in self.live if isinstance(n, exp.AggFunc) and id(n.parent_select) in selects]
+        parts = [part for node in own for part in (node, filter_of(node)) if part]
+        apart = [part for part in parts if self._sets_apart(part)]
+        # A count of NULLs beside other figures does not lift the rule from those.
+        is_in_each_figure = {id(_item_of(part)) for part in apart} == {id(_item_of(part)) for part in parts}
+        if not apart or not (is_in_each_figure or any(self._sets_apart(p, or_nulls=False) for p in apart)):
             return Stance.SILENT
         counted = (_both(self._given, rows_counted(node, self._reader)) for node in own)
         return (
@@ -168,7 +179,7 @@ class Questioning:
                 is_column
                 and self.condition.is_categorical
                 and _shows_each(block, output)
-                and not any(map(_ranks, blocks))
+                and not any(_ranks(each, self.condition.value_count) for each in blocks)
             ):
                 return Stance.GROUPS
         return Stance.SILENT
@@ -179,23 +190,20 @@ class Questioning:
         spared = (c for block, _ in self.read.path for c in block.conditions() if id(c) not in applied)
         if any(map(self._picks, atoms_of(self._reader.all_of(self._relevant(list(spared)))))):
             return Stance.UNCLEAR  # as in the ON of an outer join
-        is_obscure = condition.is_categorical and any(map(self._may_name_them, self._conditions))
-        return Stance.UNCLEAR if is_obscure or self._picks_a_code() else Stance.SILENT
+        is_obscure = condition.is_categorical and Hints(
+            self.found, condition.columns, condition.named
+        ).are_in(self.live)
+        return (
+            Stance.UNCLEAR
+            if is_obscure or self._looks_up_the_flag() or self._picks_a_code()
+            else Stance.SILENT
+        )
 
-    def _may_name_them(self, node: exp.Expr) -> bool:
-        """Tell whether it tests the column in a function or a subquery, with words that hint at the rows."""
-        condition = self.condition
-        tests = tests_in(self._reader.formula(node))
-        if not any(
-            test.columns & condition.columns and test.subject not in condition.columns for test in tests
-        ):
-            return False
-        texts = (each.name.casefold() for each in node.find_all(exp.Literal) if each.is_string)
-        words = set(re.findall(r"[^\W\d_]+", " ".join(texts)))
-        hinted = {value for value in condition.named for word in words if _hints_at(word, value)}
-        if all(condition.named.values()):  # it names the values that it keeps
-            return bool(words) and not hinted and not node.find(exp.Query)
-        return not all(map(condition.named.get, hinted))
+    def _looks_up_the_flag(self) -> bool:
+        """Tell whether a subquery gives the flag of the rows that are left out, as a condition."""
+        outer = [block for block, _ in self.read.path if _is_a_condition(block.select)]
+        flags = (o.expression for block in outer for o in block.outputs if o.expression)
+        return any(self._picks(self._reader.formula(flag)) for flag in flags)
 
     def _picks_a_code(self) -> bool:
         """Tell whether it joins a status to its list of codes, and picks one by its label."""
@@ -224,8 +232,11 @@ class Questioning:
             if any(each.is_string for each in test.iter_expressions())
         )
 
-    def _sets_apart(self, node: exp.Expr) -> bool:
-        """Tell whether the expression tests for the rows that are left out, or is their flag."""
+    def _sets_apart(self, node: exp.Expr, *, or_nulls: bool = True) -> bool:
+        """Tell whether the expression tests for the rows that are left out, or is their flag.
+
+        Without `or_nulls`, a test for those on which the condition is only NULL does not count.
+        """
         pending, seen, condition = [node], set(), self.condition
         while pending:
             spend()
@@ -235,7 +246,8 @@ class Questioning:
             if isinstance(part, exp.If | exp.Predicate | exp.Connector | exp.Not):
                 test = self._reader.branch(part) if isinstance(part, exp.If) else self._reader.formula(part)
                 sides = (*atoms_of(negated(test)), negated(test))
-                if any(map(self._picks, (test, *atoms_of(test)))) or any(
+                picking = (each for each in (test, *atoms_of(test)) if self._picks(each))
+                if any(or_nulls or False in condition.outcomes(each) for each in picking) or any(
                     condition.outcomes(s) == {False} for s in sides
                 ):
                     return True
@@ -311,21 +323,32 @@ def _unfilled(node: exp.Expr) -> exp.Expr:
     return bare(node).this if isinstance(bare(node), exp.Coalesce) else node
 
 
-def _hints_at(word: str, value: str) -> bool:
-    return value.startswith(word) or (len(word) >= MIN_TELLING and word in value) or value in word
+def _is_a_condition(select: exp.Select) -> bool:
+    node = select.parent
+    return isinstance(node, exp.Subquery) and isinstance(node.parent, exp.Where | exp.Connector | exp.If)
+
+
+def _item_of(node: exp.Expr) -> exp.Expr:
+    """Return the column or clause of a SELECT that the node is in."""
+    while node.parent and not isinstance(node.parent, exp.Select):
+        node = node.parent
+    return node
 
 
 def _shows_each(block: Block, key: Output) -> bool:
     """Tell whether it gives a figure for each of the key's values, or lists them all and nothing else."""
-    if block.select.args.get("group"):
-        return bool(key.name) and len(block.outputs) > len(grouping_of(block))
-    return len(block.outputs) == 1 and not any(block.conditions())
+    if block.select.args.get("group") and len(block.outputs) > len(grouping_of(block)):
+        return key in block.outputs
+    return block.outputs == [key] and not any(block.conditions())
 
 
-def _ranks(block: Block) -> bool:
-    """Tell whether it keeps the top few by a figure, so that an extra group would push another out."""
-    order = block.select.args.get("order")
-    return bool(order and block.select.args.get("limit"))
+def _ranks(block: Block, value_count: int | None) -> bool:
+    """Tell whether it keeps the top few, so that an extra group would push another out."""
+    if not (block.select.args.get("order") and (limit := block.select.args.get("limit"))):
+        return False
+    count = limit.args.get("count") or limit.expression
+    kept = count.to_py() if count and count.is_int else 1
+    return bool(kept <= MAX_RANKED and not (value_count and kept >= value_count))
 
 
 def _is_code_list(relation: Relation, key: Output) -> bool:

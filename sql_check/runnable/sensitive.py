@@ -17,10 +17,12 @@ from sql_analysis.resolution import Relation
 from sql_analysis.sensitivity import cover
 from sql_check.findings import Finding
 from sql_check.runnable.text import located, position_of, tokens_of
+from sql_check.runnable.views import reads_unknown_tables
 
 WHOLE_TABLE = ""
 MAX_VIEW_DEPTH = 30
 
+_MAY_SHOW_ANYTHING = "reads a table that the catalog lacks, which may show a sensitive column"
 _ROW_IDS = {"rowid", "oid", "_rowid_", "_rowid"}  # other names for an integer primary key
 _PLAIN_CLAUSES = {"expressions", "from_", "joins", "where", "with_"}
 
@@ -38,9 +40,10 @@ class SensitiveColumns:
 
     def __init__(self, catalog: Catalog, marked: Collection[ColumnName]) -> None:
         self._catalog = catalog
-        self._covered = cover(marked, catalog)
+        covered = cover(marked, catalog)
+        self._reasons = dict(covered.reasons)
         self._marked: dict[TableName, set[str]] = defaultdict(set)
-        for table, column in self._covered:
+        for table, column in covered:
             self._marked[table].add(column.casefold())
         self._known: dict[TableName, set[str]] = {}
         self._depth = 0
@@ -49,7 +52,7 @@ class SensitiveColumns:
         for read in self._reads(found) if self._marked else ():
             name = ".".join(filter(None, (read.table.name, read.column)))
             what = "is sensitive" if read.table.full_name in self._marked else "comes from a sensitive column"
-            what = self._covered.reasons.get(ColumnName(read.table.full_name, read.column), what)
+            what = self._reasons.get(ColumnName(read.table.full_name, read.column), what)
             message = f"{name} {what}, so no query may read it. {read.advice}".strip()
             yield Finding("sensitive-column", message, read.position)
 
@@ -82,6 +85,9 @@ class SensitiveColumns:
         self._depth += 1
         try:
             found = resolve(view.definition, self._catalog)
+            if reads_unknown_tables(found, self._catalog):
+                self._reasons[ColumnName(view.full_name, WHOLE_TABLE)] = _MAY_SHOW_ANYTHING
+                return {WHOLE_TABLE}
             if _has_unresolved_tables(found):
                 return {WHOLE_TABLE} if self._mentions_one(view) else set()
             reads = list(self._reads(found))
@@ -141,11 +147,10 @@ def _has_unresolved_tables(found: Resolution) -> bool:
 def _reads_of(relation: Relation, names: set[str], found: Resolution) -> Iterator[tuple[str, exp.Expr, str]]:
     assert relation.table is not None
     stored = [c.name for c in relation.table.columns if c.name.casefold() in names] or [min(names)]
-    alias = relation.node.args.get("alias")
     if WHOLE_TABLE in names:
         yield WHOLE_TABLE, relation.node, ""
         return
-    if alias and alias.columns:
+    if relation.has_renamed_columns:
         yield stored[0], relation.node, "Leave out the list of columns after the table's alias."
     for node in _in_reach(relation, found):
         if isinstance(node, exp.Identifier) and _is_a_use(node):
@@ -202,11 +207,15 @@ def _is_selected(name: exp.Identifier, select: exp.Select) -> bool:
 
 
 def _is_called(relation: Relation, name: str) -> bool:
-    return name.casefold() in (relation.name.casefold(), relation.label.casefold())
+    return name.casefold() in (*_row_names(relation), relation.label.casefold())
+
+
+def _row_names(relation: Relation) -> set[str]:
+    return {name.casefold() for name in (relation.name, *(alias.name for alias in relation.join_aliases))}
 
 
 def _is_whole_row(relation: Relation, name: exp.Identifier, found: Resolution) -> bool:
-    if name.name.casefold() != relation.name.casefold():
+    if name.name.casefold() not in _row_names(relation):
         return False
     column = name.parent
     if not isinstance(column, exp.Column) or len(column.parts) == 1:
@@ -228,7 +237,7 @@ def _expands(star: exp.Star, relation: Relation) -> bool:
 def _is_excluded(name: str, star: exp.Star, relation: Relation) -> bool:
     return any(
         column.name.casefold() == name.casefold()
-        and column.text("table").casefold() in ("", relation.name.casefold())
+        and column.text("table").casefold() in ("", *_row_names(relation))
         for column in star.args.get("except_") or ()
     )
 

@@ -8,8 +8,8 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from tests.querying.accounts import REGIONAL, REVENUE, keys, refusal, shop, value
-from tests.querying.warehouse import ENGINES, run
+from tests.querying.accounts import REAL, REGIONAL, REVENUE, SCRIPT, entry, keys, refusal, shop, value
+from tests.querying.warehouse import ENGINES, connect, create, run
 
 COUNT, TOTAL = "SELECT count(*) FROM customers", "SELECT sum(total) FROM orders"
 
@@ -106,6 +106,10 @@ def test_it_reaches_later_tables_and_outlives_its_expiry(opened, company, tmp_pa
     ("script", "tables"),
     [
         ("ALTER TABLE customers RENAME TO clients", ["clients", "orders", "all_customers"]),
+        (
+            "ALTER TABLE customers RENAME TO clients; CREATE VIEW customers AS SELECT * FROM clients",
+            ["clients", "orders", "all_customers"],
+        ),
         ("ALTER TABLE customers RENAME COLUMN region TO area", ["customers", "orders"]),
         (
             "CREATE TABLE t AS SELECT id, customer_id AS who, status, total FROM orders;"
@@ -123,6 +127,37 @@ def test_a_migration_does_not_lift_it(script, tables, opened, company, tmp_path)
         tables
     )
     assert value(manager, "SELECT count(*) FROM products") == 1
+
+
+@pytest.mark.parametrize(
+    "protection",
+    [REGIONAL, REAL, entry("secret", table="customers", column="name", sensitive=True)],
+    ids=["policy", "rule", "mark"],
+)
+def test_a_view_over_an_excluded_schema_is_refused(protection, company, request, tmp_path):
+    more = """
+        CREATE SCHEMA staging; CREATE VIEW staging.people AS SELECT * FROM customers;
+        CREATE VIEW names AS SELECT name FROM staging.people; CREATE VIEW labels AS SELECT * FROM names;
+    """
+    url = create("postgres", request, tmp_path, SCRIPT + more)
+    admin = connect(company, url, protection, exclude_schemas=["staging"])
+    admin.call("PUT", "members/shop-editor/attributes", {"region": "north"})
+    manager = company.api(company.agent)
+
+    assert "catalog" in refusal(manager, "SELECT max(name) FROM names")
+    assert run(manager, "SELECT max(name) FROM labels").status_code == 400
+    assert value(manager, "SELECT count(*) FROM products") == 1
+
+
+def test_a_view_whose_tables_are_filtered_is_not_filtered_again(opened):
+    more = """
+        CREATE VIEW offers AS SELECT p.price, o.customer_id FROM products p LEFT JOIN orders o ON o.id = 2;
+        CREATE VIEW gifts AS SELECT p.id + 1 AS customer_id FROM products p LEFT JOIN orders o ON o.id = 1;
+    """
+    _, manager = opened(REGIONAL, more=more)
+
+    assert run(manager, "SELECT * FROM offers").json()["rows"] == [[4, None]]
+    assert value(manager, "SELECT count(*) FROM gifts") == 0  # only the view's own key leads to a customer
 
 
 def test_governed_sql_cannot_be_forged(opened):

@@ -55,6 +55,7 @@ def test_what_only_postgresql_can_say(opened):
         CREATE SCHEMA old; CREATE TABLE old.customers (id INT); INSERT INTO old.customers VALUES (1), (3);
         CREATE TABLE vip_customers (perk TEXT) INHERITS (customers);
         INSERT INTO vip_customers VALUES (4, 'a', 'north', TRUE, 'x'), (5, 'b', 'north', FALSE, 'x');
+        CREATE VIEW ids AS SELECT id FROM orders;
         CREATE TABLE events (day DATE, is_bot BOOLEAN) PARTITION BY RANGE (day);
         CREATE TABLE early PARTITION OF events FOR VALUES FROM (MINVALUE) TO (MAXVALUE);
         INSERT INTO events VALUES ('2024-01-01', TRUE), ('2024-01-02', FALSE);
@@ -72,10 +73,39 @@ def test_what_only_postgresql_can_say(opened):
         "SELECT count(c) FROM customers c WHERE to_json(c) ->> 'region' = 'north'": 2,
         "SELECT count(*) FROM (SELECT c.*, count(*) FROM ONLY customers c GROUP BY c.id) g": 2,
         "SELECT count(ctid) FROM customers": 3,
+        "SELECT count(*) FROM (TABLE customers) c WHERE id IN (TABLE ids)": 3,
+        "SELECT sum(d) FROM (orders CROSS JOIN products) AS j (a, b, c, d)": 126,
+        "SELECT max(to_json(j) ->> 'total') FROM (orders JOIN products USING (id)) AS j": "100",
         "SELECT count(*) FROM products, LATERAL (SELECT 1 FROM customers WHERE id > price) c": 1,
     }
 
     assert {sql: value(api, sql) for sql in expected} == expected
+
+
+def test_grouping_by_the_key_still_gives_a_column_that_cannot_be_grouped(opened):
+    more = """ALTER TABLE customers ADD meta JSON; UPDATE customers SET meta = json_build_object('a', id);"""
+    api = opened(REAL, engine="postgres", more=more)
+    joined = "FROM customers c JOIN orders o ON o.customer_id = c.id GROUP BY"
+    expected = {
+        f"SELECT c.meta ->> 'a', count(*) {joined} c.id ORDER BY c.id": [["1", 2], ["2", 1]],
+        f"SELECT c.meta ->> 'a', c.name {joined} 1, c.id ORDER BY 1": [["1", "7"], ["2", "zanzibar"]],
+        f"SELECT meta ->> 'a' FROM (SELECT meta {joined} c.id HAVING count(*) > 1) g": [["1"]],
+        f"SELECT count(*) FILTER (WHERE meta ->> 'a' = '1') {joined} c.id ORDER BY 1": [[0], [2]],
+    }
+
+    assert {sql: run(api, sql).json().get("rows") for sql in expected} == expected
+    assert "customers.meta cannot be grouped" in refusal(api, f"SELECT c.* {joined} c.id")
+
+
+@pytest.mark.parametrize("engine", ["postgres", "duckdb"])
+def test_a_views_sql_can_be_sent_back_as_the_warehouse_prints_it(engine, opened):
+    more = """
+        CREATE VIEW tally AS SELECT count(*) AS n FROM orders
+        WHERE status SIMILAR TO 'paid' AND left(trim(status), 1) LIKE 'p' ESCAPE '!';
+    """
+    api = opened(REAL, engine=engine, more=more)
+
+    assert value(api, run(api, "SELECT n FROM tally").json()["sql"]) == 3
 
 
 def test_shards_follow_their_table_and_one_that_cannot_is_refused(opened):
@@ -101,6 +131,7 @@ def test_a_view_that_cannot_be_followed_is_refused(company):
         "unknown": "",
         "odd": "SELECT id, is_test FROM customers, elsewhere",
         "other": "SELECT a, b FROM elsewhere",
+        "plain": "SELECT 1 AS id, TRUE AS is_test",
     }
     tables = [
         {"name": name, "columns": columns, "kind": "view", "definition": sql} for name, sql in views.items()
@@ -116,7 +147,12 @@ def test_a_view_that_cannot_be_followed_is_refused(company):
     def check(sql, **more):
         return api.call("POST", "sql/check", {"source": "shop", "sql": sql, **more})
 
-    assert [check(f"SELECT id FROM {name}")["sql"] for name in views] == [None, None, "SELECT id FROM other"]
+    assert [check(f"SELECT id FROM {name}")["sql"] for name in views] == [
+        None,
+        None,
+        None,
+        "SELECT id FROM plain",
+    ]
     assert check("SELECT id FROM odd", waive=["real"])["ok"]
     # With no schema to tell them apart, the CTE gives way.
     hiding = check("WITH customers AS (SELECT 1 AS id) SELECT 1 FROM customers, public.customers c")["sql"]
@@ -174,6 +210,19 @@ def test_a_rule_on_a_sensitive_column_is_applied_without_showing_it(opened):
     assert "[sensitive-column]" in refusal(api, sent.replace("zanzibar", "7"))
 
 
+def test_the_check_warns_of_what_comes_from_a_sensitive_column(opened):
+    more = "ALTER TABLE customers ADD initial TEXT AS (substr(name, 1, 1));"
+    api = opened(entry("secret", table="customers", column="name", sensitive=True), more=more)
+
+    def findings(sql):
+        found = api.call("POST", "sql/check", {"source": "shop", "sql": sql})["findings"]
+        return [(each["rule"], each["severity"]) for each in found]
+
+    for read in ("name FROM customers", "initial FROM customers", "name FROM all_customers"):
+        assert findings(f"SELECT {read}") == [("sensitive-column", "warning")]
+    assert findings("SELECT id FROM customers") == []
+
+
 def test_a_question_about_the_excluded_rows_is_answered(opened):
     api = opened(REAL, STANDING)
     rate = run(api, "SELECT 100 * sum(status = 'cancelled') / count(*) FROM orders").json()
@@ -213,6 +262,43 @@ def test_one_metric_never_lifts_a_rule_from_another(opened):
     ] == [[5]]
 
 
+def test_all_less_the_kept_rows_is_not_zero(opened):
+    formulas = {"lost": "{placed} - {kept}", "rate": "1 - {kept} / {placed}", "sum": "{revenue} + {lost}"}
+    api = opened(
+        STANDING,
+        REVENUE,
+        metric("placed", "orders", "COUNT(*)"),
+        metric("kept", "orders", "COUNT(*)", filters=["status <> 'cancelled'"]),
+        *(entry(key, "metric", formula=formula) for key, formula in formulas.items()),
+    )
+
+    def ask(*metrics, **more):
+        reply = api.send("POST", "metrics/query", {"metrics": metrics, "run": True, **more}).json()
+        return reply.get("rows") or reply["detail"]
+
+    assert (ask("lost"), ask("rate")) == ([[1]], [[pytest.approx(0.2)]])
+    assert dict(ask("lost", group_by=["customers.region"])) == {"north": 1, "south": 0, None: 0}
+    assert ask("placed", "kept") == [[4, 4]]
+    assert "[unclear-rule]" in ask("sum")
+
+
+def test_a_request_that_leaves_out_another_value_keeps_the_rule(opened):
+    api = opened(STANDING, REVENUE)
+
+    def ask(**condition):
+        request = {"metrics": ["revenue"], "run": True, "filters": [{"column": "orders.status", **condition}]}
+        return api.send("POST", "metrics/query", request).json()
+
+    assert ask(operator="!=", value="shipped")["rows"] == [[3121]]
+    assert ask(operator="not in", value=["shipped", "lost"])["rows"] == [[3121]]
+
+
+def test_one_unclear_metric_is_not_told_to_come_apart(opened):
+    api = opened(STANDING, metric("lost", "orders", "COUNT(*)", filters=["substr(status, 1, 6) = 'cancel'"]))
+
+    assert "Add that condition" in api.send("POST", "metrics/query", {"metrics": ["lost"]}).json()["detail"]
+
+
 def test_an_expired_rule_refuses_its_tables(opened):
     tomorrow = timezone.now() + timedelta(days=1)
     api = opened(REAL | {"expires_at": tomorrow.isoformat()})
@@ -242,6 +328,21 @@ def test_a_migration_does_not_lift_a_rule(change, table, opened, directly, compa
     [repair] = api.call("GET", "proposals?state=pending")["items"]
     api.call("POST", f"proposals/{repair['id']}/approve", {"revision": repair["revision"]})
     assert value(api, f"SELECT count(*) FROM {table}") == (2 if table in ("clients", "customers") else 4)
+
+
+@pytest.mark.parametrize(("table", "count"), [("customers", 2), ("orders", 4)])
+def test_a_view_that_takes_a_tables_name_does_not_lift_a_rule(table, count, opened, directly, company):
+    api = opened(REAL)
+
+    directly(f"ALTER TABLE {table} RENAME TO moved")
+    directly(f"CREATE VIEW {table} AS SELECT * FROM moved")
+    api.call("POST", "sources/shop/sync")
+    company.run_jobs()
+
+    assert "is now a view" in refusal(api, "SELECT count(*) FROM moved")
+    repaired = REAL | ({"table": "moved"} if table == "customers" else {"applies_to": ["moved"]})
+    api.call("POST", "imports", {"entries": [repaired], "approve": True})
+    assert [value(api, f"SELECT count(*) FROM {name}") for name in ("moved", table)] == [count, count]
 
 
 def test_a_rule_says_what_keeps_it_from_being_applied(opened):

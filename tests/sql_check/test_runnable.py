@@ -109,7 +109,10 @@ def test_a_mark_covers_a_whole_table_its_partitions_and_its_row_ids():
 @pytest.mark.parametrize(
     ("definition", "is_refused"),
     [
-        ("SELECT a, b FROM raw.events", False),
+        ("SELECT id, missing FROM orders", False),
+        ("SELECT id, total FROM orders WITH SOME OPTION", False),
+        ("SELECT a, b FROM raw.events", True),
+        ("SELECT a, b FROM raw.events WITH SOME OPTION", True),
         ("SELECT a, b FROM raw.events JOIN customers USING (id)", True),
         ("SELECT id, email AS b FROM customers WHERE b > ''", True),
         ("SELECT min(id), email FROM customers GROUP BY 2", True),

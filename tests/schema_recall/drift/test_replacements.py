@@ -7,7 +7,7 @@ from governance.access import acting
 from governance.queries import source_named
 from knowledge.content import DictionaryEntry
 from schema_recall.actions import forget_old_snapshots
-from schema_recall.drift.replacements import possible_replacements
+from schema_recall.drift.replacements import Replacements
 from schema_recall.queries import catalog_of
 from sql_analysis import ColumnName
 from sql_analysis.catalog import TableName
@@ -25,7 +25,7 @@ def migrate(company, *steps):
 def replacements(company, column, since):
     with acting(company.system) as system:
         source, name = source_named(system, "shop"), ColumnName(TableName("", "", "customers"), column)
-        found = possible_replacements(source, catalog_of(source), name, since)
+        found = Replacements(source, catalog_of(source), since).of(name)
     return {f"{table}.{column}".rstrip(".") for table, column in found}
 
 

@@ -62,6 +62,10 @@ sensitive-column:
     - SELECT (c).email FROM customers c
     - SELECT count(c.*) FROM customers c
     - SELECT x FROM customers AS c(a, b, x)
+    - SELECT j.* FROM (customers JOIN products USING (id)) AS j
+    - SELECT to_json(j) FROM (products JOIN customers USING (id)) AS j
+    - SELECT x FROM (customers CROSS JOIN products) AS j(a, b, x)
+    - SELECT k FROM ((customers CROSS JOIN visits) AS j CROSS JOIN items) AS k
     - SELECT (SELECT email FROM generate_series(1, 1)) FROM customers
     - SELECT c::text FROM customers c, generate_series(1, 1)
     - SELECT date_trunc(email, now()) FROM customers
@@ -69,6 +73,7 @@ sensitive-column:
   duckdb:
     - "SELECT #3 FROM customers"
     - FROM customers
+    - SELECT j.email FROM (customers JOIN products USING (id)) AS j
     - SELECT c['email'] FROM customers c
     - SELECT lower(email -> 'a') FROM customers
     - SELECT * RENAME (email AS x) FROM customers
