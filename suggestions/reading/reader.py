@@ -133,6 +133,9 @@ class _QueryReader:
 
     def _cases(self, block: Block, rows: SelectedRows) -> Iterator[CaseUse]:
         """Yield the selected CASE expressions that give a row a label, and hold no date or dropped value."""
+        group = block.select.args.get("group")
+        if group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets):  # there a CASE labels the totals
+            return
         for item in block.select.expressions:
             case = item.unalias().unnest()
             if not (

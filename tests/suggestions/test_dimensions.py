@@ -49,6 +49,8 @@ def test_a_case_of_dates_people_totals_or_numbers_is_no_dimension():
     ]
 
     assert drafted(draft_dimensions, {f"SELECT {case} AS label FROM orders": 9 for case in cases}) == []
+    totals = "SELECT CASE WHEN status IS NULL THEN 'all' END AS label FROM orders GROUP BY ROLLUP (status)"
+    assert drafted(draft_dimensions, {totals: 9}) == []
 
 
 def test_filters_that_different_queries_share_are_a_segment():
