@@ -3,17 +3,25 @@ from typing import Any, get_args
 import click
 
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
-from knowledge.compiler.request import typed_list
-from knowledge.periods import Grain
+from knowledge.compiler.request import RequestGrain, typed_list
 from querying.metrics import MetricRunRequest, query_metrics
 
 
 @click.command()
-@click.argument("metrics", nargs=-1, required=True)
-@click.option("--by", "group_by", multiple=True, metavar="TABLE.COLUMN", help="Group by this column.")
-@click.option("--grain", type=click.Choice(get_args(Grain)), help="Give one row for each such period.")
+@click.argument("metrics", nargs=-1)
+@click.option(
+    "--by", "group_by", multiple=True, metavar="NAME", help="Group by this dimension, or table.column."
+)
+@click.option("--segment", "segments", multiple=True, metavar="KEY", help="Count only this segment's rows.")
+@click.option("--grain", type=click.Choice(get_args(RequestGrain)), help="Give one row for each such period.")
 @click.option("--start", metavar="DATE", help="The first day counted.")
 @click.option("--end", metavar="DATE", help="The last day counted.")
+@click.option(
+    "--compare",
+    metavar="SPAN",
+    help="Add each metric as it was before, such as '1 year' or 'previous period'.",
+)
+@click.option("--source", help="With no metric, the source whose groups' values to list.")
 @click.option(
     "--where",
     nargs=3,
@@ -49,7 +57,12 @@ def metric(
     as_json: bool,
     **asked: Any,
 ) -> None:
-    """Print the SQL for approved metrics. Citations and warnings go to standard error."""
+    """Print the SQL for approved metrics. With none, print the SQL that lists the values of the groups.
+
+    Citations and warnings go to standard error.
+    """
+    if not (asked["metrics"] or asked["group_by"]):
+        raise click.UsageError("Name a metric, or give --by to list a group's values.")
     with open_workspace(workspace, user) as actor:
         asked["filters"] = [_filter(*words) for words in where]
         asked["having"] = [{"metric": key, "operator": sign, "value": value} for key, sign, value in having]
@@ -61,7 +74,8 @@ def metric(
     for each in compiled.definitions:
         click.echo(f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}", err=True)
     for each_period in compiled.partial_periods:
-        click.echo(f"Partial: the period of {each_period.period} has only {each_period.days}.", err=True)
+        extent = "is not over" if asked["grain"] == "hour" else f"has only {each_period.days}"
+        click.echo(f"Partial: the period of {each_period.period} {extent}.", err=True)
     for word, rules in (("Applied", compiled.applied), ("Waived", compiled.waived)):
         for rule in rules:
             click.echo(f"{word}: {rule.key} v{rule.version}", err=True)

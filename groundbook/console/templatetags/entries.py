@@ -13,6 +13,7 @@ from governance.content import Content
 from governance.entries.kinds import all_kinds
 from groundbook.console.diffs import as_text
 from groundbook.console.editing.field_specs import field_specs
+from groundbook.console.exploring.offer import FIELD_OF_KIND
 from schema_recall.models import Connection
 from sql_analysis.catalog import TableName
 from sql_analysis.join import Evidence
@@ -52,6 +53,13 @@ def new_entry_menu() -> dict[str, Any]:
 @register.simple_tag
 def query(**parameters: str) -> str:
     return urlencode({name: value for name, value in parameters.items() if value})
+
+
+@register.simple_tag
+def explorer_url(kind: str, key: str) -> str:
+    """Return the address of the explorer with this entry ticked, if the explorer offers its kind."""
+    name = FIELD_OF_KIND.get(kind)
+    return f"{reverse('console:explorer')}?{query(**{name: key})}" if name else ""
 
 
 @register.simple_tag

@@ -52,6 +52,17 @@ function followTicks(all, changed) {
 document.querySelectorAll("[data-tick-all]").forEach((all) => followTicks(all));
 on("change", "form:has([data-tick-all])", (form, event) => followTicks(form.querySelector("[data-tick-all]"), event.target));
 
+on("click", "[data-turn]", (button) => {
+  const result = button.closest("[data-paged]");
+  const pages = [...result.querySelectorAll("tbody")];
+  const place = pages.findIndex((page) => !page.hidden) + Number(button.dataset.turn);
+  pages.forEach((page, each) => (page.hidden = each !== place));
+  result.querySelector("[data-shown-span]").textContent = pages[place].dataset.span;
+  result.querySelector(".scrolls").scrollTop = 0;
+  for (const each of result.querySelectorAll("[data-turn]")) each.disabled = !pages[place + Number(each.dataset.turn)];
+  if (button.disabled) result.querySelector("[data-turn]:enabled").focus();
+});
+
 on("click", "[data-copy]", async (button) => {
   const text = button.previousElementSibling;
   getSelection().selectAllChildren(text);
