@@ -119,6 +119,57 @@
   expression: COUNT(*)
   time_column: opened_at
 
+- kind: dimension
+  key: order_size
+  title: Order size
+  body: Small is under $50, and large is $150 or more, before refunds.
+  synonyms: [size band, order size band]
+  source: shop
+  table: orders_v2
+  expression: CASE WHEN amount < 50 THEN 'Small' WHEN amount < 150 THEN 'Medium' ELSE 'Large' END
+
+- kind: dimension
+  key: order_weekday
+  title: Order weekday
+  body: The day of the week on which an order was placed.
+  synonyms: [day of the week]
+  source: shop
+  table: orders_v2
+  expression: DAYNAME(placed_at)
+  order: [Monday, Tuesday, Wednesday, Thursday, Friday, Saturday, Sunday]
+
+- kind: dimension
+  key: sales_territory
+  title: Sales territory
+  body: The group of billing countries that a customer belongs to.
+  synonyms: [continent]
+  source: shop
+  table: customers
+  expression: |-
+    CASE
+      WHEN country IN ('USA', 'Canada') THEN 'Americas'
+      WHEN country IN ('Germany', 'UK') THEN 'Europe'
+      ELSE 'Rest of the world'
+    END
+
+- kind: segment
+  key: high_value_customer
+  title: High-value customers
+  body: Customers who have brought in $1,000 or more of net revenue since they signed up.
+  synonyms: [VIP customers, big spenders]
+  source: shop
+  table: customers
+  expression: "{net_revenue} >= 1000"
+
+- kind: segment
+  key: repeat_customer
+  title: Repeat customers
+  body: Customers with two or more paid orders, however far apart.
+  synonyms: [returning customers]
+  source: shop
+  table: customers
+  expression: "{paid_orders} >= 2"
+
 - kind: dictionary
   key: table.orders
   topic: table
@@ -175,6 +226,7 @@
   source: shop
   table: customers
   required_filter: is_test = FALSE
+  applies_to: [orders_v2, order_items, refunds, sessions, subscription_snapshots]
 
 - kind: dictionary
   key: policy.own_region
@@ -198,13 +250,6 @@
   to_table: customers
   to_columns: [phone]
   cardinality: one-to-one
-
-- kind: dictionary
-  key: term.repeat_customer
-  title: Repeat customer
-  body: A customer with two or more paid orders, however far apart.
-  synonyms: [returning customer]
-  source: shop
 
 - kind: dictionary
   key: convention.reporting

@@ -58,8 +58,11 @@ def _correction(demo: Demo) -> str:
 
 
 def _verdict(result: CheckResult) -> str:
-    findings = (f"\n     {finding.severity}: {finding.message}" for finding in result.findings)
-    return f"The check {'passes' if result.ok else 'stops'} it." + "".join(findings)
+    if not result.ok:
+        errors = (f"\n     error: {each.message}" for each in result.findings if each.severity == "error")
+        return "The check stops it." + "".join(errors)
+    applied = " and ".join(rule.key for rule in result.applied)
+    return f"The check passes it, and puts {applied} into it." if applied else "The check passes it."
 
 
 def _next_steps(demo: Demo, address: str) -> str:

@@ -1,5 +1,7 @@
 import re
 import shlex
+from calendar import day_name
+from collections import Counter
 from datetime import date
 from itertools import takewhile
 
@@ -33,10 +35,14 @@ NET_REVENUE = """
                - (SELECT COALESCE(SUM(r.amount), 0) FROM refunds r WHERE r.order_id = o.id))
     FROM orders_v2 o WHERE customer_id NOT IN (SELECT id FROM customers WHERE is_test)
 """
+PAID_ORDERS = """
+    SELECT customer_id, amount, placed_at FROM orders_v2
+    WHERE status = 'paid' AND customer_id NOT IN (SELECT id FROM customers WHERE is_test)
+"""
 
 
 def rows(actor, source, sql):
-    return run_query(address_of(queries.source_named(actor, source)), sql).rows
+    return run_query(address_of(queries.source_named(actor, source)), sql, max_rows=10_000).rows
 
 
 def sign_ins(text):
@@ -52,7 +58,11 @@ def test_what_the_command_prints_works(tmp_path):
         context = httpx2.post(address, content=body, headers=headers, timeout=60, trust_env=False).json()
 
     assert "{gross_revenue} - {refunded_amount}" in text
-    assert re.search(r"check passes it\.\n +2\. .*check stops it\.\n +error: .*is_bot", text, re.DOTALL)
+    assert re.search(
+        r"passes it, and puts rule.test_accounts .*\n +2\. .*check stops it\.\n +error: .*is_bot",
+        text,
+        re.DOTALL,
+    )
     assert set(sign_ins(text)) == {ANALYST, MANAGER, OWNER}
     assert "net_revenue" in [entry["key"] for entry in context["entries"]]
     assert "orders" not in [table["name"] for table in context["tables"]]
@@ -71,6 +81,7 @@ def test_its_metrics_hold_up_and_a_second_run_keeps_changes(db, tmp_path):
         made = queries.proposals(owner).count()
     actions.set_password(demo.analyst.member.user, "chosen-by-the-analyst")
     assert_the_manager_sees_one_region(demo)
+    assert_dimensions_and_segments_match_the_rows(demo)
     do(demo.owner, actions.remove_member, MANAGER)
 
     text = tour(load_demo(tmp_path), "http://testserver")
@@ -97,6 +108,30 @@ def assert_the_manager_sees_one_region(demo):
     question = {"question": "Which countries are our customers in?"}
     assert "Japan" in analyst.call("POST", "context", question)["text"]
     assert "Japan" not in manager.call("POST", "context", question)["text"]
+
+
+def assert_dimensions_and_segments_match_the_rows(demo):
+    api = Api(do(demo.owner, actions.issue_token, ANALYST, agent="assistant")[1])
+
+    def asked(**request):
+        return api.call("POST", "metrics/query", {"metrics": ["paid_orders"], "run": True, **request})["rows"]
+
+    with acting(demo.owner) as owner:
+        paid = rows(owner, "shop", PAID_ORDERS)
+    weekdays, buyers = Counter(at.weekday() for _, _, at in paid), Counter(each[0] for each in paid)
+    sizes = Counter((amount >= 50) + (amount >= 150) for _, amount, _ in paid)
+    assert asked(group_by=["order_weekday"]) == [[day_name[day], weekdays[day]] for day in range(7)]
+    assert asked(group_by=["order_size"]) == [["Small", sizes[0]], ["Medium", sizes[1]], ["Large", sizes[2]]]
+    assert asked(segments=["repeat_customer"]) == [[sum(count for count in buyers.values() if count > 1)]]
+    assert 0 < asked(segments=["high_value_customer"])[0][0] < len(paid) / 2
+    by_hand = {"source": "shop", "sql": "SELECT COUNT(*) FROM orders_v2 WHERE status = 'paid'"}
+    assert api.call("POST", "sql/run", by_hand)["rows"] == [[len(paid)]]
+    context = api.call(
+        "POST", "context", {"question": "What is net revenue from our VIP customers by weekday?"}
+    )
+    assert {"net_revenue", "high_value_customer", "order_weekday"} <= {
+        each["key"] for each in context["entries"]
+    }
 
 
 def assert_a_period_does_not_distract(owner):
