@@ -7,8 +7,10 @@ from pydantic import BaseModel, Field
 
 from governance.access import Actor
 from governance.content import Key, Moment, Name
+from governance.entries.lookup import Lookup
 from governance.queries import live_version
 from groundbook.api.knowledge_schemas import Input
+from knowledge.groupings import GroupingFinder
 from playbooks.queries import track_records
 from retrieval import browsing, queries
 from retrieval.browsing import BrowsedItem, BrowseFilter
@@ -18,6 +20,7 @@ from schema_recall.queries import values
 from schema_recall.queries.values import StoredValue, ValueSearch
 
 _ENTRY_PAGE = 20_000  # characters
+_MOST_GROUPINGS = 50
 _MAX_OFFSET = 10_000_000
 
 
@@ -130,6 +133,7 @@ class EntryRequest(Input):
 class EntryPage(BaseModel):
     citation: str
     content: str = Field(description="Its fields as JSON text, from the offset on.")
+    groupings: str | None = Field(description="What a metric can be grouped and filtered by.")
     track_record: str | None
     next_offset: int | None
 
@@ -138,6 +142,7 @@ def read_entry(actor: Actor, request: EntryRequest) -> EntryPage:
     served = live_version(actor, request.key, request.as_of)
     content = served.content.model_dump_json(exclude_defaults=True)
     record, end = track_records(actor, [served.entry_id]).get(served.entry_id), request.offset + _ENTRY_PAGE
+    groupings = GroupingFinder(Lookup(actor, request.as_of)).of(served.content)
     citation = (
         f"{served.entry.kind} {request.key} v{served.revision.number}, "
         f"{served.basis} by {served.approved_by.name} on {served.approved_at:%Y-%m-%d}"
@@ -146,6 +151,7 @@ def read_entry(actor: Actor, request: EntryRequest) -> EntryPage:
         citation=citation
         + (", overdue for review" if served.is_overdue(request.as_of or timezone.now()) else ""),
         content=content[request.offset : end],
+        groupings=groupings.in_words(_MOST_GROUPINGS) or None,
         track_record=record.summary if record else None,
         next_offset=end if end < len(content) else None,
     )

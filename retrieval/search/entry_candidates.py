@@ -5,13 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from governance.access import Actor
-from governance.entries.kinds import kind_named
 from governance.entries.lookup import Lookup
 from playbooks.queries import track_records
-from querying.serving import rules_in_force
 from retrieval.entries.documents import Document
 from retrieval.entries.expansion import conflicts, foundations, with_corrections
 from retrieval.entries.matching import Match
@@ -20,6 +17,7 @@ from retrieval.index.citations import Citation, served_entry
 from retrieval.index.search_index import SearchIndex
 from retrieval.packing.candidates import EntryCandidate
 from retrieval.schemas import ContextEntry, Notice, NoticeCode
+from retrieval.search.entry_texts import EntryTexts
 from schema_recall.joins import TableRef
 from schema_recall.ranking import Ranking
 from sql_analysis.join import Join
@@ -57,6 +55,7 @@ def entry_candidates(
     matches: Sequence[Match],
     ranking: Ranking,
     limit: int,
+    token_budget: int,
 ) -> EntryFindings:
     matches = matches[: limit + _RUNNERS_UP]
     asked = [_Lead(document, "requested", is_essential=True) for document in requested]
@@ -83,13 +82,22 @@ def entry_candidates(
     revisions = {document.key: document.revision_id for document in documents}
     lookup = Lookup(actor, at, (document.content for document in documents), revisions=revisions)
 
+    leads = _in_order(index, pins, asked, weighed[:limit], rules) if limit else []
+    meant = {lead.document for lead in leads if lead.is_essential and lead.reason != "built-on"}
+    texts = EntryTexts(index, lookup, token_budget)
+
     def entry(document: Document) -> ContextEntry:
         record = records.get(document.entry_id)
-        text = "\n".join(filter(None, (_rendered(document, index, lookup), record.summary if record else "")))
+        parts = (
+            texts.whole(document) if document in requested else texts.to_fit(document),
+            texts.groupings(document) if document in meant else "",
+            record.summary if record else "",
+        )
+        text = "\n".join(filter(None, parts))
         return served_entry(document, citations[document.revision_id], at, text)
 
     candidates = []
-    for lead in _in_order(index, pins, asked, weighed[:limit], rules) if limit else ():
+    for lead in leads:
         unit = units[lead.document]
         for document in unit:
             reason: Reason = lead.reason if document is lead.document else "correction"
@@ -108,19 +116,6 @@ def entry_candidates(
                 document, citations[document.revision_id], at, document.content.body
             )
     return EntryFindings(candidates, scored, citations, of_joins)
-
-
-def _rendered(document: Document, index: SearchIndex, lookup: Lookup) -> str:
-    """A metric's SQL is compiled, so it is kept for as long as the day and the calendar stay the same."""
-    workspace, kind = lookup.workspace, kind_named(document.content.kind)
-    day = lookup.at.astimezone(ZoneInfo(workspace.time_zone)).date()
-    calendar = (day, workspace.time_zone, workspace.week_start, workspace.fiscal_year_start)
-    has_sql = kind.is_computed or kind.approved_sql(document.content)
-    key = (document.revision_id, rules_in_force(lookup) if has_sql else ())
-    kept = index.rendered.get(key)
-    if kept is None or kept[0] != calendar:
-        kept = index.rendered[key] = (calendar, kind.render(document.content, lookup))
-    return kept[1]
 
 
 def _in_order(

@@ -78,7 +78,9 @@ def find(
         {**suggested_tables(relevant, index.entries), **values.hints},
     )
     relevant = given_the_tables(relevant, matches, ranking)
-    entries = entry_candidates(actor, index, at, requested.entries, relevant, ranking, max_entries)
+    entries = entry_candidates(
+        actor, index, at, requested.entries, relevant, ranking, max_entries, request.token_budget
+    )
 
     shares = zip(request.terms, coverage_of_terms(asked, ranking, index), strict=True)
     coverage = [1.0 if values.covers(term) else share for term, share in shares]
