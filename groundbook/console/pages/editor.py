@@ -28,6 +28,7 @@ from groundbook.console.queries import source_names
 from groundbook.console.templatetags.console import kind_label
 from groundbook.console.timeline import requested_changes
 from groundbook.console.views import ConsoleRequest, page, refusals_on, render
+from knowledge.groupings import GroupingFinder
 from sql_analysis import quote_name
 
 _MOST_COLUMNS = 100
@@ -73,6 +74,10 @@ def check_draft(request: ConsoleRequest, kind: str) -> HttpResponse:
         table, catalog = found
         columns = [(each, quote_name(each.name, catalog.dialect)) for each in table.columns[:_MOST_COLUMNS]]
         context |= {"table": table, "columns": columns}
+        if kind_named(kind).is_computed:
+            keys = GroupingFinder(Lookup(request.actor)).keys_on([table.full_name], catalog)
+            others = sorted({key for each in keys.values() for key in each} - {request.POST.get("key")})
+            context["computed"] = [(key, quote_name(key, catalog.dialect)) for key in others[:_MOST_COLUMNS]]
     return render(request, "console/editor/checked.html", context)
 
 
