@@ -20,7 +20,9 @@ KNOWS_ITS_KINDS = (
     "querying/",
     "suggestions/",
     "interchange/formats/",
+    "groundbook/console/exploring/",
     "groundbook/console/pages/metric_preview.py",
+    "groundbook/console/pages/value_counts.py",
 )
 KNOWS_ITS_DIALECT = ("sql_analysis/dialects/", "warehouses/connectors/")
 # Here the same words name something else, or only say what to try first.
