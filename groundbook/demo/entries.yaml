@@ -8,7 +8,7 @@
   source: shop
   table: orders_v2
   expression: SUM(amount)
-  filters: ["status = 'paid'", "customers.is_test = FALSE"]
+  filters: ["status = 'paid'"]
   time_column: placed_at
   unit: USD
 
@@ -20,7 +20,6 @@
   source: shop
   table: refunds
   expression: SUM(amount)
-  filters: ["customers.is_test = FALSE"]
   time_column: refunded_at
   unit: USD
 
@@ -42,7 +41,7 @@
   source: shop
   table: orders_v2
   expression: COUNT(*)
-  filters: ["status = 'paid'", "customers.is_test = FALSE"]
+  filters: ["status = 'paid'"]
   time_column: placed_at
 
 - kind: metric
@@ -79,7 +78,7 @@
   source: shop
   table: order_items
   expression: SUM(quantity)
-  filters: ["orders_v2.status = 'paid'", "customers.is_test = FALSE"]
+  filters: ["orders_v2.status = 'paid'"]
   time_column: orders_v2.placed_at
 
 - kind: metric
@@ -90,7 +89,7 @@
   source: shop
   table: sessions
   expression: COUNT(DISTINCT customer_id)
-  filters: ["is_bot = FALSE", "customers.is_test = FALSE"]
+  filters: ["is_bot = FALSE"]
   time_column: started_at
   window: 30 days
   unit: users
@@ -104,7 +103,6 @@
   source: shop
   table: subscription_snapshots
   expression: 12 * SUM(monthly_fee)
-  filters: ["customers.is_test = FALSE"]
   time_column: snapshot_date
   balance: last
   unit: USD

@@ -16,9 +16,8 @@ from governance.models import Proposal, Role
 from groundbook.demo.loading import ANALYST, MANAGER, OWNER, load_demo
 from groundbook.demo.rows import Timeline, generate
 from groundbook.demo.tour import tour
-from knowledge.compiler import MetricRequest
-from knowledge.queries import compile_metrics
 from querying.check import check_sql
+from querying.metrics import MetricRunRequest, query_metrics
 from querying.schemas import CheckRequest
 from retrieval.context import build_context
 from retrieval.evaluation.actions import evaluate
@@ -150,16 +149,16 @@ def assert_managers_are_answered(owner):
 
 def assert_metrics_run_and_pass_the_check(owner):
     for key in queries.servable(owner).filter(entry__kind="metric").values_list("entry__key", flat=True):
-        compiled = compile_metrics(owner, MetricRequest(metrics=[key], grain="month"))
+        compiled = query_metrics(owner, MetricRunRequest(metrics=[key], grain="month"))
         request = CheckRequest(source=compiled.source, sql=compiled.sql, metrics=[key])
         assert check_sql(owner, request).findings == [], key
         assert rows(owner, compiled.source, compiled.sql)[-2][-1] > 0, key
 
 
 def assert_figures_match_the_story(owner):
-    net = compile_metrics(owner, MetricRequest(metrics=["net_revenue"]))
+    net = query_metrics(owner, MetricRunRequest(metrics=["net_revenue"]))
     assert rows(owner, "shop", net.sql) == rows(owner, "shop", NET_REVENUE)
-    rates = compile_metrics(owner, MetricRequest(metrics=["refund_rate"], grain="month"))
+    rates = query_metrics(owner, MetricRunRequest(metrics=["refund_rate"], grain="month"))
     worst_month, _ = max(rows(owner, "shop", rates.sql)[-12:-1], key=lambda row: row[1])
     assert worst_month == queries.live_version(owner, "case.faulty_grinders").content.period_start
 
