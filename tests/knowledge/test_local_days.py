@@ -2,9 +2,12 @@
 
 import pytest
 
+from knowledge.kinds.metric_retyping import FormerTypes
 from knowledge.periods import Calendar
+from sql_analysis import ColumnName
 from tests.catalogs import parse_ddl
 from tests.knowledge import shop
+from tests.knowledge.conftest import DIALECTS
 from tests.knowledge.shop import metric
 
 DDL = """
@@ -103,3 +106,22 @@ def test_a_quotient_keeps_its_cents(engine, figure):
 def test_today_can_be_written_in_each_dialect(dialect):
     late = metric("late", table="refunds", expression="COUNT(*)", filters=["refunded_on < CURRENT_DATE"])
     assert "Asia/Tokyo" in shop.compiled(dialect, ["late"], extra=[late], calendar=Calendar("Asia/Tokyo")).sql
+
+
+@pytest.mark.parametrize(
+    "dialect", [*DIALECTS, "snowflake", "bigquery", "redshift", "trino", "clickhouse", "spark"]
+)
+def test_a_time_that_is_cast_back_to_its_date_is_not_made_local(dialect):
+    catalog = shop.catalog(dialect)
+    [orders] = catalog.find("orders")
+    name = ColumnName(orders.full_name, orders.column("placed_at").name)
+    condition = FormerTypes(catalog, {name: "DATE"}).cast_back("placed_at >= '2024-02-01'", orders)
+    late = metric("late", table="orders", expression="COUNT(*)", filters=[condition])
+
+    in_utc, in_lima = (
+        shop.compiled(dialect, ["late"], extra=[late], calendar=Calendar(zone)).sql
+        for zone in ("UTC", "America/Lima")
+    )
+
+    assert "DATE" in condition
+    assert in_utc == in_lima
