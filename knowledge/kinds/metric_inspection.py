@@ -16,10 +16,10 @@ from knowledge.compiling import (
 )
 from knowledge.content import Metric
 from knowledge.hooks import broken_rules
+from knowledge.kinds.own_reads import own_reads
 from knowledge.kinds.table_inspector import TableInspector
 from knowledge.pinning import changed_routes
 from schema_recall.references.fields import Inspector
-from sql_analysis import resolve
 
 
 def inspect_metric(content: Metric, lookup: Lookup) -> Inspection:
@@ -110,7 +110,7 @@ def _try_compiling(metric: Metric, definitions: Mapping[str, Metric], inspector:
         except InvalidError as refusal:
             inspector.problem("time_column", _cause(refusal, metric), "warning")
     if metric.table:  # its joins read columns that none of its fields name
-        inspector.refer_to_names(resolve(query.sql, catalog))
+        inspector.refer_to_names(own_reads(metric.key, request, definitions, query, lookup))
     warnings += [*query.definition_warnings, *changed_routes(metric, lookup)]
     warnings += broken_rules(lookup, catalog, query.sql)
     for warning in dict.fromkeys(warnings):

@@ -12,14 +12,14 @@ from governance.entries.lookup import Lookup
 from knowledge.compiler.computed import METRIC_TIME, order_of, parse_entry
 from knowledge.compiler.local_days import takes_time_apart
 from knowledge.compiler.value_types import with_types
-from knowledge.compiling import ROW_COUNT, count_by
+from knowledge.compiling import ROW_COUNT, count_by, counting
 from knowledge.formulas import as_calls, as_placeholders, with_keys
 from knowledge.hooks import broken_rules
 from knowledge.kinds.metric_retyping import FormerTypes
+from knowledge.kinds.own_reads import own_reads
 from knowledge.kinds.table_inspector import TableInspector
 from knowledge.row_expressions import Dimension, RowExpression, Segment
 from schema_recall.references.fields import Inspector, Rewriter
-from sql_analysis import resolve
 from sql_analysis.catalog import Column
 from sql_analysis.markdown import code_span
 
@@ -96,8 +96,7 @@ class RowExpressionKind(Kind[E]):
                 lookup.actor, lookup.at, [*lookup.batch.values(), content], lookup.planned.values()
             )
         catalog, query = count_by(lookup, content, guard=False)
-        if not content.metrics:  # a metric's columns are that metric's to answer for
-            inspector.refer_to_names(resolve(query.sql, catalog))
+        inspector.refer_to_names(own_reads(content.key, *counting(content), query, lookup))
         for warning in (*query.definition_warnings, *broken_rules(lookup, catalog, query.sql)):
             inspector.problem("", warning, "warning")
 
