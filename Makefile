@@ -7,7 +7,7 @@ DRIVERS := bigquery,clickhouse,databricks,redshift,snowflake,trino
 # The server and its tests start many processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test test-system test-metrics test-engines lint openapi pins
+.PHONY: demo serve test test-system test-metrics test-engines test-agents lint openapi pins
 
 demo: .venv/.product
 	@exec $(BIN)/groundbook demo $(ARGS)
@@ -30,6 +30,10 @@ test-metrics: .venv/.test
 # The connectors and compiled metrics on Trino, ClickHouse, fakesnow and Spark. Downloads about 2 GB.
 test-engines: .engines/.installed
 	.engines/tests/bin/pytest tests/engines $(ARGS)
+
+# The recipes for pydantic-ai and LangChain, against a running server.
+test-agents: .venv/.test .engines/agents/.installed
+	AGENTS_PYTHON=.engines/agents/bin/python $(BIN)/pytest tests/agents $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
@@ -67,4 +71,10 @@ $(BIN)/pip:
 	.engines/tests/bin/uv pip install --quiet --python .engines/tests --constraint constraints.txt \
 		--requirement tests/engines/requirements.txt --editable ".[test,$(DRIVERS)]"
 	.engines/tests/bin/uv pip install --quiet --python .engines/fakesnow --requirement tests/engines/fakesnow.txt
+	@touch $@
+
+# Apart from .venv, so that the frameworks and the product need not agree on versions.
+.engines/agents/.installed: tests/agents/requirements.txt
+	$(PYTHON) -m venv .engines/agents
+	.engines/agents/bin/pip install --quiet --requirement $<
 	@touch $@
