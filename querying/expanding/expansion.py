@@ -14,6 +14,7 @@ from knowledge.compiler.query import build_rows
 from knowledge.compiling import warehouse_for
 from knowledge.queries import CompiledMetrics, cited
 from querying.expanding.measures import MeasureSelect, has_measure
+from querying.expanding.subqueries import selects_around, uncorrelated
 from querying.governing.columns import UsedColumns
 from querying.governing.names import free_name, words_in
 from querying.governing.rewriting import Replacement, rewritten
@@ -67,10 +68,10 @@ def expand_query(found: Resolution, lookup: Lookup, catalog: Catalog) -> Expansi
         raise InvalidError(f"A query can have {MAX_SELECTS} SELECTs with MEASURE, and no script before it.")
     warehouse = replace(warehouse_for(lookup, catalog), reserved=frozenset(_cte_names(found.tree)))
     lookup.preload(name for column in _unbound(found) for name in (column.name, column.name.lower()))
-    expansion, tree = Expansion(found.sql), found.tree.copy()
+    expansion, tree = Expansion(found.sql), uncorrelated(found, found.tree, selects, catalog)
     for select in reversed([each for each in tree.find_all(exp.Select) if selects and has_measure(each)]):
         _expand_measures(select, expansion, lookup, warehouse)
-    if _keep_order(tree, warehouse) or selects:
+    if _keep_order(tree, _given_other_values(found), expansion, warehouse) or selects:
         expansion.sql = tree.sql(catalog.dialect, comments=False)
     _add_columns(expansion, lookup, warehouse)
     return expansion if expansion.compiled else None
@@ -84,7 +85,7 @@ def _expand_measures(
     query = replace(query, sql=_in_full(query.sql, warehouse))
     alias = free_name("measures", words_in(expansion.sql) | expansion.origins.keys())
     expansion.origins[alias] = measures.origins(query)
-    measures.read_from(exp.Var(this=query.sql), alias, query)
+    measures.read_from(query, alias)
     expansion.compiled.append(cited(lookup, warehouse.catalog, query, measures.served))
     expansion.faults += query.faults
     expansion.selects.append((measures, query))
@@ -105,6 +106,7 @@ def _add_columns(expansion: Expansion, lookup: Lookup, warehouse: TargetWarehous
             for column, entry in named
             if warehouse.table(entry.table) is table
             and column.table.casefold() in ("", relation.name.casefold())
+            and any(each is relation.node.parent_select for each in selects_around(column))
         }
         if not (table and keys):
             return None
@@ -139,7 +141,7 @@ def _in_full(sql: str, warehouse: TargetWarehouse) -> str:
     return sql
 
 
-def _keep_order(tree: exp.Expr, warehouse: TargetWarehouse) -> bool:
+def _keep_order(tree: exp.Expr, taken: set[str], expansion: Expansion, warehouse: TargetWarehouse) -> bool:
     """Sort a dimension's values in their own order, and tell whether any ORDER BY needed that."""
     is_changed = False
     for select in (
@@ -150,13 +152,23 @@ def _keep_order(tree: exp.Expr, warehouse: TargetWarehouse) -> bool:
         keys = []
         for key in select.args["order"].expressions:
             value = key.this if key.this.text("table") else items.get(key.this.name.casefold(), key.this)
-            entry = warehouse.row_expression(value.name) if isinstance(value, exp.Column) else None
+            may_be_one = isinstance(value, exp.Column) and (
+                value.table in expansion.origins or value.name.casefold() not in taken
+            )
+            entry = warehouse.row_expression(value.name) if may_be_one else None
             if order := order_of(entry, warehouse.dialect):
                 keys.append(exp.Ordered(**key.copy().args | {"this": rank_in(order, value)}))
                 is_changed = True
             keys.append(key)
         select.args["order"].set("expressions", keys)
     return is_changed
+
+
+def _given_other_values(found: Resolution) -> set[str]:
+    """Return the names that are stored columns or aliases in this query, whatever dimension has that key."""
+    aliases = found.tree.find_all(exp.Alias) if found.tree else ()
+    given = {each.alias.casefold() for each in aliases if each.alias.casefold() != each.this.name.casefold()}
+    return given | {each.column.casefold() for each in found.columns}
 
 
 def _unbound(found: Resolution) -> Iterator[exp.Column]:

@@ -31,9 +31,10 @@ from querying.expanding.names import (
     time_of,
 )
 from querying.expanding.tables import FromTables
-from querying.expanding.times import MetricTime, as_local_days
+from querying.expanding.times import MetricTime, read_unit_first
 from querying.schemas import ColumnOrigin
 from sql_analysis import spell_table
+from sql_analysis.catalog import TableName
 from sql_analysis.resolution import conjuncts
 
 MAX_METRICS = 20
@@ -59,7 +60,9 @@ class MeasureSelect:
         select = self.select
         self._require_known_form()
         tables = FromTables.of(select, self.warehouse)
+        read_unit_first(select)
         settle_names(select, tables)
+        self._require_measures_in_place()
         metrics = self._metrics()
         own = {
             key: {self.warehouse.table(m.rows.table).full_name for m in each} for key, each in metrics.items()
@@ -82,7 +85,9 @@ class MeasureSelect:
         )
         if len(self._request.metrics) > MAX_METRICS or len(group_by) > MAX_GROUPS:
             raise InvalidError(f"One SELECT can have {MAX_METRICS} metrics and {MAX_GROUPS} groups.")
-        return build_query(self._request, self._definitions, self._knowing_written, pretty=False)
+        query = build_query(self._request, self._definitions, self._knowing_written, pretty=False)
+        doubts = self._doubts(time, tables, set().union(*own.values()))
+        return replace(query, warnings=(*query.warnings, *doubts))
 
     def figures(self) -> list[str]:
         return figure_queries(self.lookup, self._request, self._definitions, self._knowing_written)
@@ -98,7 +103,7 @@ class MeasureSelect:
             for name, key in zip(query.columns[count:], self._request.metrics, strict=True)
         ]
 
-    def read_from(self, rows: exp.Expr, alias: str, query: MetricQuery) -> None:
+    def read_from(self, query: MetricQuery, alias: str) -> None:
         """Change the SELECT so that it takes its groups and figures from the compiled query."""
         select, warehouse, count = self.select, self.warehouse, len(self._groups)
         figures = dict(zip(self._request.metrics, query.columns[count:], strict=True))
@@ -106,7 +111,9 @@ class MeasureSelect:
         names |= {node: figures[key] for node, key in self._values.items()}
         for item in list(select.expressions):
             if not item.alias and item.unnest() in names:
-                item.replace(warehouse.named(item.copy(), names[item.unnest()]))
+                # The name is stored as a bare word would be, so that a query around this one can use it.
+                name = warehouse.rules.stored(exp.to_identifier(names[item.unnest()]))
+                item.replace(warehouse.named(item.copy(), name))
         for part in parts_of(select, *_AFTER_GROUPING):
             self._replace_in(part, names, alias)
         if (select.parent is None and self._groups) and not (
@@ -121,22 +128,36 @@ class MeasureSelect:
         select.set("where", having and exp.Where(this=having.this))
         for clause in ("joins", "group", "having"):
             select.set(clause, None)
-        source = exp.Subquery(this=rows, alias=exp.TableAlias(this=warehouse.identifier(alias)))
+        # As a table's name the text stays as it is. Some dialects' generators look inside a subquery.
+        rows = exp.Var(this=f"({query.sql})")
+        source = exp.Table(this=rows, alias=exp.TableAlias(this=warehouse.identifier(alias)))
         select.set("from_", exp.From(this=source))
 
     def _replace_in(self, part: exp.Expr, names: Mapping[exp.Expr, str], alias: str) -> None:
-        holds_figure = False
+        figures = set()
         for node in list(
             part.walk(bfs=False, prune=lambda node: isinstance(node, exp.Query) or node in names)
         ):
             if node in names and not (node.is_int and isinstance(node.parent, exp.Ordered)):
-                holds_figure |= node in self._values
+                figures |= {names[node]} if node in self._values else set()
                 new = node.replace(self.warehouse.column(alias, names[node]))
                 part = new if node is part else part
             elif isinstance(node, exp.Column) and (node.table or not isinstance(node.parent, exp.Ordered)):
                 raise InvalidError(f"{node.sql(self.warehouse.dialect)} is not grouped. Add it to GROUP BY.")
-        if holds_figure:  # so that a ratio is what a formula would give
-            with_safe_division(part, self.warehouse.dialect)
+        if figures:
+            _divide_as_a_formula(part, figures, self.warehouse.dialect)
+
+    def _doubts(self, time: MetricTime, tables: FromTables, own: set[TableName]) -> Iterator[str]:
+        for day in (day for where in parts_of(self.select, "where") for day in time.midnights_in(where)):
+            yield (
+                f"The metrics' time has hours, so {day} means that day's first moment. "
+                f"For whole days, use >= and <, or compare DATE({METRIC_TIME})."
+            )
+        if (table := tables.rows_of) and table.full_name not in own and self.select.args.get("having"):
+            yield (
+                f"Rows of {table.name} for which these metrics count nothing are in no group, so HAVING "
+                "cannot find them. To list them, put the SELECT in a CTE, and LEFT JOIN that."
+            )
 
     def _require_known_form(self) -> None:
         select = self.select
@@ -144,15 +165,25 @@ class MeasureSelect:
             raise InvalidError(
                 f"A SELECT with MEASURE cannot have {odd[0].upper()}. Put that in a query around it."
             )
-        if any(map(measure_key, own_nodes(select, "where", "group", "joins"))):
-            raise InvalidError(
-                "MEASURE is a figure of a group, so it goes in the select list, HAVING or ORDER BY."
-            )
+        if select.find(exp.Placeholder):
+            raise InvalidError("The query has a parameter, which nothing would fill. Write its value.")
         group = select.args.get("group")
         if group and (group.find(exp.Rollup, exp.Cube, exp.GroupingSets) or group.args.get("totals")):
             raise InvalidError(
                 "MEASURE takes no ROLLUP, CUBE or GROUPING SETS. Write a SELECT for each, with UNION ALL."
             )
+
+    def _require_measures_in_place(self) -> None:
+        if any(map(measure_key, own_nodes(self.select, "where", "group", "joins"))):
+            raise InvalidError(
+                "MEASURE is a figure of a group, so it goes in the select list, HAVING or ORDER BY."
+            )
+        for call in filter(measure_key, own_nodes(self.select, *_AFTER_GROUPING)):
+            if isinstance(call.parent, exp.Window | exp.Filter) and call.arg_key == "this":
+                raise InvalidError(
+                    "MEASURE takes no OVER or FILTER. For a figure of other rows, such as the total, write "
+                    "a subquery: (SELECT MEASURE(…) FROM … WHERE …)."
+                )
 
     def _metrics(self) -> dict[str, list[Measure]]:
         calls = {
@@ -187,9 +218,7 @@ class MeasureSelect:
                 node.replace(exp.column(METRIC_TIME))
         stored = (name and warehouse.catalog.by_name[name.table].column(name.column) for name in times)
         holds_dates = all(column and warehouse.type_of(column).is_type(exp.DType.DATE) for column in stored)
-        first, *_ = next(iter(metrics.values()))
-        calendar = warehouse.with_calendar(dict(first.rows.calendar)).calendar
-        return MetricTime(lambda node: node == exp.column(METRIC_TIME), holds_dates, calendar)
+        return MetricTime([m.rows for each in metrics.values() for m in each], holds_dates, warehouse)
 
     def _add_aggregates(self, tables: FromTables, metrics: Mapping[str, list[Measure]]) -> None:
         """Make each hand-written aggregate a metric of its own, over the rows of the FROM clause."""
@@ -261,11 +290,7 @@ class MeasureSelect:
             raise InvalidError(
                 f"{shortened(node.sql(self.warehouse.dialect))} is for one row, so it cannot aggregate."
             )
-        tree = node.copy().transform(
-            lambda part: (
-                as_local_days(days, exp.column(METRIC_TIME)) if (days := time.days_of(part)) else part
-            )
-        )
+        tree = node.transform(time.in_calendar)
         name = shortened(node.sql(self.warehouse.dialect))
         name += f" ({len(self._written)})" if name in self._written else ""
         self._written[name] = WrittenExpression(tree, is_condition)
@@ -278,6 +303,17 @@ class MeasureSelect:
 
 def has_measure(select: exp.Select) -> bool:
     return any(map(measure_key, own_nodes(select, "expressions", "joins", *CLAUSES)))
+
+
+def _divide_as_a_formula(part: exp.Expr, figures: set[str], dialect: str) -> None:
+    """Make a ratio of figures keep its fraction, also in a window function. Groups divide as in plain SQL."""
+    for division in [node for node in _outside_queries(part) if isinstance(node, exp.Div)]:
+        columns = {column.name for column in division.find_all(exp.Column)}
+        if columns and columns.isdisjoint(figures) and not division.find(exp.Query):
+            division.replace(exp.Var(this=division.sql(dialect)))
+    calls = [node for node in _outside_queries(part) if isinstance(node, exp.AggFunc)]
+    for tree in (part, *(argument for call in calls for argument in call.iter_expressions())):
+        with_safe_division(tree, dialect)
 
 
 def _outside_queries(node: exp.Expr) -> Iterator[exp.Expr]:

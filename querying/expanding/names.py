@@ -40,7 +40,8 @@ def settle_names(select: exp.Select, tables: FromTables) -> None:
             else item
         )
         _settle(named, tables, aliases)
-        aliases |= {named.alias.casefold(): named.this} if named.alias else {}
+        if name := named.alias or measure_key(named):
+            aliases[name.casefold()] = named.unalias()
     for part in parts_of(select, *CLAUSES):
         _settle(part, tables, aliases)
     for key in [key for group in parts_of(select, "group") for key in group.expressions if key.is_int]:
@@ -84,7 +85,8 @@ def _as_known(column: exp.Column, tables: FromTables, alias: exp.Expr | None) ->
         same = [each for each in tables.tables if each.table is table]
         return _of(same[0].words if len(same) == 1 else tables.words_for(table), table, parts, warehouse)
     if alias:
-        return exp.Paren(this=alias.copy()) if isinstance(alias, exp.Binary) else alias.copy()
+        is_loose = isinstance(alias, exp.Binary | exp.Unary | exp.Predicate)
+        return exp.Paren(this=alias.copy()) if is_loose else alias.copy()
     if tables.tables:
         raise no_such_column(tables.tables[0].table, first.name)
     return None

@@ -8,6 +8,7 @@ from sqlglot import exp
 from common.errors import InvalidError
 from knowledge.compiler import TargetWarehouse
 from knowledge.compiler.routes import chosen_steps, describe, leads_to, roles_of
+from knowledge.row_expressions import Dimension
 from schema_recall.joins import JoinStep
 from sql_analysis import spell_table
 from sql_analysis.catalog import Table, TableName
@@ -117,6 +118,11 @@ class FromTables:
                 f"That join drops the rows of {many.table.name} that have no row of {one.table.name}, and so "
                 f"could change the figures. {_LEAVE_OUT} Or write {many.alias} LEFT JOIN {one.alias}."
             )
+        if join.side and not keeps_many and (select.args.get("group") or select.find(exp.AggFunc)):
+            raise InvalidError(
+                f"MEASURE cannot keep the rows of {one.table.name} that have no row of {many.table.name}. "
+                f"{_LEAVE_OUT} To list those too, put the SELECT in a CTE, and LEFT JOIN that."
+            )
         if not is_to_new and (self.steps and other.table is not self.rows_of):
             raise InvalidError(
                 f"The join to {new.table.name} would repeat the other tables' rows. {_LEAVE_OUT}"
@@ -194,9 +200,10 @@ def _needs_a_match(select: exp.Select, named: NamedTable, tables: FromTables) ->
     """Tell whether WHERE drops the rows with no match anyway, by comparing one of the table's columns."""
     where = select.args.get("where")
     tests = (test for test in conjuncts(where and where.this) if isinstance(test, _NEVER_TRUE_OF_NULL))
-    columns = (
-        test.this for test in tests if isinstance(test.this, exp.Column) and not test.args.get("query")
-    )
+    columns = (test.this for test in tests if isinstance(test.this, exp.Column) and not test.find(exp.Query))
     return any(
-        [tables.called(c.table)] == [named] if c.table else tables.having(c.name) == [named] for c in columns
+        ([tables.called(c.table)] if c.table else tables.having(c.name)) == [named]
+        # A segment is false for a row with no match, and not NULL.
+        and (named.table.column(c.name) or isinstance(tables.warehouse.row_expression(c.name), Dimension))
+        for c in columns
     )

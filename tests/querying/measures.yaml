@@ -44,7 +44,47 @@ rows:
     gives: [[1], [2]]
   - sql: SELECT id FROM customers WHERE NOT enterprise ORDER BY id
     gives: [[2], [3]]
+  - sql: SELECT MEASURE(revenue) FROM orders o WHERE EXISTS (SELECT 1 FROM refunds r WHERE r.order_id = o.id AND amount > 1)
+    gives: [[300]]
+  - sql: SELECT MEASURE(refunded) FROM orders WHERE EXISTS (SELECT 1 FROM (SELECT 2 AS k) t WHERE k = id)
+    gives: [[30]]
+  - sql: SELECT MEASURE(revenue) FROM orders o WHERE NOT EXISTS (SELECT * FROM orders later WHERE o.id = later.customer_id)
+    gives: [[25]]
+  - sql: SELECT MEASURE(revenue) FROM orders WHERE customer_id IN (SELECT customer_id FROM orders GROUP BY 1 HAVING MEASURE(revenue) > 100)
+    gives: [[1200]]
+  - sql: SELECT MEASURE(revenue) FROM orders WHERE customer_id IN (SELECT id FROM customers WHERE valuable)
+    gives: [[1200]]
+  - sql: SELECT NOT enterprise AS other, MEASURE(revenue) FROM orders WHERE other IS NULL GROUP BY 1
+    gives: []
+  - sql: SELECT size_band, MEASURE(revenue) FROM orders GROUP BY 1 ORDER BY revenue DESC LIMIT 1
+    gives: [['large', 900]]
+  - sql: WITH m AS (SELECT id AS tier, MEASURE(revenue) AS r FROM orders GROUP BY 1) SELECT * FROM m ORDER BY tier LIMIT 1
+    gives: [[1, 900]]
+  - sql: SELECT MAX(MEASURE(revenue) / MEASURE(buyers)) OVER () FROM orders
+    gives: [[612.5]]
+  - sql: SELECT MEASURE(revenue) / (SELECT MEASURE(revenue) FROM orders WHERE enterprise) FROM orders WHERE id = 2
+    gives: [[0.25]]
+  - sql: SELECT SIZE_BAND, MEASURE(REVENUE) FROM orders WHERE ENTERPRISE GROUP BY SIZE_BAND ORDER BY MEASURE(Revenue)
+    gives: [['medium', 300], ['large', 900]]
 refused:
+  - sql: SELECT id, (SELECT MEASURE(revenue) FROM orders WHERE customer_id = customers.id) FROM customers
+    gives: cannot read customers.id from the query around it
+  - sql: SELECT MEASURE(revenue) FROM orders o WHERE EXISTS (SELECT 1 FROM refunds WHERE order_id = o.id AND amount = o.total)
+    gives: IN (SELECT
+  - sql: SELECT MEASURE(revenue) FROM orders o WHERE EXISTS (SELECT count(*) FROM refunds WHERE order_id = o.id)
+    gives: IN (SELECT
+  - sql: WITH customers AS (SELECT 2 AS id) SELECT MEASURE(revenue) FROM orders WHERE customer_id IN (SELECT id FROM customers)
+    gives: Rename it
+  - sql: SELECT MEASURE(revenue) FROM orders JOIN customers c ON c.id = customer_id WHERE c.enterprise = FALSE
+    gives: drops the rows of orders
+  - sql: SELECT c.id, MEASURE(revenue) FROM customers c LEFT JOIN orders ON c.id = customer_id WHERE country = 'DE' GROUP BY 1
+    gives: cannot keep the rows of customers
+  - sql: SELECT MEASURE(revenue) AS r FROM orders WHERE r > 100
+    gives: HAVING
+  - sql: SELECT MEASURE(revenue) OVER () FROM orders
+    gives: no OVER or FILTER
+  - sql: SELECT MEASURE(revenue) FROM orders WHERE total > ?
+    gives: has a parameter
   - sql: SELECT MEASURE(revenue) FROM orders JOIN customers c ON c.id = customer_id
     gives: drops the rows of orders
   - sql: SELECT MEASURE(revenue) FROM orders o LEFT JOIN refunds r ON r.order_id = o.id

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.knowledge.test_dimensions import ENTRIES, opened
-from tests.querying.accounts import entry, keys, metric, refusal, rule
+from tests.knowledge import shop
+from tests.knowledge.test_dimensions import ENTRIES, dimension, opened
+from tests.querying.accounts import entry, keys, metric, refusal, rule, value
 from tests.querying.warehouse import ENGINES, run
 
 CASES = yaml.safe_load(Path(__file__).with_name("measures.yaml").read_text())
@@ -86,6 +87,95 @@ def test_each_column_says_how_governed_it_is(company, request, tmp_path):
     ]
     assert api.call("GET", f"receipts/{receipt}")["checked_sql"][0]["provenance"] == answer["provenance"]
     assert [each["origin"] for each in asked["provenance"]] == ["group", "approved", "derived"]
+
+
+def test_other_values_in_a_column_make_it_hand_written(company, request, tmp_path):
+    api = opened(company, request, tmp_path, "duckdb")
+    expected = {
+        "SELECT SUM(CASE WHEN r > 0 THEN total END) FROM m, orders": "hand-written",
+        "SELECT COALESCE(total, r) FROM m, orders": "hand-written",
+        "SELECT r FROM m FULL JOIN (SELECT 7 AS r) x USING (r)": "hand-written",
+        "SELECT * FROM m RIGHT JOIN (SELECT 7 AS r) x USING (r)": "hand-written",
+        "SELECT r FROM m UNION ALL VALUES (7)": "hand-written",
+        "SELECT r FROM (SELECT r FROM m UNION ALL VALUES (7)) x": "hand-written",
+        "SELECT CASE WHEN country = 'DE' THEN r END FROM m, customers": "derived",
+        "SELECT SUM(r) OVER (PARTITION BY country ORDER BY id) FROM m, customers": "derived",
+        "SELECT r FROM m LEFT JOIN (SELECT 7 AS r) x USING (r)": "approved",
+        "(SELECT r FROM m) UNION (SELECT r FROM m) ORDER BY 1": "approved",
+    }
+
+    def origin(sql):
+        [column] = run(api, f"WITH m AS (SELECT MEASURE(revenue) AS r FROM orders) {sql}").json()[
+            "provenance"
+        ]
+        return column["origin"]
+
+    assert {sql: origin(sql) for sql in expected} == expected
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_period_and_time_is_the_calendars(engine, company, request, tmp_path):
+    company.api(company.admin).call("PATCH", "settings", {"time_zone": "Asia/Tokyo", "fiscal_year_start": 2})
+    api = opened(company, request, tmp_path, engine)
+    year, month = (f"DATE_TRUNC('{grain}', placed_at)" for grain in ("year", "month"))
+
+    def revenue(condition):
+        return value(api, f"SELECT MEASURE(revenue) FROM orders WHERE {condition}")
+
+    within = "placed_at >= '2023-01-01' AND placed_at < '2024-03-01'"
+    by_both = f"SELECT {year}, {month}, MEASURE(revenue) FROM orders WHERE {within} GROUP BY 1, 2"
+
+    assert run(api, by_both).json()["rows"] == [
+        ["2022-02-01", "2023-01-01", 900],
+        ["2023-02-01", "2024-01-01", 320],
+        ["2024-02-01", "2024-02-01", 5],
+    ]
+    assert revenue(f"{year} IN ('2023-02-01')") == 320
+    assert revenue("placed_at BETWEEN '2024-01-01' AND '2024-02-01 23:59:59'") == 320
+    assert revenue("placed_at > '2024-01-10 18:47:00'") == 25
+
+
+def test_what_sql_means_but_its_writer_may_not_is_a_warning(company, request, tmp_path):
+    api = opened(company, request, tmp_path)
+
+    def warnings(sql):
+        return " ".join(each["message"] for each in run(api, sql).json()["findings"])
+
+    assert "2024-02-01 means that day's first moment" in warnings(
+        "SELECT MEASURE(revenue) FROM orders WHERE placed_at BETWEEN '2024-01-01' AND '2024-02-01'"
+    )
+    assert "HAVING cannot find them" in warnings(
+        "SELECT id FROM customers GROUP BY 1 HAVING MEASURE(buyers) = 0"
+    )
+
+
+def test_groups_divide_as_in_plain_sql(company, request, tmp_path):
+    api = opened(company, request, tmp_path)
+    sql = "SELECT id FROM orders GROUP BY id HAVING id / 2 = 1 AND MEASURE(revenue) > 0"
+
+    assert run(api, sql).json()["rows"] == [[2], [3]]
+
+
+@pytest.mark.parametrize(
+    "dialect", ["snowflake", "bigquery", "redshift", "databricks", "trino", "clickhouse"]
+)
+def test_it_is_expanded_in_each_cloud_dialect(dialect, company):
+    api = company.api(company.admin)
+    api.call("PUT", "sources/shop/ddl", {"dialect": dialect, "ddl": shop.ddl(dialect)})
+    entries = [
+        metric("gross", "orders", "SUM(amount)", time_column="placed_at"),
+        dimension("band", "orders", "CASE WHEN amount < 30 THEN 'small' ELSE 'large' END"),
+    ]
+    api.call("POST", "imports", {"entries": entries, "approve": True})
+    sql = """
+        WITH m AS (SELECT DATE_TRUNC('month', metric_time), band, MEASURE(gross) FROM orders GROUP BY 1, 2)
+        SELECT period, band, gross FROM m
+    """
+
+    checked = api.call("POST", "sql/check", {"source": "shop", "sql": sql})
+
+    assert checked["ok"], checked
+    assert [each["origin"] for each in checked["provenance"]] == ["group", "group", "approved"]
 
 
 def test_an_aggregate_under_a_metrics_name_is_compared_with_it(company, request, tmp_path):
