@@ -28,7 +28,9 @@ MAX_NAMES = 20
 def aggregate_names(found: Resolution, provenance: Sequence[ColumnOrigin] | None) -> list[str]:
     """Return what the query calls its own figures. Where it holds compiled SQL, `provenance` tells which."""
     if provenance is not None:
-        return [each.column for each in provenance if each.origin == "hand-written"]
+        # A metric that is added up again is the query's own figure too: a join may have repeated its rows.
+        again = {each.name for each in found.outputs if each.expression and _aggregates(each.expression)}
+        return [each.column for each in provenance if each.origin == "hand-written" or each.column in again]
     items = (item for block in found.blocks for item in block.select.expressions)
     return list(dict.fromkeys(item.alias for item in items if item.alias and item.find(exp.AggFunc)))
 
@@ -96,6 +98,10 @@ class MetricsMeant:
                 key=each.content.key, version=each.number, title=each.title
             )
         return measures_in(expand(key, metrics))
+
+
+def _aggregates(value: exp.Expr) -> bool:
+    return any(not call.find_ancestor(exp.Window) for call in value.find_all(exp.AggFunc))
 
 
 def _is_plain(measure: Measure, catalog: Catalog) -> bool:

@@ -8,12 +8,12 @@ from sqlglot import exp, parse_one
 from common.errors import InvalidError
 from governance.entries.lookup import Lookup
 from knowledge.compiler import MetricQuery, TargetWarehouse
-from knowledge.compiler.computed import order_of, rank_in
 from knowledge.compiler.guards import FaultCount
 from knowledge.compiler.query import build_rows
 from knowledge.compiling import warehouse_for
 from knowledge.queries import CompiledMetrics, cited
 from querying.expanding.measures import MeasureSelect, has_measure
+from querying.expanding.ordering import keep_order
 from querying.expanding.subqueries import selects_around, uncorrelated
 from querying.governing.columns import UsedColumns
 from querying.governing.names import free_name, words_in
@@ -71,7 +71,7 @@ def expand_query(found: Resolution, lookup: Lookup, catalog: Catalog) -> Expansi
     expansion, tree = Expansion(found.sql), uncorrelated(found, found.tree, selects, catalog)
     for select in reversed([each for each in tree.find_all(exp.Select) if selects and has_measure(each)]):
         _expand_measures(select, expansion, lookup, warehouse)
-    if _keep_order(tree, _given_other_values(found), expansion, warehouse) or selects:
+    if keep_order(tree, found, expansion.origins, warehouse) or selects:
         expansion.sql = tree.sql(catalog.dialect, comments=False)
     _add_columns(expansion, lookup, warehouse)
     return expansion if expansion.compiled else None
@@ -98,6 +98,13 @@ def _add_columns(expansion: Expansion, lookup: Lookup, warehouse: TargetWarehous
         (column, entry) for column in _unbound(found) if (entry := warehouse.row_expression(column.name))
     ]
     used = UsedColumns(found)
+    unknown = {each.position.end for each in found.errors if each.position and each.rule == "unknown-column"}
+    for column, entry in named:
+        table, position = warehouse.table(entry.table), found.position(column)
+        if position and position.end in unknown and table.full_name not in found.tables:
+            raise InvalidError(
+                f"{entry.key} is a {entry.kind} of {table.name}. Join that table, or use MEASURE, which does."
+            )
 
     def replacement(relation: Relation) -> Replacement | None:
         table = relation.table
@@ -139,36 +146,6 @@ def _in_full(sql: str, warehouse: TargetWarehouse) -> str:
                 f"The CTE {relation.table.name} hides a table that a definition reads. Rename it."
             )
     return sql
-
-
-def _keep_order(tree: exp.Expr, taken: set[str], expansion: Expansion, warehouse: TargetWarehouse) -> bool:
-    """Sort a dimension's values in their own order, and tell whether any ORDER BY needed that."""
-    is_changed = False
-    for select in (
-        each for each in tree.find_all(exp.Select) if each.args.get("order") and not each.args.get("distinct")
-    ):
-        items = {item.alias.casefold(): item.this for item in select.expressions if item.alias}
-        items |= {str(place): item.unalias() for place, item in enumerate(select.expressions, 1)}
-        keys = []
-        for key in select.args["order"].expressions:
-            value = key.this if key.this.text("table") else items.get(key.this.name.casefold(), key.this)
-            may_be_one = isinstance(value, exp.Column) and (
-                value.table in expansion.origins or value.name.casefold() not in taken
-            )
-            entry = warehouse.row_expression(value.name) if may_be_one else None
-            if order := order_of(entry, warehouse.dialect):
-                keys.append(exp.Ordered(**key.copy().args | {"this": rank_in(order, value)}))
-                is_changed = True
-            keys.append(key)
-        select.args["order"].set("expressions", keys)
-    return is_changed
-
-
-def _given_other_values(found: Resolution) -> set[str]:
-    """Return the names that are stored columns or aliases in this query, whatever dimension has that key."""
-    aliases = found.tree.find_all(exp.Alias) if found.tree else ()
-    given = {each.alias.casefold() for each in aliases if each.alias.casefold() != each.this.name.casefold()}
-    return given | {each.column.casefold() for each in found.columns}
 
 
 def _unbound(found: Resolution) -> Iterator[exp.Column]:

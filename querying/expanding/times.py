@@ -133,8 +133,11 @@ class MetricTime:
 def read_unit_first(select: exp.Select) -> None:
     """Take `DATE_TRUNC('month', metric_time)` as meant, in a dialect that has the unit last."""
     for call in select.find_all(*_TRUNCATE):
-        if call.this.is_string and call.text("unit").casefold() == METRIC_TIME:
-            call.set("unit", exp.var(call.this.name.upper()))
+        unit = call.this.name.lower() if call.this.is_string else ""
+        if unit in get_args(RequestGrain):
+            if call.text("unit").casefold() != METRIC_TIME:  # the parser keeps no table's name in a unit
+                raise InvalidError(f"Write DATE_TRUNC('{unit}', {METRIC_TIME}), or put the unit last.")
+            call.set("unit", exp.var(unit.upper()))
             call.set("this", exp.column(METRIC_TIME))
 
 

@@ -66,7 +66,13 @@ rows:
     gives: [[0.25]]
   - sql: SELECT SIZE_BAND, MEASURE(REVENUE) FROM orders WHERE ENTERPRISE GROUP BY SIZE_BAND ORDER BY MEASURE(Revenue)
     gives: [['medium', 300], ['large', 900]]
+  - sql: SELECT size_band, SUM(MEASURE(revenue)) OVER (ORDER BY size_band) FROM orders GROUP BY 1
+    gives: [['small', 25], ['medium', 325], ['large', 1225]]
+  - sql: WITH m AS (SELECT size_band AS s, MEASURE(revenue) AS r FROM orders GROUP BY 1) SELECT s, LAG(r) OVER (ORDER BY s) FROM m ORDER BY s
+    gives: [['small', null], ['medium', 25], ['large', 300]]
 refused:
+  - sql: SELECT count(*) FROM orders WHERE enterprise
+    gives: enterprise is a segment of customers
   - sql: SELECT id, (SELECT MEASURE(revenue) FROM orders WHERE customer_id = customers.id) FROM customers
     gives: cannot read customers.id from the query around it
   - sql: SELECT MEASURE(revenue) FROM orders o WHERE EXISTS (SELECT 1 FROM refunds WHERE order_id = o.id AND amount = o.total)

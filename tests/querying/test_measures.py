@@ -190,4 +190,7 @@ def test_an_aggregate_under_a_metrics_name_is_compared_with_it(company, request,
     assert advice("SELECT SUM(total) AS net FROM orders") == [["MEASURE(net)"]]
     assert advice("SELECT SUM(total) AS big_revenue FROM orders") == [["MEASURE(big_revenue)"]]
     assert advice("SELECT MEASURE(buyers), MAX(total) AS revenue FROM orders") == [["MEASURE(revenue)"]]
+    by_band = "WITH m AS (SELECT MEASURE(buyers) AS b FROM orders GROUP BY size_band)"
+    assert advice(f"{by_band} SELECT SUM(b) AS buyers FROM m") == [["MEASURE(buyers)"]]
+    assert advice(f"{by_band} SELECT COALESCE(b, 0) AS buyers FROM m") == []
     assert advice("SELECT MAX(total) AS largest FROM orders") == []
