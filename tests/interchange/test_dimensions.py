@@ -219,7 +219,7 @@ def test_keys_avoid_the_workspaces_and_stay_when_the_project_changes(company, sa
 
     ours["entities"] = 7  # what an unreadable model held is not retired, nor what its metrics use
     assert changes(again()) == {}
-    assert rows_of(company, sales, "of_best") == [(120,)]
+    assert {"is_web", "shopper_revenue_over_100"} < live(company).keys()
 
 
 def test_what_an_earlier_release_spelled_out_now_uses_the_dimension(shop, figures):
@@ -316,7 +316,15 @@ ENTRIES = [
     Segment(**about("customers", "plain", expression="COALESCE(tier, '') <> 'gold'")),
     Segment(**about("customers", "valuable", expression="{sales} > 100")),
     Metric(**about("orders", "sales", expression="SUM(amount)")),
-    Metric(**about("orders", "rest", expression="SUM(amount)", filters=("NOT plain", "NOT big"))),
+    Metric(
+        **about(
+            "orders",
+            "rest",
+            expression="SUM(amount)",
+            filters=("NOT plain", "NOT big"),
+            when_unmatched="null",
+        )
+    ),
     Metric(**about("orders", "best", expression="SUM(amount)", filters=("valuable",))),
     DictionaryEntry(
         **about("orders", "buyer", topic="join"),

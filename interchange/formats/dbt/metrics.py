@@ -164,6 +164,8 @@ class DbtMetricTranslator:
             "joins": list(rows.joins.values()),
             "when_empty": "null" if fill is None else "zero",
         }
+        if rows.joins:  # dbt leaves out a row whose filter finds no match, where Groundbook would refuse
+            fields["when_unmatched"] = "null"
         if dimension:
             fields["time_column"] = rows.sql(dimension.sql)
         if balance := measure.non_additive_dimension:

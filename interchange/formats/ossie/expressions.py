@@ -24,7 +24,7 @@ CONDITIONAL = "conditional"  # the name of a join that has a filter, and so is n
 # A metric with any other field is left out, so that a new field is never dropped unnoticed.
 _EXPRESSIBLE = frozenset(
     {*Content.model_fields, "table", "expression", "filters", "formula", "joins", "when_empty", "unit"}
-    | {"time_column", "local_time"}
+    | {"time_column", "local_time", "when_unmatched"}
 )
 
 _STANDARD = (
@@ -119,12 +119,14 @@ def standard_sql(metric: Metric, metrics: Mapping[str, Metric], model: ExportedM
         if parts > MAX_PARTS:
             raise InexpressibleError("it is built on too many metrics")
         if lost := stated_fields(metric).keys() - _EXPRESSIBLE:
-            raise InexpressibleError(f"Ossie has no way to say the {min(lost)} of {metric.key}")
+            raise _unsayable(min(lost), metric)
         filters, joins = (*metric.filters, *outer), (*metric.joins, *outer_joins)
         if not metric.formula:
             value = _aggregate(metric, filters, joins, model)
             is_zero = metric.when_empty == "zero" or (not metric.when_empty and is_additive(value))
             return _or_zero(value) if is_zero else value
+        if metric.when_unmatched:
+            raise _unsayable("when_unmatched", metric)
         names = {key: f"part_{number}" for number, key in enumerate(metric.builds_on)}
         if absent := names.keys() - metrics.keys():
             raise InexpressibleError(f"it is built on {min(absent)}, which is not a metric of this source")
@@ -137,6 +139,10 @@ def standard_sql(metric: Metric, metrics: Mapping[str, Metric], model: ExportedM
         return _or_zero(value) if metric.when_empty == "zero" else value
 
     return write(build(metric, (), ()), _STANDARD)
+
+
+def _unsayable(field: str, metric: Metric) -> InexpressibleError:
+    return InexpressibleError(f"Ossie has no way to say the {field} of {metric.key}")
 
 
 def _or_zero(value: exp.Expr) -> exp.Expr:
@@ -153,6 +159,10 @@ def _aggregate(
     table, datasets = model.table(metric.table or ""), model.datasets
     names = _Qualifier(model, table)
     tree = names.read(metric.expression or "", table)
+    if metric.when_unmatched and {each.table for each in tree.find_all(exp.Column)} - {
+        datasets[table.full_name]
+    }:
+        raise _unsayable("when_unmatched", metric)
     conditions = [names.read(text, table) for text in filters]
     stated = [names.read(text, table) for text in joins] + names.joins
     _check_joins(datasets[table.full_name], [tree, *conditions], stated, model.relationships)
