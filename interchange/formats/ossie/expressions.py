@@ -125,8 +125,6 @@ def standard_sql(metric: Metric, metrics: Mapping[str, Metric], model: ExportedM
             value = _aggregate(metric, filters, joins, model)
             is_zero = metric.when_empty == "zero" or (not metric.when_empty and is_additive(value))
             return _or_zero(value) if is_zero else value
-        if metric.when_unmatched:
-            raise _unsayable("when_unmatched", metric)
         names = {key: f"part_{number}" for number, key in enumerate(metric.builds_on)}
         if absent := names.keys() - metrics.keys():
             raise InexpressibleError(f"it is built on {min(absent)}, which is not a metric of this source")
