@@ -7,5 +7,5 @@ class QueryingConfig(AppConfig):
     name = "querying"
 
     def ready(self) -> None:
-        for module in ("alerts", "restrictions", "serving"):
+        for module in ("alerts", "restrictions", "ruled_tables", "serving"):
             import_module(f"querying.{module}")

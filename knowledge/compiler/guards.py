@@ -123,8 +123,10 @@ def guards_of(queries: Iterable[exp.Expr], warehouse: TargetWarehouse) -> list[G
         if joined.step.is_to_one and not is_proved(joined.step, warehouse)
     ]
     for select, joined in joins:
-        values = _marked(select, joined, NEEDS_VALUE)
-        if tests := [*values, *_marked(select, joined, NEEDS_ROW)]:
+        values, rows = _marked(select, joined, NEEDS_VALUE), _marked(select, joined, NEEDS_ROW)
+        if rows and warehouse.has_rules(joined.step.end.table):
+            rows = []  # a row that a rule hides would look missing
+        if tests := [*values, *rows]:
             guards.append(unmatched_keys(select, joined, exp.or_(*tests), warehouse))
         if values and (guard := _filtered_out(select, joined, exp.or_(*values), warehouse)):
             guards.append(guard)

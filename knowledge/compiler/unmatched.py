@@ -58,6 +58,8 @@ def mark_unknown(value: exp.Expr, scope: JoinScope, *, is_condition: bool = Fals
 
 
 def _is_exclusion(node: exp.Expr) -> bool:
+    if HAS_ROW in node.meta:
+        return False
     if isinstance(node, exp.EQ):
         return any(side in (exp.false(), exp.Literal.number(0)) for side in (node.left, node.right))
     return isinstance(node, exp.NEQ | exp.Not) or bool(node.args.get("negate"))

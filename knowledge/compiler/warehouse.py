@@ -18,7 +18,7 @@ from knowledge.periods import Calendar
 from knowledge.row_expressions import RowExpression
 from schema_recall.joins import JoinGraph
 from sql_analysis import ColumnName, nearest_names, quote_name, spell_table
-from sql_analysis.catalog import Catalog, Column, Table, queried_name
+from sql_analysis.catalog import Catalog, Column, Table, TableName, queried_name
 from sql_analysis.dialects import DialectRules, rules_of
 from sql_analysis.join import Join
 from sql_analysis.lookup import did_you_mean, nearest_tables, tables_called
@@ -50,6 +50,7 @@ class TargetWarehouse:
     now: datetime
     is_documented: Callable[[ColumnName], bool] = lambda _: False  # of a JSON key, by the dictionary
     has_own_keys: bool = True  # the catalog's keys are the warehouse's, and not what a model of it claims
+    has_rules: Callable[[TableName], bool] = lambda _: False  # that may hide some of the table's rows
     routes_of: Callable[[str], PinnedRoutes] = lambda _: PinnedRoutes()  # by a metric's key
     pinned: tuple[PinnedRoutes, ...] = ()  # those of the metrics whose SELECT is being written
     row_expression: Callable[[str], RowExpression | None] = lambda _: (
