@@ -60,8 +60,8 @@ def _key_of(table: Table, warehouse: TargetWarehouse) -> Sequence[str]:
     steps = (step for step in warehouse.graph.steps_from(table.full_name) if not step.join.filter)
     if len(keys := {step.start.columns for step in steps if step.is_from_one}) == 1:
         return keys.pop()
-    for key in table.unique_keys:  # a row whose key is NULL would get no value
-        if all(column_of(table, name).not_null for name in key):
+    for key in table.unique_keys:  # not one such as an email, whose NULL would leave a row without a value
+        if key in keys or key in table.claimed_keys or all(column_of(table, name).not_null for name in key):
             return key
     raise InvalidError(
         f"No key tells the rows of {table.name} apart, so none has a metric's value. Approve a join to it."
