@@ -100,8 +100,8 @@ def test_a_review_shows_its_numbers(new_page, shop):  # noqa: F811
     page.get_by_role("button", name="Show the numbers").click()
     expect(cells(page.locator("section", has_text="What it reaches").last)).to_have_text(
         [
-            *("Order count", name, "300", "299", "-1 (-0.3%)"),
-            *("Order value", name, "150.50", "150", "-0.5 (-0.3%)"),
-            *("Revenue", name, "45,150", "44,850", "-300 (-0.7%)"),
+            *("Order count", "", "300", "299", "-1 (-0.3%)"),
+            *("Order value", "", "150.50", "150", "-0.5 (-0.3%)"),
+            *("Revenue", "", "45,150", "44,850", "-300 (-0.7%)"),
         ]
     )
