@@ -1,5 +1,6 @@
 """Other tools' SQL fragments, spelled as a source's catalog needs them."""
 
+import re
 from collections.abc import Callable
 
 from sqlglot import Dialect, ErrorLevel, UnsupportedError, exp
@@ -24,6 +25,9 @@ _NULL_WITH_FIRST = (
 
 
 def parse(text: str, dialect: str) -> exp.Expr:
+    # Some dialects would read it as a struct, and any as text if it is in quotes.
+    if re.search(r"\{\{-?\s*[A-Za-z_][\w.]*\s*(\(|\||-?\}\})|\{%-?\s*(if|for|set)\b", text):
+        raise InexpressibleError(f"{text!r} holds Jinja, and Jinja is never run")
     try:
         tree = parse_expression(text, dialect)
     except UnreadableError as error:

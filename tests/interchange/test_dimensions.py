@@ -360,3 +360,12 @@ def test_every_export_brings_them_back_and_ossie_spells_them_out(shop, rival, fi
     [size] = (each for each in fields if each["name"] == "size")
     size["expression"]["dialects"][0]["expression"] = "id % 2"
     assert changes(bring(shop.admin, {name: yaml.safe_dump(document)}, preview=True)) == {"size": "changed"}
+
+
+def test_a_measure_or_dimension_with_jinja_is_skipped():
+    manifest = copy.deepcopy(MANIFEST) | {"metrics": [simple("revenue")]}
+    sales = manifest["semantic_models"][0]
+    for expression in ("{{ cents('amount') }}", "CASE WHEN channel = '{{ var(1) }}' THEN amount END"):
+        sales["measures"][0]["expr"] = sales["dimensions"][1]["expr"] = expression
+        skips = read(as_files(manifest), dialect="duckdb").skips
+        assert [skip.where.split()[-1] for skip in skips if "Jinja" in skip.reason] == ["band", "revenue"]
