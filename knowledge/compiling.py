@@ -14,6 +14,7 @@ from knowledge.compiler import MetricQuery, MetricRequest, TargetWarehouse, buil
 from knowledge.compiler.measures import expand, required_groups
 from knowledge.compiler.pins import PinnedRoutes, Route, RouteKey
 from knowledge.content import DictionaryEntry, Metric
+from knowledge.hooks import has_rules
 from knowledge.notes import note_for
 from knowledge.periods import Calendar
 from knowledge.row_expressions import RowExpression
@@ -123,6 +124,7 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         lookup.at,
         is_documented,
         has_own_keys=bool(source and has_own_keys(source)),
+        has_rules=partial(has_rules, lookup, catalog),
         row_expression=partial(row_expression_in, lookup, catalog),
         definitions_of=definitions_of,
     )
