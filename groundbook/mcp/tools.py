@@ -46,8 +46,8 @@ _TOOLS = [
     ),
     Tool(
         "browse",
-        "List or search tables and entries, with a line about each. kind is table, metric, dictionary, "
-        "playbook or correction.",
+        "List or search tables and entries, with a line about each. kind is table, metric, dimension, "
+        "segment, dictionary, playbook or correction.",
         reading.browse,
         reads_only=True,
         unlisted=("limit",),
@@ -111,7 +111,8 @@ _TOOLS = [
     Tool(
         "propose_entry",
         "Propose an entry for review; an existing key makes an edit. Kinds: dictionary (may add table, "
-        "column), metric (table, expression, filters, time_column; or formula), playbook (steps or sql).",
+        "column), metric (table, expression, filters, time_column; or formula), "
+        "dimension or segment (table, expression), playbook (steps or sql).",
         writing.propose_entry,
         needs=(Actor.require_proposer,),
     ),

@@ -8,7 +8,7 @@ from retrieval.index.versions import renew_stamp
 from retrieval.models import StoredSegment
 from schema_recall.catalogs.source_data import SourceData, SourceVersion
 from schema_recall.queries import source_version
-from schema_recall.ranking import Segment, SegmentBuilder
+from schema_recall.ranking import IndexSegment, SegmentBuilder
 from schema_recall.ranking.segment_files import FORMAT, dump_segment, load_segment
 from sql_analysis.catalog import Catalog
 
@@ -23,7 +23,7 @@ def is_built_from(row: StoredSegment, version: SourceVersion) -> bool:
     return (row.snapshot, row.generation) == (version.snapshot_id, version.generation)
 
 
-def read_segment(actor: Actor, data: SourceData) -> Segment | None:
+def read_segment(actor: Actor, data: SourceData) -> IndexSegment | None:
     """For this version of the source: without what has changed since, and another model's vectors."""
     rows = StoredSegment.objects.filter(workspace=actor.workspace, source=data.version.id, format=FORMAT)
     if (row := rows.first()) is None:
@@ -40,7 +40,7 @@ def builder_for(data: SourceData, part: Catalog | None = None) -> SegmentBuilder
 
 
 def save_segment(
-    actor: Actor, version: SourceVersion, segment: Segment, model: str, *, is_whole: bool
+    actor: Actor, version: SourceVersion, segment: IndexSegment, model: str, *, is_whole: bool
 ) -> None:
     """Unless the model or the source has changed meanwhile, as by purging values. That has its own job."""
     arrays = dump_segment(segment)

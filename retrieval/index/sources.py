@@ -12,7 +12,7 @@ from retrieval.index.segments import builder_for, read_segment, stored_segments
 from schema_recall.catalogs.source_data import SourceData, SourceVersion
 from schema_recall.joins.families import find_families, heads_of_members
 from schema_recall.queries import load_source, source_versions
-from schema_recall.ranking import MergedIndex, Segment, SourceIndex
+from schema_recall.ranking import IndexSegment, MergedIndex, SourceIndex
 from sql_analysis.catalog import Catalog
 from sql_analysis.join import Join
 
@@ -68,7 +68,7 @@ def load_sources(
     return LoadedSources(sources, MergedIndex([source.index for source in sources.values()]))
 
 
-def _segments(system: Actor, data: SourceData) -> list[Segment]:
+def _segments(system: Actor, data: SourceData) -> list[IndexSegment]:
     """The stored one, and one for a small change since."""
     stored = read_segment(system, data)
     kept, changed = ([stored], stored.lacking(data.catalog)) if stored else ([], data.catalog)

@@ -8,7 +8,7 @@ from schema_recall.ranking.question import Question, read_words, text_to_embed
 from schema_recall.ranking.rank import rank_tables
 from schema_recall.ranking.results import RankedColumn, RankedTable, Ranking
 from schema_recall.ranking.schema_index import SchemaIndex, dictionary_texts
-from schema_recall.ranking.segment import Segment, SegmentBuilder
+from schema_recall.ranking.segment import IndexSegment, SegmentBuilder
 from schema_recall.ranking.shortlist import search_tables
 from schema_recall.ranking.source_index import SourceIndex
 from schema_recall.ranking.votes import Vote
@@ -16,13 +16,13 @@ from schema_recall.ranking.votes import Vote
 __all__ = [
     "DictionaryText",
     "Family",
+    "IndexSegment",
     "MergedIndex",
     "Question",
     "RankedColumn",
     "RankedTable",
     "Ranking",
     "SchemaIndex",
-    "Segment",
     "SegmentBuilder",
     "SourceIndex",
     "TableRef",

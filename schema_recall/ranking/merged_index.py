@@ -7,7 +7,7 @@ import numpy as np
 
 from schema_recall.ranking.arrays import Grouped, Integers, PackedVectors, Records
 from schema_recall.ranking.postings import NO_WORD, PHRASE, POSTING
-from schema_recall.ranking.segment import COLUMN, TABLE, Segment
+from schema_recall.ranking.segment import COLUMN, TABLE, IndexSegment
 from schema_recall.ranking.source_index import GONE, SourceIndex
 from schema_recall.ranking.vocabulary import WordList
 
@@ -81,7 +81,7 @@ def _renumbered(records: Records, numbers: Integers) -> Records:
     return kept
 
 
-def _merge_words(segments: Sequence[Segment]) -> tuple[WordList, list[Integers]]:
+def _merge_words(segments: Sequence[IndexSegment]) -> tuple[WordList, list[Integers]]:
     """With the new numbers of each segment's words. The last one is NO_WORD, which so maps to itself."""
     numbers: dict[str, int] = {}
     own = [[numbers.setdefault(word, len(numbers)) for word in each.contents.words] for each in segments]

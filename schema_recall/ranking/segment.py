@@ -62,7 +62,7 @@ class Contents:
 
 
 @dataclass(frozen=True, eq=False)
-class Segment:
+class IndexSegment:
     """Tables, words and column vectors are numbered from 0."""
 
     contents: Contents
@@ -79,7 +79,7 @@ class Segment:
     def nbytes(self) -> int:
         return sum(getattr(part, "nbytes", 0) for part in vars(self).values())
 
-    def without_vectors(self) -> "Segment":
+    def without_vectors(self) -> "IndexSegment":
         blank = {
             name: PackedVectors.of([None] * len(part.scales))
             for name, part in vars(self).items()
@@ -87,7 +87,7 @@ class Segment:
         }
         return replace(self, **blank)  # type: ignore[arg-type]
 
-    def checked_against(self, catalog: Catalog) -> "Segment":
+    def checked_against(self, catalog: Catalog) -> "IndexSegment":
         """For serving another version of the catalog than the one that it was built from."""
         built = zip(self.contents.names, self.facts["fingerprint"].tolist(), strict=True)
         then, now = dict(self.contents.families), find_families(catalog)
@@ -102,7 +102,7 @@ class Segment:
         )
         return replace(self, outdated=frozenset(outdated))
 
-    def without_inference(self) -> "Segment":
+    def without_inference(self) -> "IndexSegment":
         return replace(self, contents=replace(self.contents, inference=Inference()))
 
     def lacking(self, catalog: Catalog) -> Catalog:
@@ -153,13 +153,13 @@ class SegmentBuilder:
         words = [word for word in self._contents.words if not word.isdigit()]
         return list(dict.fromkeys((*self._table_texts, *words, *columns)))
 
-    def build(self, vectors: Mapping[str, Floats]) -> Segment:
+    def build(self, vectors: Mapping[str, Floats]) -> IndexSegment:
         """`vectors` has those of `texts`, or some of them, or none."""
         of_columns = [
             vectors[text] if text in vectors else _mean_of_words(name, vectors)
             for text, (_, name) in self._column_texts.items()
         ]
-        return Segment(
+        return IndexSegment(
             self._contents,
             self._facts,
             self._columns,

@@ -12,7 +12,7 @@ from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.joins.families import Family
 from schema_recall.joins.inference import Inference
 from schema_recall.ranking.arrays import Integers, Records
-from schema_recall.ranking.segment import Segment
+from schema_recall.ranking.segment import IndexSegment
 from schema_recall.ranking.table_use import TableUse
 from schema_recall.usage.counts import Usage
 from sql_analysis.catalog import Catalog, Table, TableName
@@ -34,7 +34,7 @@ class SourceIndex:
     """Its tables are numbered from 0, schema by schema. No two segments may stand for one table."""
 
     def __init__(
-        self, catalog: Catalog, segments: Sequence[Segment], usage: Usage, joins: Sequence[Join] = ()
+        self, catalog: Catalog, segments: Sequence[IndexSegment], usage: Usage, joins: Sequence[Join] = ()
     ) -> None:
         self.catalog, self.segments, self._usage, self._known = catalog, segments, usage, joins
         names = sorted(name for each in segments for name in each.contents.names if name not in each.outdated)
@@ -52,7 +52,7 @@ class SourceIndex:
             self.numbers |= dict.fromkeys(family.members, self.numbers[head])
         self._last_joins: tuple[Sequence[Join], SourceJoins] | None = None
 
-    def places(self, segment: Segment) -> Integers:
+    def places(self, segment: IndexSegment) -> Integers:
         """The number that each of a segment's tables has here, or GONE."""
         names = segment.contents.names
         return np.array(
