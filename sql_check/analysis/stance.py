@@ -125,9 +125,10 @@ class Questioning:
             c for block, step in self.read.path[steps.index(relation) :] for c in restricting(block, step)
         ]
         tests = [each for each in self._relevant(later) if not isinstance(_clause_of(each), exp.Join)]
-        return bool(tests) and True in self._reader.all_of(tests).truths(
-            dict.fromkeys(self.condition.columns)
-        )
+        earlier = [each for each in self._conditions if not any(each is test for test in tests)]
+        if not tests or self.condition.outcomes(self._reader.all_of(earlier)) == {True}:
+            return False  # the rows are gone before the join, with or without the rule
+        return True in self._reader.all_of(tests).truths(dict.fromkeys(self.condition.columns))
 
     def _by_filter(self) -> Stance:
         given, condition = self._given, self.condition

@@ -201,6 +201,10 @@
     - SELECT sum(total) FROM orders WHERE created_at::date BETWEEN '2019-01-01' AND '2019-12-31'
     - SELECT sum(total) FROM orders WHERE extract(year FROM created_at) = 2019
 - table: orders
+  filter: total > 0
+  applied:
+    - SELECT c.id FROM customers c LEFT JOIN orders o ON o.customer_id = c.id AND total > 20 GROUP BY 1 HAVING sum(total) <> 2
+- table: orders
   filter: id % 2 = 0
   applied:
     - SELECT c.id FROM customers c LEFT JOIN orders o ON o.customer_id = c.id WHERE o.id IS NULL
