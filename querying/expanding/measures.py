@@ -54,6 +54,7 @@ class MeasureSelect:
     _written: dict[str, WrittenExpression] = field(default_factory=dict)
     _values: dict[exp.Expr, str] = field(default_factory=dict)  # each MEASURE and aggregate, with its key
     _groups: list[exp.Expr] = field(default_factory=list)  # in the order of the compiler's columns
+    _compared: list[str] = field(default_factory=list)  # the keys of those that it subtracts or divides
     _request: MetricRequest = field(default_factory=MetricRequest.model_construct)
 
     def compile(self) -> MetricQuery:
@@ -72,6 +73,8 @@ class MeasureSelect:
         tables.require_related(set().union(*own.values()))
         time = self._time(metrics)
         self._add_aggregates(tables, metrics)
+        arithmetic = (n for n in own_nodes(select, *_AFTER_GROUPING) if isinstance(n, exp.Sub | exp.Div))
+        self._compared = [self._values[n] for each in arithmetic for n in each.walk() if n in self._values]
         grain, group_by = self._grouping(time)
         days, filters = self._filtering(time)
         self._request = MetricRequest.model_construct(
@@ -90,7 +93,9 @@ class MeasureSelect:
         return replace(query, warnings=(*query.warnings, *doubts))
 
     def figures(self) -> list[str]:
-        return figure_queries(self.lookup, self._request, self._definitions, self._knowing_written)
+        return figure_queries(
+            self.lookup, self._request, self._definitions, self._knowing_written, self._compared
+        )
 
     def origins(self, query: MetricQuery) -> list[ColumnOrigin]:
         """Return where each of the compiled query's columns comes from."""

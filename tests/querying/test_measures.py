@@ -7,6 +7,7 @@ import yaml
 
 from tests.knowledge import shop
 from tests.knowledge.test_dimensions import ENTRIES, dimension, opened
+from tests.querying import accounts
 from tests.querying.accounts import entry, keys, metric, refusal, rule, value
 from tests.querying.warehouse import ENGINES, run
 
@@ -60,6 +61,23 @@ def test_rules_marks_and_guards_hold_as_in_a_request(company, request, tmp_path)
         "SELECT count(priced) FROM customers",
     ):
         assert "plans.plan repeats" in refusal(api, sql)
+
+
+def test_all_less_the_kept_rows_is_not_zero(company, request, tmp_path):
+    kept = metric("kept", "orders", "COUNT(*)", filters=["status <> 'cancelled'"])
+    api, _ = accounts.shop(
+        company,
+        request,
+        tmp_path,
+        accounts.STANDING,
+        accounts.REVENUE,
+        metric("placed", "orders", "COUNT(*)"),
+        kept,
+    )
+
+    assert value(api, "SELECT MEASURE(placed) - MEASURE(kept) FROM orders") == 1
+    assert value(api, "SELECT count(*) - MEASURE(kept) FROM orders") == 1
+    assert value(api, "SELECT MEASURE(revenue) / MEASURE(kept) FROM orders") == 3121 / 4
 
 
 def test_each_column_says_how_governed_it_is(company, request, tmp_path):

@@ -3,6 +3,7 @@
 Both ways go through the API to a real warehouse. The counting shares no code with them.
 """
 
+import os
 import random
 from collections import defaultdict
 from collections.abc import Callable
@@ -21,7 +22,6 @@ from tests.knowledge.test_random_requests import (
     COUNTING,
     FIRST_DAY,
     REACHING_BACK,
-    SEEDS,
     ZONES,
     facts,
     period_of,
@@ -32,6 +32,7 @@ from tests.knowledge.test_random_requests import (
 from tests.querying.accounts import keys, rule
 from tests.querying.warehouse import ENGINES, connect, create, run
 
+SEEDS = range(max(2, int(os.environ.get("METRIC_SEEDS", "0")) // 10))  # the odd ones have a rule
 QUESTIONS_PER_SEED = 8
 TEST_ACCOUNT = 3
 RULE = rule("real", "customers", "is_test = FALSE", applies_to=["orders", "items", "refunds", "balances"])
@@ -257,7 +258,9 @@ def test_measure_and_the_request_equal_counting_by_row(engine, seed, company, re
     rng, rules = random.Random(f"{engine} {seed}"), [RULE] * (seed % 2)
     rows = random_rows(rng)
     rows["customers"] = [(*row[:4], row[0] == TEST_ACCOUNT, 0) for row in rows["customers"]]
-    calendar = Calendar(rng.choice(ZONES), rng.randrange(7), rng.randint(1, 12))
+    # For SQLite each change of the clocks is written out, and several date parts are then too large to check.
+    zones = ["UTC", "Asia/Kathmandu"] if engine == "sqlite" else ZONES
+    calendar = Calendar(rng.choice(zones), rng.randrange(7), rng.randint(1, 12))
     company.api(company.admin).call(
         "PATCH", "settings", asdict(calendar) | {"week_start": calendar.week_start + 1}
     )
