@@ -8,7 +8,13 @@ from sqlglot import exp
 
 from common.errors import InvalidError
 from knowledge.compiler.fragments import own_nodes, shortened, type_of
-from knowledge.compiler.time_parts import NOT_TIMES, is_now, may_be_converted, times_taken_apart
+from knowledge.compiler.time_parts import (
+    NOT_TIMES,
+    is_now,
+    may_be_converted,
+    times_compared_with_today,
+    times_taken_apart,
+)
 from knowledge.compiler.timeline import IS_LOCAL, Clock, MetricTimeline
 from knowledge.compiler.value_types import with_types
 from knowledge.compiler.warehouse import TargetWarehouse
@@ -23,7 +29,8 @@ def with_local_days(tree: exp.Expr, warehouse: TargetWarehouse, *, is_local: boo
     is_utc = warehouse.calendar.time_zone == "UTC"
     if is_utc and not rules.dates:  # with no templates to convert by, its session is taken to be in UTC too
         return tree
-    times = {id(time): time for time in times_taken_apart(tree, rules)}
+    compared = times_compared_with_today(tree, rules) if rules.dates and not is_utc else []
+    times = {id(time): time for time in (*times_taken_apart(tree, rules), *compared)}
     for time in sorted(times.values(), key=lambda each: -each.depth):
         if may_be_converted(time, rules) or any(IS_LOCAL in node.meta for node in time.walk()):
             continue

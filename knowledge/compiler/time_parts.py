@@ -14,6 +14,7 @@ _TAKE_PARTS = (
     *(exp.Hour, exp.Minute, exp.Time, exp.TsOrDsToTime, exp.TimeToStr, exp.ToChar),
 )
 NOT_TIMES = (exp.DType.DATE, exp.DType.DATE32, exp.DType.TIME, exp.DType.TIMETZ)
+_COMPARISONS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _CONVERSIONS = (exp.AtTimeZone, exp.ConvertTimezone, exp.FromTimeZone)
 _SHIFTS = (exp.DateAdd, exp.DateSub, exp.TimestampAdd, exp.TimestampSub, exp.DatetimeAdd, exp.DatetimeSub)
 _WHOLE_DAYS = re.compile(
@@ -27,6 +28,17 @@ def times_taken_apart(tree: exp.Expr, rules: DialectRules) -> list[exp.Expr]:
     return [_unshifted(time, rules) for node in tree.walk() for time in _arguments(node, rules)]
 
 
+def times_compared_with_today(tree: exp.Expr, rules: DialectRules) -> list[exp.Expr]:
+    """Return each value that is compared with a day worked out from today, such as the month's first."""
+    return [
+        _unshifted(side, rules)
+        for test in tree.find_all(*_COMPARISONS)
+        if any(_follows_from_today(side, rules) for side in test.iter_expressions())
+        for side in test.iter_expressions()
+        if not _follows_from_today(side, rules)
+    ]
+
+
 def may_be_converted(time: exp.Expr, rules: DialectRules) -> bool:
     """Return whether the author may have seen to the zone: by name, by adding hours or in a function."""
 
@@ -34,7 +46,7 @@ def may_be_converted(time: exp.Expr, rules: DialectRules) -> bool:
         if isinstance(node, (exp.Interval, *_SHIFTS)):
             return not _is_whole_days(node)
         if isinstance(node, exp.Anonymous):
-            return not (is_now(node) or _has_only_day_modifiers(node, rules))
+            return not (is_now(node) or _has_only_day_modifiers(node, rules) or [*_arguments(node, rules)])
         return isinstance(node, _CONVERSIONS) or (isinstance(node, exp.Datetime) and bool(node.expression))
 
     return any(map(converts, time.walk()))
@@ -44,6 +56,14 @@ def is_now(node: exp.Expr) -> bool:
     return isinstance(node, exp.CurrentTimestamp) or (
         isinstance(node, exp.Anonymous) and node.name.casefold() == "now" and not node.expressions
     )
+
+
+def _follows_from_today(value: exp.Expr, rules: DialectRules) -> bool:
+    if value.find(exp.Column, exp.Query) or may_be_converted(value, rules):
+        return False
+    taken_apart = {id(time.unnest()) for time in times_taken_apart(value, rules)}
+    nows = {id(node) for node in value.walk() if is_now(node)}
+    return nows <= taken_apart and bool(nows or value.find(exp.CurrentDate))
 
 
 def _arguments(node: exp.Expr, rules: DialectRules) -> Iterator[exp.Expr]:

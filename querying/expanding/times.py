@@ -46,8 +46,11 @@ class MetricTime:
             return _as_local_days(days, exp.column(METRIC_TIME))
         if (grain := self.grain_of(node)) and grain != "hour" and not self.is_time(node.unnest()):
             return self._agreed(node, partial(_period_of_row, grain))
-        if node.parent and self._is_compared_with_time(node) and (moment := _moment_in(node)):
-            return self._agreed(node, partial(_as_stored, moment))
+        if node.parent and self._is_compared_with_time(node):
+            if moment := _moment_in(node):
+                return self._agreed(node, partial(_as_stored, moment))
+            if not node.find(exp.Column) and any(map(_moment_in, node.find_all(exp.Literal))):
+                return self._agreed(node, partial(_require_local, node))
         return node
 
     def midnights_in(self, test: exp.Expr) -> list[date]:
@@ -165,6 +168,15 @@ def _as_stored(moment: datetime, timeline: MetricTimeline) -> exp.Expr | None:
         return None
     text = exp.Literal.string(moment.astimezone(UTC).replace(tzinfo=None).isoformat(" "))
     return text if rules.stores_times_as_text else exp.cast(text, exp.DType.TIMESTAMP)
+
+
+def _require_local(bound: exp.Expr, timeline: MetricTimeline) -> None:
+    zone = timeline.warehouse.calendar.time_zone
+    if timeline.clock in (Clock.UTC, Clock.ZONED) and zone != "UTC":
+        raise InvalidError(
+            f"{bound.sql(timeline.warehouse.dialect)} would not be a time in {zone}. Write the day that it "
+            f"comes to, or compare it with CAST({METRIC_TIME} AS DATE)."
+        )
 
 
 def _as_local_days(days: Days, time: exp.Expr) -> exp.Expr:

@@ -1,5 +1,8 @@
 """Wherever a definition takes a day from a time, it is the local day. Fractions are kept too."""
 
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from knowledge.kinds.metric_retyping import FormerTypes
@@ -86,6 +89,16 @@ def test_today_is_the_local_day(figure):
     # These zones are 25 hours apart, so their dates always differ.
     ahead, behind = (figure("MAX(CURRENT_DATE)", zone) for zone in ("Pacific/Kiritimati", "Pacific/Niue"))
     assert ahead > behind
+
+
+def test_a_time_is_compared_with_today_on_the_local_clock(engine, figure):
+    days = (datetime.now(ZoneInfo("America/New_York")).date() - date(2024, 2, 1)).days
+    earlier = f"date({{}}, '-{days} days')" if engine.dialect == "sqlite" else f"{{}} - INTERVAL '{days}' DAY"
+
+    for today in ("CURRENT_DATE", "DATE(CURRENT_TIMESTAMP)"):
+        first_of_february = earlier.format(today)
+        assert figure(filters=[f"paid_at < {first_of_february}"]) == 425
+        assert figure(filters=[f"paid_at BETWEEN {first_of_february} AND CURRENT_TIMESTAMP"]) == 0
 
 
 def test_a_balance_tells_times_within_one_second_apart(figure):

@@ -1,6 +1,8 @@
 """MEASURE, dimensions and segments in SQL."""
 
+from datetime import date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 import yaml
@@ -151,6 +153,19 @@ def test_every_period_and_time_is_the_calendars(engine, company, request, tmp_pa
     assert revenue(f"{year} IN ('2023-02-01')") == 320
     assert revenue("placed_at BETWEEN '2024-01-01' AND '2024-02-01 23:59:59'") == 320
     assert revenue("placed_at > '2024-01-10 18:47:00'") == 25
+    days = (datetime.now(ZoneInfo("Asia/Tokyo")).date() - date(2024, 2, 2)).days
+    second = (
+        f"date(CURRENT_DATE, '-{days} days')"
+        if engine == "sqlite"
+        else f"CURRENT_DATE - INTERVAL '{days}' DAY"
+    )
+    assert revenue(f"placed_at >= {second}") == revenue("placed_at >= '2024-02-02'")
+    worked_out = (
+        "date('2024-01-02', '+1 month')" if engine == "sqlite" else "DATE '2024-01-02' + INTERVAL '1' MONTH"
+    )
+    assert "Write the day" in refusal(
+        api, f"SELECT MEASURE(revenue) FROM orders WHERE placed_at >= {worked_out}"
+    )
 
 
 def test_what_sql_means_but_its_writer_may_not_is_a_warning(company, request, tmp_path):
