@@ -16,5 +16,7 @@ def sensitive_warnings(actor: Actor, found: Resolution, catalog: Catalog) -> Ite
     """Yield a warning for each read that a run would refuse, such as that of a generated column."""
     with seeing_all(actor) as system:
         covered = sensitive_columns(system, source_named(system, catalog.name))
-    refusals = {each.message: each for each in SensitiveColumns(catalog, covered).refusals(found)}
+    # A run refuses all of a nested column. The check knows its fields, and warns only of the marked one.
+    columns = [name for name in covered if "." not in name.column]
+    refusals = {each.message: each for each in SensitiveColumns(catalog, columns).refusals(found)}
     yield from (replace(each, severity="warning") for each in refusals.values())

@@ -8,13 +8,13 @@ from knowledge.periods import Calendar
 from schema_recall.joins import build_graph
 from sql_analysis import resolve
 from sql_check.analysis.keys import Keys
-from sql_check.pipeline import Knowledge, analyse
 from tests.catalogs import parse_ddl
 from tests.knowledge import firm
 from tests.knowledge.engine import comparable
 from tests.knowledge.firm import after_sessions, on_sales
 from tests.knowledge.shop import metric
 from tests.knowledge.test_refusals import DIALECTS
+from tests.sql_check.checking import findings_on
 from tests.sql_check.running import refusals_of
 from warehouses.connectors import CONNECTORS
 
@@ -211,7 +211,7 @@ def test_a_conversion_whose_window_is_still_open_gets_a_warning():
 def findings(sql, dialect="postgres", **known):
     catalog = firm.catalog(dialect)
     keys = Keys.of(catalog, build_graph(catalog, firm.joins(dialect), infer=False).joins)
-    return analyse(resolve(sql, catalog), Knowledge(catalog, keys, **known))
+    return findings_on(sql, catalog, keys, **known)
 
 
 def measures_of(keys, extra=()):

@@ -21,12 +21,12 @@ from sql_analysis import resolve
 from sql_analysis.catalog import Catalog, Column, Table
 from sql_analysis.nested import FieldNote, with_fields
 from sql_check.analysis.keys import Keys
-from sql_check.pipeline import Knowledge, analyse
 from tests.catalogs import parse_ddl
 from tests.knowledge import shop
 from tests.knowledge.engine import Engine, comparable
 from tests.knowledge.shop import metric
 from tests.knowledge.test_kinds import entry, inspected, rewritten
+from tests.sql_check.checking import findings_on
 from tests.sql_check.running import refusals_of
 from warehouses import Address, AddressPolicy, SchemaFilter, scan
 
@@ -136,7 +136,7 @@ def compiled(catalog, metrics, extra=(), **request):
 
 def findings(sql, catalog, **known):
     keys = Keys.of(catalog, build_graph(catalog, infer=False).joins)
-    return analyse(resolve(sql, catalog), Knowledge(catalog, keys, **known))
+    return findings_on(sql, catalog, keys, **known)
 
 
 def test_a_scan_finds_fields_and_a_sample_finds_keys(carts):

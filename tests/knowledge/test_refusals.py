@@ -29,10 +29,11 @@ def conversion(base, later, **fields):
     return metric("x", base_metric=base, conversion_metric=later, entity=["customer_id"], **fields)
 
 
-def test_a_grouping_that_would_fan_out_names_the_join_and_the_alternatives():
+def test_a_grouping_that_would_fan_out_names_the_join_and_what_it_would_take():
     message = refusal(["net"], group_by=["items.sku"])
     assert message.startswith("gross: Joining items would fan out orders: through orders.id = items.order_id")
-    assert "Use columns of orders, addresses, customers, or a metric defined on items." in message
+    assert "That takes a metric that is defined on items" in message
+    assert "customers" not in message  # a grouping by those would answer another question
 
 
 def test_a_filter_that_would_fan_out_is_refused_too():
@@ -133,7 +134,7 @@ def test_a_faulty_definition(definition, cause):
         ({"having": [{"metric": "gross", "operator": ">", "value": "target"}]}, "target, which is not in"),
         ({"metrics": ["largest"], "group_by": ["status"], "share_of_total": ["largest"]}, "not a sum"),
         ({"metrics": ["buyers", "gross"], "group_by": ["items.sku"]}, "gross: Joining items would fan out"),
-        ({"metrics": ["active"], "group_by": ["orders.placed_at"]}, "Use grain."),
+        ({"metrics": ["active"], "group_by": ["orders.placed_at"]}, "Use grain, or in SQL"),
         ({"group_by": ["postal.city"]}, "has no table postal"),
     ],
 )
@@ -179,7 +180,7 @@ def test_a_malformed_request(fields):
 )
 def test_a_date_filter_that_is_no_range_of_days_is_refused(metrics, operator, value, zone):
     filters = [{"column": "orders.placed_at", "operator": operator, "value": value}]
-    assert "would cut off. Use start and end." in refusal(metrics, filters=filters, calendar=Calendar(zone))
+    assert "would cut off. Use start and end," in refusal(metrics, filters=filters, calendar=Calendar(zone))
 
 
 def test_a_date_dimension_cannot_choose_the_period_of_a_metric_that_looks_back():

@@ -13,10 +13,9 @@ from schema_recall.joins import build_graph
 from sql_analysis import resolve
 from sql_check.analysis.keys import Keys
 from sql_check.pipeline import Knowledge, analyse
-from sql_check.rules.metrics import metric_mismatches
-from sql_check.work_limit import bounded
 from tests.catalogs import parse_ddl
 from tests.sql_analysis.shop import DDL, shop
+from tests.sql_check.checking import findings_on
 
 KEYS = Keys.of(shop(), build_graph(shop(), [], infer=False).joins)
 
@@ -25,11 +24,8 @@ def cases(name):
     return yaml.safe_load((Path(__file__).parent / "cases" / f"{name}.yaml").read_text())
 
 
-def findings(sql, dialect="postgres", measures=(), **known):
-    found = resolve(sql, shop(dialect))
-    with bounded():
-        mismatches = list(metric_mismatches(found, measures, shop(dialect)))
-    return [*analyse(found, Knowledge(shop(dialect), KEYS, **known)), *mismatches]
+def findings(sql, dialect="postgres", **known):
+    return findings_on(sql, shop(dialect), KEYS, **known)
 
 
 def rule(check, table, use, avoid=None, **more):

@@ -109,7 +109,8 @@ def test_a_late_query_has_ended_in_the_warehouse_when_it_is_refused(postgres_war
 def test_a_query_ends_when_the_server_is_killed(postgres_warehouse):
     connection, url = postgres_warehouse
     program = f"""
-from warehouses import Address, AddressPolicy, run_query
+from warehouses import Address, AddressPolicy
+from warehouses.querying import run_query
 run_query(Address.parse({url!r}, AddressPolicy(("/",), ("*",))), "SELECT pg_sleep(600)", seconds=600)
 """
     with subprocess.Popen([sys.executable, "-c", program], cwd=Path(__file__).parents[2]) as server:
