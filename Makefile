@@ -15,8 +15,9 @@ demo: .venv/.product
 serve: .venv/.product
 	@exec $(BIN)/groundbook serve $(ARGS)
 
+# The random queries are slow even in small numbers, so they are left to test-metrics.
 test: .venv/.test
-	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m "not system" $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m "not system" --ignore-glob="tests/querying/test_random_*" $(ARGS)
 
 # Whole installations, a browser, and fuzzing the API.
 test-system: .venv/.test

@@ -91,7 +91,7 @@ class MetricFilter(BaseModel):
 
     @model_validator(mode="after")
     def _list_is_not_text(self) -> Self:
-        """As one text it would match nothing, and so exclude nothing."""
+        """Refuse a list that is written as one text, which would match nothing."""
         pattern = _LIST_PATTERNS.get(self.operator)
         if pattern and isinstance(self.value, str) and pattern.fullmatch(self.value.strip()):
             raise ValueError(

@@ -135,7 +135,10 @@ class _Intent:
         return stance if sides or is_joined else Stance.SILENT
 
     def _needs_excluded_rows(self, asked: Questioning) -> bool:
-        """In `orders LEFT JOIN customers WHERE is_test IS NOT TRUE`, a test account keeps its orders out."""
+        """Tell whether the query uses excluded rows to keep others out.
+
+        In `orders LEFT JOIN customers WHERE is_test IS NOT TRUE`, a test account keeps its orders out.
+        """
         return any(
             is_optional(block, relation)
             and asked.keeps_missing_rows(relation)

@@ -28,11 +28,11 @@ class MemberOut(BaseModel):
 
 
 class AttributesIn(RootModel[dict[str, SkipValidation[AttributeValue | list[AttributeValue]]]]):
-    """For each name, a value or a list of values."""
+    """Each name has a value or a list of values."""
 
 
 class AttributesOut(RootModel[Attributes]):
-    """For each name, a list of values."""
+    """Each name has a list of values."""
 
 
 class TeamIn(Input):
