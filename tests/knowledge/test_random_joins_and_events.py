@@ -28,6 +28,8 @@ TO_ONE = [
     "currency",
 ]
 BRIDGED = "goods.category"
+# Some sales are from before the first rate.
+CONVERTED = firm.on_sales("converted_or_zero", "SUM(amount * rates.rate)", when_unmatched="zero")
 
 
 def random_rows(rng):
@@ -134,7 +136,7 @@ COUNTING = {
     "dearest": lambda sales: max(amounts(sales), default=None),
     "takings": lambda sales: sum(amounts(sales)),
     "local_takings": lambda sales: sum(amounts(sales)),
-    "converted_takings": lambda sales: sum((sale["amount"] or 0) * sale["rate"] for sale in sales),
+    "converted_or_zero": lambda sales: sum((sale["amount"] or 0) * sale["rate"] for sale in sales),
 }
 SAFE_ACROSS_A_BRIDGE = ["sale_count", "priced", "clients", "dearest"]
 TESTS = {"<": operator.lt, ">=": operator.ge, "!=": operator.ne}
@@ -273,7 +275,7 @@ def random_event_request(rng, metrics):
 
 
 def run(engine, request):
-    return engine.execute(firm.compiled(engine.dialect, **request).sql).fetchall()
+    return engine.execute(firm.compiled(engine.dialect, extra=[CONVERTED], **request).sql).fetchall()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
