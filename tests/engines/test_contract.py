@@ -114,7 +114,7 @@ def test_only_the_chosen_schemas_are_read(warehouse, monkeypatch):
         warehouse.execute(f"CREATE SCHEMA {schema}".replace("SCHEMA", "DATABASE" if ending else "SCHEMA"))
         warehouse.execute(f"CREATE TABLE {schema}.facts (id INTEGER) {ending}")
     listings = []
-    monkeypatch.setattr("warehouses.assemble", lambda listing, _: listings.append(listing) or [])
+    monkeypatch.setattr("warehouses.assemble", lambda listing, *_: listings.append(listing) or [])
 
     scan(warehouse.address, "w", SchemaFilter(("MART_*",), ("*_b",)), 300)
     scan(warehouse.address, "w", SchemaFilter(("absent",)), 300)
