@@ -50,7 +50,7 @@ from sql_check.analysis.keys import Keys
 from sql_check.findings import Finding
 from sql_check.pipeline import Knowledge, analyse
 from sql_check.runnable.text import resolve_plain
-from sql_check.severities import raised
+from sql_check.severities import FAN_OUT, raised
 
 Citations = dict[str, CitedEntry]
 Permission = Literal["agent_queries", "profile"]  # the setting of a connection that lets a query run
@@ -132,8 +132,8 @@ def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny
         examination.add(map(Finding.of, found.problems))
         return examination
     rulebook = rulebook_for(actor, source, scrutiny.draft)
-    query = read_query(found, rulebook)
-    examination.own, examination.governed = query.own, govern(query, rulebook, request.waive, figures=figures)
+    query, waive = read_query(found, rulebook), [key for key in request.waive if key != FAN_OUT]
+    examination.own, examination.governed = query.own, govern(query, rulebook, waive, figures=figures)
     examination.provenance = list(scrutiny.provenance) or provenance_of(
         found, expansion.origins if expansion else {}
     )
@@ -176,7 +176,7 @@ def _checked(
     cited |= {note.entry.key: _citation(note.entry, note.version) for note in notes}
     cited |= {content.key: _citation(content, version) for content, version in in_force.corrections}
 
-    known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules)
+    known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules, data.profile.has_nulls)
     yield from (findings := analyse(found, known, compiled=is_compiled))
     if all(finding.rule != "sensitive-column" for finding in findings):
         yield from sensitive_warnings(actor, found, data.catalog)

@@ -29,6 +29,7 @@ from sql_check.findings import Finding
 from sql_check.runnable import refusals_to_run
 from sql_check.runnable.functions import unknown_functions
 from sql_check.runnable.text import tokens_of
+from sql_check.severities import refusing_fan_outs
 from warehouses import QueryLimitError, WarehouseError
 
 DEFAULT_ROWS = 1_000
@@ -135,6 +136,7 @@ def _prepare(actor: Actor, request: CheckRequest, scrutiny: Scrutiny) -> tuple[E
         examination.add(refusals)
     else:  # an admin has allowed the function
         examination.findings = [each for each in examination.findings if each.rule != "unknown-function"]
+    examination.findings = refusing_fan_outs(examination.findings, request.waive)
     return examination, OutgoingQuery(actor, account, request, examination.governed)
 
 

@@ -54,7 +54,9 @@ class SqlFinding(BaseModel):
     nearest: list[str] = Field(description="What could be written there instead.")
     entry: CitedEntry | None = Field(description="The approved entry behind it.")
     certain: bool = Field(
-        False, exclude_if=operator.not_, description="Given for a `fan-out` that an approved join causes."
+        False,
+        exclude_if=operator.not_,
+        description="Given for a `fan-out` that a known join causes. It stops a run.",
     )
 
 

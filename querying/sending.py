@@ -25,6 +25,7 @@ from querying.queue import query_slot
 from querying.schemas import CheckRequest
 from schema_recall.models import Connection
 from schema_recall.queries.connections import query_account
+from sql_check.severities import FAN_OUT
 from warehouses import Address, NotConnectedError, QueryLimitError, QueryResult, WarehouseError
 from warehouses.querying import plan_query, run_query
 
@@ -92,7 +93,8 @@ class OutgoingQuery:
             "receipt": request.receipt and str(request.receipt),
             "team": self.account.team,
             "applied": [f"{rule.key} v{rule.version}" for rule in governed.applied],
-            "waived": [f"{rule.key} v{rule.version}" for rule in governed.waived],
+            "waived": [f"{rule.key} v{rule.version}" for rule in governed.waived]
+            + [FAN_OUT] * (FAN_OUT in request.waive),
         }
         facts |= {name: value for name, value in known.items() if value}
         with acting(self.actor) as actor:

@@ -6,7 +6,7 @@ from sql_analysis import SqlProblem
 @dataclass(frozen=True, slots=True)
 class Finding(SqlProblem):
     key: str | None = None  # of the entry behind it
-    certain: bool = False  # a fan-out that follows from an approved join, and is no guess
+    certain: bool = False  # a fan-out that follows from a known join, and is no guess
 
     @classmethod
     def of(cls, problem: SqlProblem) -> "Finding":

@@ -13,7 +13,7 @@ from sql_check.rules.dictionary import against_notes, sensitive_columns
 from sql_check.rules.fan_out import fan_outs
 from sql_check.rules.grouping import ungrouped_columns
 from sql_check.rules.joins import contradicted_keys, incomplete_joins, unapproved_joins, unconditioned_joins
-from sql_check.rules.nulls import null_comparisons, nullable_exclusions, nullable_joins
+from sql_check.rules.nulls import HasNulls, null_comparisons, nullable_exclusions, nullable_joins
 from sql_check.rules.table_functions import unknown_table_functions
 from sql_check.rules.values import unknown_values, value_variants
 from sql_check.work_limit import TooComplexError, bounded
@@ -25,6 +25,7 @@ class Knowledge:
     keys: Keys
     notes: Sequence[Note] = ()  # on the tables that the query reads
     rules: Sequence[Rule] = ()
+    has_nulls: HasNulls = lambda column: None
 
 
 def analyse(found: Resolution, known: Knowledge, *, compiled: bool = False) -> list[Finding]:
@@ -57,7 +58,7 @@ def _structure(found: Resolution, known: Knowledge) -> Iterator[Finding]:
     yield from unapproved_joins(found, known.keys)
     yield from fan_outs(found, known.keys)
     yield from null_comparisons(found)
-    yield from nullable_exclusions(found, known.catalog)
-    yield from nullable_joins(found, known.keys, known.catalog)
+    yield from nullable_exclusions(found, known.catalog, known.has_nulls)
+    yield from nullable_joins(found, known.keys, known.catalog, known.has_nulls)
     yield from ungrouped_columns(found)
     yield from unknown_table_functions(found)

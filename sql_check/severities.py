@@ -1,19 +1,20 @@
 """The warnings that a workspace can raise to errors."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from sql_check.findings import Finding
 
-CERTAIN_FAN_OUT = "certain-fan-out"
+FAN_OUT, CERTAIN_FAN_OUT = "fan-out", "certain-fan-out"
 
 RAISABLE = {
-    CERTAIN_FAN_OUT: "An approved join repeats the rows of a sum or an average",
-    "fan-out": "Any join may repeat the rows of a sum, an average or a count",
+    CERTAIN_FAN_OUT: "A known join repeats the rows of a sum or an average",
+    FAN_OUT: "Any join may repeat the rows of a sum, an average or a count",
     "no-join-condition": "No condition connects two tables",
     "incomplete-join": "A join lacks the constant or date range of the approved one",
     "wrong-join": "The joined columns identify different things",
     "unapproved-join": "Two tables are joined on other columns than their approved join",
-    "nullable-join": "An inner join leaves rows with a NULL key out of a total",
+    "nullable-join": "An inner join leaves rows out of a total, by a key that the profile shows to be NULL",
     "null-comparison": "Something is compared with NULL",
     "null-values": "A filter drops rows that the profile shows to be NULL",
     "no-rows": "The profile shows no rows in a table, period or range",
@@ -45,3 +46,14 @@ def raised(finding: Finding, error_rules: Collection[str]) -> Finding:
     # Giving up must not let a query past a rule that was made an error.
     is_unchecked = finding.rule == "too-complex" and bool(error_rules)
     return finding.as_error() if is_certain or is_unchecked or finding.rule in error_rules else finding
+
+
+def refusing_fan_outs(findings: Iterable[Finding], waive: Collection[str]) -> list[Finding]:
+    """Return the findings of a query that is to be run, where a certain fan-out is an error unless waived."""
+    way_out = f' If the value is meant to count once for each match, pass waive: ["{FAN_OUT}"].'
+    return [
+        replace(each, message=each.message + way_out, severity="error")
+        if each.certain and each.severity == "warning" and FAN_OUT not in waive
+        else each
+        for each in findings
+    ]

@@ -56,6 +56,12 @@ class SourceProfile:
         table = self.by_name.get(name.table)
         return table.columns.get(name.column) if table else None
 
+    def has_nulls(self, name: ColumnName) -> bool | None:
+        """Tell whether the column holds a NULL, or return None where the rows that were read cannot say."""
+        if (facts := self.of_column(name)) is None:
+            return None
+        return bool(facts.null_share) or (None if self.by_name[name.table].is_sample else False)
+
     def without(self, protected: Collection[ColumnName]) -> "SourceProfile":
         def is_open(table: TableName, *columns: str) -> bool:
             return not any(is_protected(protected, table, column) for column in columns)

@@ -146,7 +146,8 @@ def _grain(
 def _profile_column(column: Column, values: list[Any], read: TableRows, *, is_key: bool) -> ColumnProfile:
     present = [value for value in values if value is not None]
     missing = 1 - len(present) / len(values) if values else 0
-    null_share = round(missing, 2) if not present else min(round(missing, 2), 0.99)
+    # Rounding must not turn a few NULLs into none, or most into all.
+    null_share = min(max(round(missing, 2), 0.001), 0.99) if 0 < missing < 1 else missing
     if family_of(column) == "time":
         days = sorted(day for day in map(_day, present) if day and day.year < _LAST_YEAR)
         reaches_end = bool(read.later) or not read.is_sample

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from sql_analysis import ColumnName, Resolution
-from sql_analysis.join import Cardinality, Evidence
+from sql_analysis.join import Cardinality
 from sql_analysis.resolution import Binding, Block, Relation
-from sql_check.analysis.expressions import aggregates_in, excerpt, grouping_of, relations_in
+from sql_check.analysis.expressions import aggregates_in, excerpt, grouping_of, relations_in, trail
 from sql_check.analysis.grain import Grain
 from sql_check.analysis.keys import Keys
 from sql_check.findings import Finding
@@ -28,23 +28,24 @@ def fan_outs(found: Resolution, keys: Keys) -> Iterator[Finding]:
                 said.add(cause)
                 message = f"{excerpt(aggregate, found)} {cause}"
                 certain = function != "count" and _is_certain(measured, grain)
-                message = f"Inflated, by the approved join: {message}" if certain else message
+                message = f"Inflated: {message}" if certain else message
                 yield Finding("fan-out", message, found.position(aggregate), (), "warning", certain=certain)
 
 
 def _is_certain(measured: Sequence[Binding], grain: Grain) -> bool:
-    """A person approved the join as one-to-many, and nothing here could narrow its many side to one row."""
+    """Tell whether the join is known to be one-to-many, and no filter could leave one row of the many."""
     repeat = _repeat(measured, grain, per_group=True) if measured else None
     if not repeat or not (repeat[0].table and repeat[1].table):
         return False
     one, many = repeat[0].table.full_name, repeat[1].table.full_name
     block = next(each for each in grain.found.blocks if repeat[1] in each.relations)
     equal = {(a.output.origin, b.output.origin) for link in block.links for a, b in (link[:2], link[1::-1])}
-    links = {id(link.node) for link in block.links}
-    narrowing = [*(each for each in block.conditions() if id(each) not in links), *grouping_of(block)]
-    is_narrowed = any(repeat[1] in relations_in(node, block, grain.found) for node in narrowing)
-    return not is_narrowed and any(
-        (join.evidence, join.cardinality, join.filter) == (Evidence.APPROVED, Cardinality.MANY_TO_ONE, "")
+    inner = Grain(block, grain.found, grain.keys)
+    many_side = inner.fixed_by([repeat[1]], per_group=False) - inner.fixed_by([repeat[0]], per_group=False)
+    if not _filtered(grain.found).isdisjoint(many_side):
+        return False
+    return any(
+        (join.cardinality, join.filter) == (Cardinality.MANY_TO_ONE, "")
         and (join.left.table, join.right.table) == (many, one)
         and all(
             (ColumnName(many, own), ColumnName(one, other)) in equal
@@ -52,6 +53,18 @@ def _is_certain(measured: Sequence[Binding], grain: Grain) -> bool:
         )
         for join in grain.keys.joins.get(frozenset((one, many)), ())
     )
+
+
+def _filtered(found: Resolution) -> set[Relation]:
+    """Return the relations that a condition tests, directly or through a subquery's column."""
+    filtered = set()
+    for block in found.blocks:
+        links = {id(link.node) for link in block.links}
+        tests = (each for each in block.conditions() if id(each) not in links)
+        for column in (column for test in tests for column in test.find_all(exp.Column)):
+            if binding := found.binding(column):
+                filtered |= {step.relation for step in trail(binding)}
+    return filtered
 
 
 def _terms(aggregate: exp.AggFunc) -> list[exp.Expr]:

@@ -1,10 +1,10 @@
 """The ways in which NULL silently takes rows out of a result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from sql_analysis import Resolution
+from sql_analysis import ColumnName, Resolution
 from sql_analysis.catalog import Catalog
 from sql_analysis.resolution import Binding, Block, Relation
 from sql_check.analysis.expressions import aggregates_in, bare, excerpt, is_null_test, relations_in, trail
@@ -13,6 +13,8 @@ from sql_check.analysis.keys import Keys
 from sql_check.findings import Finding
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
+
+HasNulls = Callable[[ColumnName], bool | None]  # None where the data has not been read
 
 
 def null_comparisons(found: Resolution) -> Iterator[Finding]:
@@ -29,11 +31,17 @@ def null_comparisons(found: Resolution) -> Iterator[Finding]:
             yield Finding("null-comparison", message, found.position(node), severity="warning")
 
 
-def nullable_exclusions(found: Resolution, catalog: Catalog) -> Iterator[Finding]:
+def nullable_exclusions(found: Resolution, catalog: Catalog, has_nulls: HasNulls) -> Iterator[Finding]:
     for block in found.blocks:
         if len(block.outputs) == 1 and _is_excluded(block.select):
             column = block.outputs[0].via
-            if column and _can_be_null(column, block, found, catalog):
+            origin = column.output.origin if column else None
+            if (
+                column
+                and origin
+                and has_nulls(origin) is not False
+                and _can_be_null(column, block, found, catalog)
+            ):
                 message = (
                     f"NOT IN matches no row at all if a single {_short(column)} is NULL. "
                     f"Use NOT EXISTS, or add {column.output.name} IS NOT NULL to the subquery."
@@ -42,7 +50,7 @@ def nullable_exclusions(found: Resolution, catalog: Catalog) -> Iterator[Finding
                 yield Finding("not-in-nullable", message, position, severity="warning")
 
 
-def nullable_joins(found: Resolution, keys: Keys, catalog: Catalog) -> Iterator[Finding]:
+def nullable_joins(found: Resolution, keys: Keys, catalog: Catalog, has_nulls: HasNulls) -> Iterator[Finding]:
     for block in found.blocks:
         totals = [each for each in aggregates_in(block) if isinstance(each, exp.Sum | exp.Count)]
         totals = [each for each in totals if not each.find_ancestor(exp.Having, exp.Order)]
@@ -54,6 +62,7 @@ def nullable_joins(found: Resolution, keys: Keys, catalog: Catalog) -> Iterator[
                 own, other = key.output.origin, target.output.origin
                 if (
                     own
+                    and has_nulls(own)
                     and other in keys.references.get(own, ())
                     and _can_be_null(key, block, found, catalog, joins_count=False)
                     and _only_adds_columns(target.relation, key.relation, totals, grain)

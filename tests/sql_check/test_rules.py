@@ -41,10 +41,22 @@ def note(**fields):
     ("expected", "sql"), [(k, sql) for k, queries in cases("joins").items() for sql in queries]
 )
 def test_joins_and_values(expected, sql):
-    found = findings(sql)
+    found = findings(sql, has_nulls=lambda column: True)
 
     assert {finding.rule for finding in found} == {expected} - {"clean"}
     assert all(finding.severity == "warning" and finding.position for finding in found)
+
+
+@pytest.mark.parametrize(("has_nulls", "warned"), [(True, 2), (None, 1), (False, 0)])
+def test_a_warning_about_nulls_follows_the_evidence(has_nulls, warned):
+    sql = (
+        "SELECT count(*) FROM orders o JOIN customers c ON c.id = o.customer_id "
+        "WHERE o.id NOT IN (SELECT customer_id FROM visits)"
+    )
+
+    found = findings(sql, has_nulls=lambda column: has_nulls)
+
+    assert [each.rule for each in found] == ["not-in-nullable", "nullable-join"][:warned]
 
 
 def test_a_bad_join_is_told_the_known_one():
@@ -72,7 +84,7 @@ def test_a_value_is_told_its_stored_spelling_where_case_matters():
 def test_required_filters(table, condition, sql, severities):
     found = findings(sql, rules=[rule("required-filter", table, condition)])
 
-    assert [finding.severity for finding in found if finding.rule != "nullable-join"] == severities
+    assert [finding.severity for finding in found] == severities
 
 
 @pytest.mark.parametrize("case", cases("drafts"), ids=lambda case: case["right"])

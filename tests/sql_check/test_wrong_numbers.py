@@ -111,14 +111,23 @@ def test_a_text_that_is_stored_in_other_spellings_too(dialect, type_name, condit
         ),
         ("SELECT sum(c.id) FROM customers c JOIN visits v ON v.customer_id = c.id", [("fan-out", True)]),
         ("SELECT count(c.id) FROM customers c JOIN visits v ON v.customer_id = c.id", [("fan-out", False)]),
-        ("SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id", [("fan-out", False)]),
+        ("SELECT sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id", [("fan-out", True)]),
+        (
+            "SELECT o.status, sum(c.id) FROM customers c JOIN orders o ON o.customer_id = c.id GROUP BY 1",
+            [("fan-out", True)],
+        ),
+        (
+            "SELECT sum(id) FROM (SELECT c.id, o.status FROM customers c "
+            "JOIN orders o ON o.customer_id = c.id) j WHERE status = 'paid'",
+            [("fan-out", False)],
+        ),
         (
             "SELECT sum(c.id) FROM customers c JOIN visits v ON v.customer_id = c.id WHERE seen_at = now()",
             [("fan-out", False)],
         ),
     ],
 )
-def test_an_approved_join_is_expected_and_makes_a_fan_out_certain(sql, expected):
+def test_an_approved_join_is_expected_and_a_known_one_makes_a_fan_out_certain(sql, expected):
     ends = {"table": "visits", "join_columns": ["customer_id"], "to_table": "customers", "to_columns": ["id"]}
     approved = note(topic="join", cardinality="many-to-one", **ends).join
     keys = Keys.of(shop(), build_graph(shop(), [approved], infer=False).joins)

@@ -44,6 +44,20 @@ def test_the_context_gives_the_stored_spelling_and_what_changes_a_query(api):
     assert not [each for each in captured if "sourcedetails" in str(each["sql"])]
 
 
+def test_a_certain_fan_out_runs_only_when_the_caller_means_it(api, tmp_path):
+    url = f"sqlite:///{next(tmp_path.glob('*.*'))}"
+    api.call("PUT", "sources/shop/connection", {"url": url, "profile": True, "agent_queries": True})
+    query = {"source": "shop", "sql": "SELECT SUM(amount) FROM orders o JOIN order_lines ON order_id = o.id"}
+
+    refusal = api.send("POST", "sql/run", query)
+    result = api.call("POST", "sql/run", query | {"waive": ["fan-out"]})
+
+    assert (refusal.status_code, 'pass waive: ["fan-out"]' in refusal.json()["detail"]) == (400, True)
+    assert [(each["rule"], each["severity"]) for each in result["findings"]] == [("fan-out", "warning")]
+    assert api.call("POST", "sql/check", query)["ok"]
+    assert "'waived': ['fan-out']" in str(api.call("GET", "audit")["items"])
+
+
 def test_the_check_the_compiler_and_the_inbox_use_it(company, api):
     sql = "SELECT SUM(o.amount) FROM orders o JOIN order_lines l ON l.order_id = o.id WHERE status = 2"
     findings = api.call("POST", "sql/check", {"source": "shop", "sql": sql})["findings"]
