@@ -11,6 +11,7 @@ from groundbook.cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FORMAT_PAGES = sorted((ROOT / "docs/formats").glob("*.md"))
 
 
 def commands(command, words):
@@ -47,15 +48,15 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + FORMAT_PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + FORMAT_PAGES, ids=lambda page: page.name)
 def test_links_to_headings_find_them(page):
-    links = re.findall(r"\]\(([\w/-]+\.md)?#([^)]+)\)", page.read_text())
+    links = re.findall(r"\]\(([\w./-]+\.md)?#([^)]+)\)", page.read_text())
     assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []
 
 
