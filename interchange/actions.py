@@ -16,7 +16,8 @@ from governance.queries import source_named
 from governance.review.roster import Roster
 from interchange import registry
 from interchange.bundle import Bundle
-from interchange.models import ImportedEntry
+from interchange.models import ImportedEntry, OriginChoices
+from interchange.planning.choices import ImportChoices
 from interchange.planning.entries import ImportPlan, Progress, make_plan
 from interchange.planning.keys import key_holders
 from interchange.planning.sources import SourcesPlan
@@ -43,18 +44,51 @@ def import_files(
 ) -> Report:
     """Read, plan, and apply all or nothing. A preview is the plan, and writes nothing."""
     actor.require_proposer()
-    if options.approve:
+    if options.approve or options.accept_lost_filters:
         actor.require_person(Role.ADMIN)
     if not preview:
         lock_knowledge(actor)  # or the same file, sent twice at once, would be proposed twice
+    plan, report = plan_import(actor, bundle, options, progress=progress)
+    if preview:
+        return report
+    if report.refusals:
+        raise InvalidError("\n".join(report.refusals))
+    if exposure := report.exposure:
+        raise InvalidError(
+            f"{exposure} Set sourceless to restrict, to hide them with {exposure.source}, or to share."
+        )
+    _store_sources(actor, plan.sources)
+    batch = _propose(actor, plan, f"Import of {options.name or bundle.name}", options, progress)
+    _remember(actor, plan, batch)
+    OriginChoices.objects.bulk_create(
+        plan.choices,
+        update_conflicts=True,
+        unique_fields=["workspace", "origin"],
+        update_fields=["columns", "excluded", "accepted"],
+    )
+    if report.changes_anything:
+        audit.record(actor, "files.imported", formats=report.formats, counts=report.counts)
+    return report.model_copy(update={"applied": True, "batch": batch.id if batch else None})
+
+
+def plan_import(
+    actor: Actor,
+    bundle: Bundle,
+    options: Options,
+    *,
+    checking: bool = False,
+    progress: Progress = lambda step, done, total: None,
+) -> tuple[ImportPlan, Report]:
+    """Work out what an import would do, and write nothing. With `checking`, any role may ask."""
     if options.source:
         known = [source.name for source in Lookup(actor).sources()]
         options = options.model_copy(update={"source": as_known(options.source, known)})
     progress("Reading", 0, 0)
-    readings, sources = _read(actor, bundle, options)
-    plan = make_plan(actor, readings, sources, options, progress)
+    sources, choices = SourcesPlan(actor, checking=checking), ImportChoices(actor, options)
+    readings = _read(actor, bundle, options, sources, choices)
+    plan = make_plan(actor, readings, sources, choices, options, progress)
     exposure = settle_sourceless(actor, plan, options)
-    report = Report(
+    return plan, Report(
         formats=list(dict.fromkeys(reading.label for reading in readings if reading.label)),
         applied=False,
         approved=options.approve,
@@ -64,23 +98,17 @@ def import_files(
         items=plan.items,
         notes=[*(note for reading in readings for note in reading.notes), *plan.notes],
         exposure=exposure,
+        columns=list({each.header: each for reading in readings for each in reading.sheet_columns}.values()),
+        lost_filters=plan.lost_filters,
+        refusals=plan.refusals,
+        remembers_choices=bool(plan.choices),
     )
-    if preview:
-        return report
-    if exposure:
-        raise InvalidError(
-            f"{exposure} Set sourceless to restrict, to hide them with {exposure.source}, or to share."
-        )
-    _store_sources(actor, sources)
-    batch = _propose(actor, plan, f"Import of {options.name or bundle.name}", options, progress)
-    _remember(actor, plan, batch)
-    if report.changes_anything:
-        audit.record(actor, "files.imported", formats=report.formats, counts=report.counts)
-    return report.model_copy(update={"applied": True, "batch": batch.id if batch else None})
 
 
-def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading], SourcesPlan]:
-    readings, sources = [], SourcesPlan(actor)
+def _read(
+    actor: Actor, bundle: Bundle, options: Options, sources: SourcesPlan, choices: ImportChoices
+) -> list[Reading]:
+    readings = []
     origins = {
         origin
         for model in (ImportedEntry, AnnotationSet)
@@ -88,9 +116,14 @@ def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading]
         .values_list("origin", flat=True)
         .distinct()
     }
-    holders = cache(partial(key_holders, actor))
     target = ImportTarget(
-        options, sources.catalog, sources.names, sources.stored_annotations, origins, holders
+        options,
+        held=sources.catalog,
+        source_names=sources.names,
+        annotations=sources.stored_annotations,
+        origins=origins | choices.columns.keys(),
+        key_holders=cache(partial(key_holders, actor)),
+        remembered_columns=choices.columns,
     )
     for reading in registry.read(bundle, target):
         if reading.errors:
@@ -105,7 +138,7 @@ def _read(actor: Actor, bundle: Bundle, options: Options) -> tuple[list[Reading]
                 sources.add(draft, reading.origin)
     if options.source:
         sources.require(options.source)
-    return readings, sources
+    return readings
 
 
 def _store_sources(actor: Actor, sources: SourcesPlan) -> None:
@@ -124,7 +157,10 @@ def _propose(
     count = len(plan.contents) + len(plan.retire)
     progress(f"Saving {count:,} {'entry' if count == 1 else 'entries'}", 0, 0)
     bring = import_reviewed if options.approve else propose_batch
-    return bring(actor, plan.contents, title=title, retire=plan.retire, reason=f"{title}.")
+    evidence = {step.draft.content.key: step.draft.evidence for step in plan.steps}
+    return bring(
+        actor, plan.contents, title=title, retire=plan.retire, reason=f"{title}.", evidence_by_key=evidence
+    )
 
 
 def _remember(actor: Actor, plan: ImportPlan, batch: Batch | None) -> None:

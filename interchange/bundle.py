@@ -65,3 +65,4 @@ class Bundle:
 
     name: str
     files: tuple[File, ...]
+    commit: str = ""  # of the git checkout that they were read from

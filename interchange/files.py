@@ -20,6 +20,7 @@ from interchange.bundle import (
     Bundle,
     File,
 )
+from interchange.commits import commit_of
 from interchange.registry import known_suffixes
 
 _TOOL_FOLDERS = frozenset(
@@ -29,6 +30,10 @@ _TOOL_FOLDERS = frozenset(
 
 def read_path(path: Path) -> Bundle:
     path = path.resolve()
+    return replace(_bundle_at(path), commit=commit_of(path))
+
+
+def _bundle_at(path: Path) -> Bundle:
     if path.is_dir():
         found = [item for item in path.rglob("*") if _is_wanted(PurePosixPath(item.relative_to(path)))]
         return Bundle(_printable(path.name), _read_all(path, found))

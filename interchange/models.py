@@ -1,6 +1,23 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from governance.models import Entry, Proposal, WorkspaceModel
+
+
+class OriginChoices(WorkspaceModel):
+    """What people chose when they imported an origin, which holds for its later imports."""
+
+    origin = models.CharField(max_length=200)
+    columns = models.JSONField(default=dict, help_text="The field that each header stands for.")
+    excluded = ArrayField(models.TextField(), default=list, help_text="Keys that are left out.")
+    accepted = ArrayField(models.TextField(), default=list, help_text="Places of lost access filters.")
+
+    class Meta:
+        verbose_name_plural = "origin choices"
+        constraints = [models.UniqueConstraint(fields=["workspace", "origin"], name="one_choice_per_origin")]
+
+    def __str__(self) -> str:
+        return self.origin
 
 
 class ImportedEntry(WorkspaceModel):

@@ -9,10 +9,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    WithJsonSchema,
+)
 
 from common.errors import InvalidError, TooLargeError
-from governance.content import Content, Name, schemas
+from governance.content import Content, Key, Name, schemas
 from governance.entries.kinds import kind_named
 from interchange.documents import validated
 from interchange.unread_properties import may_change_numbers, why_left_out
@@ -27,6 +35,8 @@ DEFAULT_DIALECT = "duckdb"
 
 DateOrder = Literal["day-first", "month-first"]
 Sourceless = Literal["restrict", "share"]
+FilterKind = Literal["access", "always-on"]
+Commit = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w./+-]*$", max_length=100)]
 
 _KEY_LENGTH = 80
 _SPELLED_SYMBOLS = str.maketrans({"%": " pct ", "#": " num ", "+": " plus ", "$": " usd ", "'": "", "’": ""})
@@ -38,6 +48,15 @@ def _known_encoding(name: str) -> str:
     except LookupError:
         raise ValueError("this is not a known encoding; try one such as cp1251 or shift_jis") from None
     return name
+
+
+def _by_header(pairs: object) -> object:
+    """Read a list of `HEADER=FIELD`, as the command and the API give it."""
+    if not isinstance(pairs, list | tuple):
+        return pairs
+    if odd := [pair for pair in pairs if "=" not in str(pair)]:
+        raise ValueError(f"write {odd[0]!r} as HEADER=FIELD")
+    return dict(str(pair).rsplit("=", 1) for pair in pairs)
 
 
 class Options(BaseModel):
@@ -57,8 +76,31 @@ class Options(BaseModel):
     sourceless: Sourceless | None = Field(
         None, description="Who sees new entries that name no source, in files about a restricted one."
     )
+    columns: Annotated[
+        dict[Name, Name],
+        BeforeValidator(_by_header),
+        WithJsonSchema({"type": "array", "items": {"type": "string"}}),
+    ] = Field(
+        default_factory=dict,
+        description="Which field a spreadsheet's column holds, as HEADER=FIELD. It is remembered.",
+    )
+    exclude: tuple[Key, ...] = Field((), description="Keys to leave out, now and in later imports.")
+    include: tuple[Key, ...] = Field((), description="Keys that an earlier import left out, to take again.")
+    commit: Commit | None = Field(None, description="The commit that the files are from.")
+    move: bool = Field(False, description="Let entries move to another source.")
+    accept_lost_filters: bool = Field(
+        False, description="Import although an access filter in the files cannot be kept. For admins."
+    )
     overwrite: bool = Field(False, description="Where the file and the console disagree, take the file's.")
     approve: bool = Field(False, description="Serve it at once, cited as imported. For admins.")
+
+
+class SheetColumn(BaseModel):
+    """A spreadsheet's column, and the field that it was read as, if any."""
+
+    header: str
+    field: str = ""
+    example: str = ""
 
 
 class KeyHolder(NamedTuple):
@@ -79,6 +121,11 @@ class ImportTarget:
     annotations: Callable[[str], Sequence[Annotation]] = lambda source: ()
     origins: Collection[str] = ()  # of earlier imports
     key_holders: Callable[[], Mapping[str, KeyHolder]] = dict
+    remembered_columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by origin
+
+    def columns(self, origin: str) -> dict[str, str]:
+        """Return the field that a person chose for each header, now or in an earlier import."""
+        return {**self.remembered_columns.get(origin, {}), **self.options.columns}
 
     def origin(self, file_format: str, name: str) -> str:
         return as_known(f"{file_format}:{(self.options.name or name)[:100]}", self.origins)
@@ -117,6 +164,9 @@ class ParsedEntry:
     other_owners: tuple[str, ...] = ()  # tried in turn when `content.owner` is no member or team
     based_on: str = ""  # the fingerprint of the version that was exported
     has_own_key: bool = False  # the file states it; any other is made of a name
+    file: str = ""  # that defines it; by default the imported file with which `where` begins
+    guards: tuple[str, ...] = ()  # of a rule: the keys of the metrics that would be wrong without it
+    evidence: str = ""  # shown to its reviewer
 
 
 @dataclass(frozen=True)
@@ -126,6 +176,8 @@ class Skip:
     key: str = ""  # the file still holds this entry, so it is not retired
     kind: str = ""  # if the file defines it, so that nothing is built on another entry of that key
     holds: tuple[str, ...] = ()  # keys that the entries inside the item may have; they are not retired either
+    lost_filter: FilterKind | None = None  # the item hides rows, which nothing will hide in its place
+    guards: tuple[str, ...] = ()  # keys of the entries that would be wrong without it, and so are skipped
 
 
 @dataclass(frozen=True)
@@ -149,6 +201,9 @@ class Reading:
     source: str | None = None  # the one that the files are about, where their format has just one
     unread_texts: set[str] = field(default_factory=set)  # of skipped sheets and pages, in folded case
     errors: list[str] = field(default_factory=list)
+    columns: dict[str, str] | None = None  # fields by header, to remember in place of the origin's last
+    sheet_columns: list[SheetColumn] = field(default_factory=list)
+    commit: str = ""  # if the files themselves say which they were built from
 
     def add(
         self,
@@ -158,6 +213,9 @@ class Reading:
         *,
         based_on: str = "",
         has_own_key: bool = False,
+        file: str = "",
+        guards: Iterable[str] = (),
+        evidence: str = "",
         unread: Iterable[tuple[str, object]] = (),
     ) -> None:
         """`unread` is whatever else the file says of the entry, by name."""
@@ -169,7 +227,11 @@ class Reading:
             if doubt and kind_named(content.kind).is_computed:
                 self.skips.append(Skip(where, why_left_out(doubt), content.key, content.kind))
             else:
-                self.drafts.append(ParsedEntry(content, where, other_owners, based_on, has_own_key))
+                self.drafts.append(
+                    ParsedEntry(
+                        content, where, other_owners, based_on, has_own_key, file, tuple(guards), evidence
+                    )
+                )
 
     def note(self, text: str) -> None:
         if text not in self.notes:

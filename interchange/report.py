@@ -1,13 +1,20 @@
 """What an import did, or would do."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field, computed_field
 
+from interchange.reading import FilterKind, SheetColumn
+
 Outcome = Literal["new", "changed", "unchanged", "retired", "skipped"]
 OUTCOMES: tuple[Outcome, ...] = ("new", "changed", "retired", "unchanged", "skipped")
+
+
+def some_of(names: Sequence[str], shown: int = 10) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if names[shown:] else "")
 
 
 class Item(BaseModel):
@@ -16,9 +23,11 @@ class Item(BaseModel):
     key: str = ""
     kind: str = ""
     title: str = ""
+    body: str = Field("", description="Its first 200 characters.")
     changes: tuple[str, ...] = Field((), description="The fields that change.")
     conflicts: tuple[str, ...] = Field((), description="Fields that were also edited here, and stay so.")
     reason: str = ""
+    excluded: bool = Field(False, description="A person left it out. `include` takes it again.")
 
     @property
     def detail(self) -> str:
@@ -66,10 +75,20 @@ class Exposure(BaseModel):
     keys: list[str]
 
     def __str__(self) -> str:
-        listed = ", ".join(self.keys[:10]) + (f" and {len(self.keys) - 10:,} more" if self.keys[10:] else "")
-        return (
-            f"{self.source} is restricted, but every member would see these, which name no source: {listed}."
-        )
+        keys = some_of(self.keys)
+        return f"{self.source} is restricted, but every member would see these, which name no source: {keys}."
+
+
+class LostFilter(BaseModel):
+    """An access filter or an always-on filter of the files, which Groundbook will not apply."""
+
+    kind: FilterKind
+    where: str
+    reason: str
+    accepted: bool = Field(description="An admin has let the import go ahead without it.")
+
+    def __str__(self) -> str:
+        return f"{self.where}: this {self.kind} filter is not applied: {self.reason.rstrip('.')}."
 
 
 class Report(BaseModel):
@@ -82,6 +101,10 @@ class Report(BaseModel):
     items: list[Item]
     notes: list[str]
     exposure: Exposure | None = Field(None, description="To import, answer it with `sourceless`.")
+    columns: list[SheetColumn] = []
+    lost_filters: list[LostFilter] = []
+    refusals: list[str] = Field([], description="Why the files cannot be imported with these options.")
+    remembers_choices: bool = Field(False, description="It changes what later imports leave out or read.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -92,4 +115,5 @@ class Report(BaseModel):
     @property
     def changes_anything(self) -> bool:
         entries = any(item.outcome in ("new", "changed", "retired") for item in self.items)
-        return entries or self.withdrawn > 0 or any(source.changed for source in self.sources)
+        sources = any(source.changed for source in self.sources)
+        return entries or sources or self.withdrawn > 0 or self.remembers_choices

@@ -46,11 +46,19 @@ def approve_batch(
 
 @transaction.atomic
 def import_reviewed(
-    actor: Actor, contents: Sequence[Content], *, title: str, retire: Sequence[str] = (), reason: str = ""
+    actor: Actor,
+    contents: Sequence[Content],
+    *,
+    title: str,
+    retire: Sequence[str] = (),
+    reason: str = "",
+    evidence_by_key: Mapping[str, str] | None = None,
 ) -> Batch:
     """Bring in what was reviewed elsewhere, as an admin attests. It is cited as imported, not as reviewed."""
     admin = actor.require_person(Role.ADMIN)
-    batch = propose_batch(actor, contents, title=title, retire=retire, reason=reason)
+    batch = propose_batch(
+        actor, contents, title=title, retire=retire, reason=reason, evidence_by_key=evidence_by_key
+    )
     made = list(proposals(actor).filter(batch=batch))
     inspector = check_publishable(actor, made, is_reviewed=True)
     bases = {proposal.id: Basis.IMPORTED for proposal in made}

@@ -52,10 +52,11 @@ def propose_batch(
     reason: str = "",
     evidence: str = "",
     reasons: Mapping[str, str] | None = None,
+    evidence_by_key: Mapping[str, str] | None = None,
 ) -> Batch:
     """Propose contents, and the retirement of keys, together. What is already so is left out.
 
-    `reasons` gives some keys a reason of their own.
+    `reasons` and `evidence_by_key` give some keys a reason or evidence of their own.
     """
     builder = RevisionBuilder(actor, contents, retire)
     batch = Batch.objects.create(workspace=actor.workspace, title=title[:500], author=actor.person)
@@ -64,7 +65,8 @@ def propose_batch(
     for content in contents:
         if not builder.is_unchanged(content):
             made.append(Proposal(**common, entry=builder.entries[content.key]))
-            builder.write(made[-1], content, (reasons or {}).get(content.key, reason), evidence)
+            shown = (evidence_by_key or {}).get(content.key, evidence)
+            builder.write(made[-1], content, (reasons or {}).get(content.key, reason), shown)
     for key in retire:
         if key in builder.entries and (standing := builder.timeline.of(builder.entries[key])):
             version = standing[0].revision

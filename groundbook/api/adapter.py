@@ -2,7 +2,8 @@
 
 - `body` is the request's body, and is optional if it has a default. As `Annotated[bytes, Model]`, it is
   documented as that model and passed unparsed.
-- `query` is a model of query parameters. Any other argument is one parameter, of the path or the query.
+- `query` is a model of query parameters, of which a tuple or a dict may be repeated.
+- Any other argument is one parameter, of the path or the query.
 - The result is the reply. `None` is 204, and `Annotated` can give other statuses than 200.
 """
 
@@ -55,8 +56,12 @@ class ActionSchema:
         given = request.query_params.dict()
         arguments = dict(validate(self.parameters, {**given, **path}))
         if self.query:
-            names = {field.alias or name for name, field in self.query.model_fields.items()}
-            known = {name: value for name, value in given.items() if name in names}
+            fields = {field.alias or name: field for name, field in self.query.model_fields.items()}
+            known = {
+                name: values if get_origin(fields[name].annotation) in (tuple, dict) else values[-1]
+                for name, values in request.query_params.lists()
+                if name in fields
+            }
             arguments["query"] = validate(self.query, known)
         if self.body_is_raw:
             arguments["body"] = request.body

@@ -43,6 +43,7 @@ class PlannedChange:
     content: Content | None = None  # to propose
     said: Fields | None = None  # to remember as the next base
     pending: Content | None = None  # as an earlier import proposed it
+    stays_on: str = ""  # the source from which the file would move it, unasked
 
 
 def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> PlannedChange:
@@ -56,10 +57,11 @@ def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> Planned
             key=content.key,
             kind=content.kind,
             title=content.title,
+            body=content.body[:200],
             **details,
         )
 
-    if clash := _clash(content, stored):
+    if clash := _clash(content, stored, options):
         return PlannedChange(item("skipped", reason=clash))
     current = _current(stored)
     base = _base(draft, stored, current)
@@ -86,6 +88,9 @@ def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> Planned
         return PlannedChange(
             item("skipped", reason=f"it does not fit the edits made in Groundbook: {explain(error)}")
         )
+    if current["source"] and result.source not in (None, current["source"]) and not options.move:
+        reason = f"it would move from {current['source']} to {result.source}"
+        return PlannedChange(item("skipped", reason=reason), stays_on=current["source"])
     changes = differences(all_fields(result), all_fields(live)) if live else ()
     if earlier and earlier.is_pending and not (merged.changes or options.approve):
         waiting = item("unchanged", conflicts=merged.conflicts, reason="it awaits review")
@@ -97,11 +102,11 @@ def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> Planned
     )
 
 
-def _clash(content: Content, stored: StoredEntry) -> str:
+def _clash(content: Content, stored: StoredEntry, options: Options) -> str:
     if stored.kind not in ("", content.kind):
         return f"its key belongs to a {stored.kind} entry. Give it another"
     theirs = stored.live.source if stored.live and not (stored.earlier or stored.versions) else None
-    if theirs and content.source not in (None, theirs):
+    if theirs and content.source not in (None, theirs) and not options.move:
         return f"its key belongs to an entry about {theirs}. Give it another"
     return ""
 

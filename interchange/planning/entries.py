@@ -17,12 +17,14 @@ from governance.queries import unended
 from governance.review.roster import Roster
 from interchange.formats.markdown.layout import file_stem
 from interchange.merging import fingerprint
-from interchange.models import ImportedEntry
+from interchange.models import ImportedEntry, OriginChoices
 from interchange.planning.changes import LastImport, PlannedChange, StoredEntry, decide
+from interchange.planning.choices import ImportChoices
 from interchange.planning.keys import keep_kinds_apart
 from interchange.planning.sources import SourcesPlan
-from interchange.reading import MAX_ENTRIES, MAX_ERRORS, Options, ParsedEntry, Reading
-from interchange.report import Item
+from interchange.reading import MAX_ENTRIES, MAX_ERRORS, FilterKind, Options, ParsedEntry, Reading
+from interchange.report import Item, LostFilter, some_of
+from knowledge.content import DictionaryEntry
 from knowledge.row_expressions import RowExpression
 from sql_analysis.catalog import Catalog
 
@@ -36,9 +38,14 @@ class PlannedEntry:
     decision: PlannedChange
     record: ImportedEntry | None
 
+    def skipped(self, reason: str, *, excluded: bool = False) -> "PlannedEntry":
+        update = {"outcome": "skipped", "reason": reason, "changes": (), "excluded": excluded}
+        return replace(self, decision=PlannedChange(self.decision.item.model_copy(update=update)))
+
 
 @dataclass
 class ImportPlan:
+    readings: Sequence[Reading]
     sources: SourcesPlan
     steps: list[PlannedEntry] = field(default_factory=list)
     dropped: list[ImportedEntry] = field(default_factory=list)
@@ -46,6 +53,9 @@ class ImportPlan:
     withdraw: list[Proposal] = field(default_factory=list)
     others: list[Item] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lost_filters: list[LostFilter] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    choices: list[OriginChoices] = field(default_factory=list)
 
     @property
     def contents(self) -> list[Content]:
@@ -57,9 +67,14 @@ class ImportPlan:
 
 
 def make_plan(
-    actor: Actor, readings: Sequence[Reading], sources: SourcesPlan, options: Options, progress: Progress
+    actor: Actor,
+    readings: Sequence[Reading],
+    sources: SourcesPlan,
+    choices: ImportChoices,
+    options: Options,
+    progress: Progress,
 ) -> ImportPlan:
-    plan = ImportPlan(sources)
+    plan = ImportPlan(readings, sources)
     for reading in readings:
         plan.others += [
             Item(outcome="skipped", where=s.where, key=s.key, kind=s.kind, reason=s.reason)
@@ -81,7 +96,20 @@ def make_plan(
             PlannedEntry(origin, draft, decide(draft, stored.entry(draft, record), options), record)
         )
         progress("Comparing", done, len(drafts))
+    _skip_excluded(plan, choices)
+    _refuse_moves(plan)
     _skip_unsound(actor, plan, progress)
+    while _skip_unguarded(plan):
+        _skip_unsound(actor, plan, progress)
+    lost = list(_lost_filters(plan, choices))
+    plan.lost_filters = [each for _, each in lost]
+    plan.refusals += [
+        f"{each} Members would see the rows that it hides. Write a row policy in its place, and then have "
+        "an admin import with accept_lost_filters."
+        for each in plan.lost_filters
+        if each.kind == "access" and not each.accepted
+    ]
+    plan.choices = list(choices.changed(readings, lost))
     for step in plan.steps:
         is_replaced = step.decision.item.outcome != "skipped" and step.decision.pending is None
         if is_replaced and step.record and step.record.proposal and step.record.proposal.is_open:
@@ -211,6 +239,56 @@ def _earlier(record: ImportedEntry | None, live: Content | None) -> LastImport |
     return LastImport(record.said, record.based_on, proposal.state, proposal.head.content, replaced)
 
 
+def _refuse_moves(plan: ImportPlan) -> None:
+    """Refuse the whole import: files about another source, such as a dev target's, hold other changes too."""
+    if staying := [step.decision for step in plan.steps if step.decision.stays_on]:
+        keys, sources = [each.item.key for each in staying], sorted({each.stays_on for each in staying})
+        plan.refusals.append(
+            f"These files would move entries from {some_of(sources)} to another source: {some_of(keys)}. "
+            "Name the source that they are about, or set move to move them. For a dev or staging copy, add "
+            "an environment to the source. For other files of the same name, give a name."
+        )
+
+
+def _skip_excluded(plan: ImportPlan, choices: ImportChoices) -> None:
+    excluded = {(reading.origin, key) for reading in plan.readings for key in choices.excluded(reading)}
+    for index, step in enumerate(plan.steps):
+        if (step.origin, step.draft.content.key) in excluded:
+            plan.steps[index] = step.skipped("it was left out by choice", excluded=True)
+
+
+def _skip_unguarded(plan: ImportPlan) -> bool:
+    """Skip what would be wrong without a filter that is skipped. Return whether there was any."""
+    guards = [skip for reading in plan.readings for skip in reading.skips]
+    rules = [step.draft for step in plan.steps if step.decision.item.outcome == "skipped"]
+    unguarded = {key: each.where for found in (guards, rules) for each in found for key in each.guards}
+    found = False
+    for index, step in enumerate(plan.steps):
+        if (where := unguarded.get(step.draft.content.key)) and step.decision.item.outcome != "skipped":
+            plan.steps[index] = step.skipped(f"it would be wrong without the filter of {where}")
+            found = True
+    return found
+
+
+def _lost_filters(plan: ImportPlan, choices: ImportChoices) -> Iterator[tuple[str, LostFilter]]:
+    """Yield, with its origin, each filter that a reader could not keep or whose entry is skipped."""
+    lost: list[tuple[str, FilterKind, str, str]] = [
+        (reading.origin, skip.lost_filter, skip.where, skip.reason)
+        for reading in plan.readings
+        for skip in reading.skips
+        if skip.lost_filter
+    ]
+    for step in plan.steps:
+        content, item = step.draft.content, step.decision.item
+        if item.outcome == "skipped" and isinstance(content, DictionaryEntry) and content.required_filter:
+            lost.append(
+                (step.origin, "access" if content.is_policy else "always-on", item.where, item.reason)
+            )
+    for origin, kind, where, reason in lost:
+        accepted = kind == "access" and choices.accepts(origin, where)
+        yield origin, LostFilter(kind=kind, where=where, reason=reason, accepted=accepted)
+
+
 def _skip_unsound(actor: Actor, plan: ImportPlan, progress: Progress) -> None:
     """An entry that could never be approved is skipped, and then so is whatever is built on it."""
     pending = [step.decision.pending for step in plan.steps if step.decision.pending]
@@ -227,11 +305,8 @@ def _skip_unsound(actor: Actor, plan: ImportPlan, progress: Progress) -> None:
             causes = [f"{e.field}: {e.message}" if e.field else e.message for e in inspection.errors[:3]]
             bases = lost.intersection(t.key for t in inspection.entry_targets if t.relation == "builds_on")
             if reason := f"it is built on {min(bases)}, which is skipped" if bases else " ".join(causes):
-                item = step.decision.item.model_copy(
-                    update={"outcome": "skipped", "reason": reason, "changes": ()}
-                )
-                plan.steps[index] = replace(step, decision=PlannedChange(item))
-                skipped.add(item.key)
+                plan.steps[index] = step.skipped(reason)
+                skipped.add(step.draft.content.key)
             elif inspection.entry_targets:
                 referring[index] = inspection.entry_targets
             progress("Checking", done, len(doubted))

@@ -30,7 +30,8 @@ from sql_analysis.normalization import normalize_catalog
 class SourcesPlan:
     """It grows as the files are read, so that a later file can be about an earlier one's source."""
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, *, checking: bool = False) -> None:
+        self._checking = checking  # nothing will be stored, so the actor's role does not matter
         self.catalogs: dict[str, tuple[Catalog, str]] = {}  # to store, each with its origin
         self.annotations: dict[tuple[str, str], tuple[Annotation, ...]] = {}  # by source and origin
         self.reports: list[SourceReport] = []
@@ -73,7 +74,8 @@ class SourcesPlan:
             labelled = (replace(each, origin=origin) for each in draft.annotations)
             new = tuple(sorted(labelled, key=lambda each: each.table))
         if new != old:
-            self._actor.require(Role.EDITOR)
+            if not self._checking:
+                self._actor.require(Role.EDITOR)
             self.annotations[name, origin] = new
         self.reports.append(
             SourceReport(
@@ -103,7 +105,7 @@ class SourcesPlan:
 
     def _check_may_change(self, name: str) -> None:
         source = self._stored.get(name)
-        if not self._actor.is_admin:
+        if not (self._actor.is_admin or self._checking):
             raise ForbiddenError(
                 f"These files would {'change the catalog of' if source else 'create'} the source "
                 f"{name}, which only an admin can do. Ask one, or name a source with a catalog."
