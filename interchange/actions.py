@@ -76,15 +76,15 @@ def plan_import(
     bundle: Bundle,
     options: Options,
     *,
-    checking: bool = False,
+    sources: SourcesPlan | None = None,
     progress: Progress = lambda step, done, total: None,
 ) -> tuple[ImportPlan, Report]:
-    """Work out what an import would do, and write nothing. With `checking`, any role may ask."""
+    """Work out what an import would do, and write nothing."""
     if options.source:
         known = [source.name for source in Lookup(actor).sources()]
         options = options.model_copy(update={"source": as_known(options.source, known)})
     progress("Reading", 0, 0)
-    sources, choices = SourcesPlan(actor, checking=checking), ImportChoices(actor, options)
+    sources, choices = sources or SourcesPlan(actor), ImportChoices(actor, options)
     readings = _read(actor, bundle, options, sources, choices)
     plan = make_plan(actor, readings, sources, choices, options, progress)
     exposure = settle_sourceless(actor, plan, options)
