@@ -12,8 +12,11 @@ from sql_analysis import ddl
 from sql_analysis.dialects import dialect_names, rules_of
 
 _SUFFIXES = (".sql", ".ddl")
-_DEFINES = re.compile(r"\bcreate\s[\w\s=@`'%.]{0,120}?\b(table|view)\b|\b(alter|comment)\s", re.IGNORECASE)
-_DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite")  # likeliest first
+_DEFINES = re.compile(
+    r"\bcreate\s[\w\s=@`'%.*/!()-]{0,200}?\b(table|view)\b|\b(alter|comment)\s", re.IGNORECASE
+)
+_DUMP_DIALECTS = ("postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite", "oracle")  # likeliest first
+_SURELY_MARKED = ("postgres", "oracle")  # their dumps can also hold the marks of others
 
 
 @import_format(_SUFFIXES, order=10)
@@ -66,6 +69,9 @@ def add_ddl(reading: Reading, scripts: Mapping[str, str], source: str, target: I
 
 def _likely_dialects(text: str) -> list[str]:
     """Put first those whose marks are in the text: most DDL parses in several, which store it differently."""
-    markers = {dialect: rules_of(dialect).ddl_marker for dialect in (*_DUMP_DIALECTS, *dialect_names())}
+    markers = {
+        dialect: rules_of(dialect).ddl_marker
+        for dialect in (*_SURELY_MARKED, *_DUMP_DIALECTS, *dialect_names())
+    }
     evident = [dialect for dialect, marker in markers.items() if marker and re.search(marker, text)]
     return list(dict.fromkeys([*evident, *_DUMP_DIALECTS]))

@@ -1,22 +1,20 @@
 """Reads a catalog from DDL, such as a `pg_dump`, or applies a migration to one."""
 
-import re
 from dataclasses import dataclass
 
-from sqlglot import exp, parse_one
 from sqlglot.errors import ParseError, SqlglotError
 
 from common.errors import InvalidError, TooLargeError
 from sql_analysis.catalog import Catalog, TableName
 from sql_analysis.ddl.builder import CatalogBuilder, RepeatedTableError, UnknownNameError
-from sql_analysis.ddl.commands import apply_command, simplified, without_storage
+from sql_analysis.ddl.commands import apply_command
 from sql_analysis.ddl.execution import apply
 from sql_analysis.ddl.script import Statement, statements
+from sql_analysis.ddl.trees import NOT_UNDERSTOOD, DdlParser, created_name
 from sql_analysis.dialects import word_set
 from sql_analysis.normalization import known_dialect, normalize_catalog
 
 MAX_DDL = 30_000_000
-_MOST_NODES = 200_000  # in one statement; it bounds the time that the parser can spend backtracking
 
 _UNDERSTOOD = {
     "CREATE": {"TABLE", "VIEW", "INDEX", "TYPE"},
@@ -25,14 +23,14 @@ _UNDERSTOOD = {
     "COMMENT": {"TABLE", "VIEW", "COLUMN"},
 }
 _RUNS_CODE = {"DO", "CALL", "EXEC", "EXECUTE"}
+_COMMANDS = {"ALTER", "CREATE", "SET", "RENAME", "EXEC", "EXECUTE", "IF"}
 _OTHER_VERBS = word_set(
-    """abort alter analyze begin checkpoint cluster comment commit copy create declare delete drop end flush
-    grant if insert lock merge optimize pragma print refresh reindex release replace reset revoke rollback
-    savepoint security select set show start truncate unlock update vacuum with"""
+    """abort alter analyze audit begin checkpoint cluster comment commit copy create declare delete deny drop
+    else end flush grant if insert lock merge optimize pragma print refresh reindex release replace reset
+    revoke rollback savepoint security select set show start truncate unlock update vacuum with"""
 )
-# Options that give a table columns, which would be lost with them.
-_ADDS_COLUMNS = re.compile(r"\b(?:INHERITS|PARTITIONED|SELECT|LIKE|CLONE)\b", re.IGNORECASE)
-_NOT_UNDERSTOOD = "this form of the statement is not understood"
+_RUNS = "it runs code, which may change tables"
+_PARTLY = "it was read without these words, which are not understood"
 _REPEATED = "an earlier statement creates this table with other columns"
 
 
@@ -74,6 +72,8 @@ def _run(base: Catalog, text: str, *, migrating: bool) -> DdlResult:
         raise InvalidError("The DDL contains a NUL character. Save it as UTF-8.")
     builder = CatalogBuilder(base)
     script = list(statements(text, base.dialect))
+    if migrating and (dynamic := next((each for each in script if each.is_dynamic), None)):
+        raise InvalidError(f"The DDL cannot be followed at {Skipped(dynamic.line, dynamic.summary, _RUNS)}.")
     failures = _attempt(builder, script)
     # Some dumps list views by name, so a view can come before what it selects * from.
     while not migrating and (waiting := [s for s in failures if (s.verb, s.subject) == ("CREATE", "VIEW")]):
@@ -83,9 +83,15 @@ def _run(base: Catalog, text: str, *, migrating: bool) -> DdlResult:
         failures = {s: reason for s, reason in failures.items() if s in still or s not in waiting}
     skipped = {s: Skipped(s.line, s.summary, reason) for s, reason in failures.items()}
     for statement, failure in skipped.items():
-        if _is_essential(statement, migrating=migrating) and (migrating or failure.reason != _REPEATED):
+        has_table = failure.reason.startswith((_REPEATED, _PARTLY))
+        if _is_essential(statement, migrating=migrating) and (migrating or not has_table):
             raise InvalidError(f"The DDL cannot be read as {base.dialect} at {failure}.")
-    unread = frozenset(name for statement in failures if (name := _view_name(builder, statement)))
+    for each in script:
+        if each.buried and not migrating:
+            reason = f"its quotes or its body hold “{each.buried}”, which is not read"
+            skipped[each] = Skipped(each.line, each.summary, reason)
+    lost = [statement for statement, reason in failures.items() if not reason.startswith(_PARTLY)]
+    unread = frozenset(name for statement in lost if (name := _view_name(builder, statement)))
     catalog = normalize_catalog(Catalog(base.name, base.dialect, tuple(builder.tables.values())))
     return DdlResult(catalog, tuple(skipped.values()), unread)
 
@@ -96,15 +102,14 @@ def _attempt(builder: CatalogBuilder, script: list[Statement]) -> dict[Statement
 
 def _execute(builder: CatalogBuilder, statement: Statement) -> str:
     """Why the statement could not be followed; empty if it was, or if it shapes no table."""
+    parser = DdlParser(builder)
     try:
-        if statement.verb in ("ALTER", "CREATE", "SET", "RENAME") and apply_command(builder, statement.text):
+        if statement.verb in _COMMANDS and apply_command(builder, statement.text):
             return ""
-        if statement.verb in _RUNS_CODE:
-            return "it runs code, which may change tables"
         if statement.verb != "USE" and statement.subject not in _UNDERSTOOD.get(statement.verb, ()):
-            return "" if statement.verb.lower() in _OTHER_VERBS else "this is no SQL statement"
+            return _why_passed_over(statement)
         if statement.subject != "INDEX" or "UNIQUE" in statement.summary.upper():
-            apply(builder, _parse(builder, statement))
+            apply(builder, parser.parse(statement))
     except ParseError as error:
         return f"unexpected text near “{error.errors[0]['highlight']}”" if error.errors else str(error)
     except UnknownNameError as error:
@@ -114,30 +119,19 @@ def _execute(builder: CatalogBuilder, statement: Statement) -> str:
     except RecursionError:
         return "it is nested too deeply"
     except Exception:  # noqa: BLE001 - sqlglot fails in its own ways on odd text, and builds odd trees from it
-        return _NOT_UNDERSTOOD
-    return ""
+        return NOT_UNDERSTOOD
+    return f"{_PARTLY}: {'; '.join(dict.fromkeys(parser.left_out))}" if parser.left_out else ""
 
 
-def _parse(builder: CatalogBuilder, statement: Statement) -> exp.Expr:
-    def parsed(text: str) -> exp.Expr:
-        text = simplified(text, builder.dialect)
-        if statement.head == statement.text:  # it holds no query
-            text = without_storage(text, builder.dialect_name)
-        tree = parse_one(text, dialect=builder.dialect, max_nodes=_MOST_NODES)
-        if isinstance(tree, exp.Command) and statement.subject != "TYPE":
-            raise ParseError(_NOT_UNDERSTOOD)
-        return tree
-
-    try:
-        return parsed(statement.text)
-    except ParseError:
-        options = statement.text.removeprefix(statement.listing)
-        if (statement.verb, statement.subject) != ("CREATE", "TABLE") or _ADDS_COLUMNS.search(options):
-            raise
-        tree = parsed(statement.listing)  # every warehouse has storage options that the parser lacks
-        if not isinstance(tree.this, exp.Schema):  # the first brackets held an option, not the columns
-            raise
-        return tree
+def _why_passed_over(statement: Statement) -> str:
+    if statement.verb in _RUNS_CODE:
+        return _RUNS
+    if (statement.verb, statement.subject) == ("CREATE", "SEMANTIC"):
+        return (
+            "a semantic view is not read from DDL. "
+            "Export it with SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW, and import that YAML"
+        )
+    return "" if statement.verb.lower() in _OTHER_VERBS else "this is no SQL statement"
 
 
 def _is_essential(statement: Statement, *, migrating: bool) -> bool:
@@ -155,7 +149,7 @@ def _view_name(builder: CatalogBuilder, statement: Statement) -> TableName | Non
     if (statement.verb, statement.subject) != ("CREATE", "VIEW"):
         return None
     try:
-        table = parse_one(f"{statement.head} AS SELECT 1", dialect=builder.dialect).find(exp.Table)
+        table = created_name(statement, builder)
     except (SqlglotError, RecursionError):
         return None
     return builder.place(builder.written(table)) if table else None

@@ -12,49 +12,59 @@ from sql_analysis.dialects import rules_of
 from sql_analysis.generated import with_expressions
 
 _FLAGS = re.IGNORECASE | re.DOTALL
-_NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$.])++"""
-_ALTER = (
-    rf"ALTER\s+(?:FOREIGN\s+|MATERIALIZED\s+)?(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?({_NAME})\s+"
-)
+NAME = r"""(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[\w$#.])++"""
+ALTER = rf"ALTER\s+(?:FOREIGN\s+|MATERIALIZED\s+)?(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?({NAME})\s*"
 
 _PLAINER = [
     (re.compile(pattern, _FLAGS), replacement)
     for pattern, replacement in (
-        (r"\bWITH\s+(?:NO\s+DATA|DATA|(?:(?:LOCAL|CASCADED)\s+)?CHECK\s+OPTION)$", ""),
+        (r"\bWITH\s+(?:NO\s+DATA|DATA|NO\s+SCHEMA\s+BINDING)$", ""),
+        (
+            r"\bWITH\s+(?:READ\s+ONLY|(?:LOCAL\s+|CASCADED\s+)?CHECK\s+OPTION)(?:\s+CONSTRAINT\s+\S+)?$",
+            "",
+        ),
+        (r"^(DROP\s.*?)\s+(?:CASCADE\s+CONSTRAINTS?(?:\s+PURGE)?|PURGE)$", r"\1"),
+        (rf"^(CREATE\s+UNIQUE\s+INDEX)\s+{NAME}(?=\s+ON\b)", r"\1 i"),  # Oracle's are in a schema
         (r"^(ALTER|DROP|COMMENT\s+ON)\s+(?:FOREIGN|MATERIALIZED)\b", r"\1"),
         (r"^CREATE\s+FOREIGN\b", "CREATE"),
         (r"(?<=\))\s*VIRTUAL(?=\s*(?:[,)]|NOT\s+NULL\b|$))", ""),  # of a generated column
-        (rf"^(CREATE\s+UNIQUE\s+INDEX\s+{_NAME}\s+ON)\s+ONLY\b", r"\1"),
-        (rf"^(COMMENT\s+ON\s+\w+\s+{_NAME}\s+IS)\s+NULL$", r"\1 ''"),
-        (rf"^({_ALTER})WITH\s+(?:NO)?CHECK\b", r"\1"),
+        (rf"^(CREATE\s+UNIQUE\s+INDEX\s+{NAME}\s+ON)\s+ONLY\b", r"\1"),
+        (rf"^(COMMENT\s+ON\s+\w+\s+{NAME}\s+IS)\s+NULL$", r"\1 ''"),
+        (rf"^({ALTER})WITH\s+(?:NO)?CHECK\b", r"\1"),
     )
 ]
 _VERBATIM = r"""'[^']*'|"[^"]*"|\[[^\]]*\]|--[^\n]*\s*|/\*.*?\*/\s*"""
 _HARMLESS = re.compile(
-    _ALTER
-    + r"(?:OWNER\s+TO|ENABLE|DISABLE|(?:NO\s+)?FORCE|REPLICA|CLUSTER|VALIDATE|CHECK|RENAME\s+CONSTRAINT"
-    rf"|ADD\s+(?:CONSTRAINT\s+{_NAME}\s+)?DEFAULT\b"
-    rf"|(?:RE)?SET\s*\(|ALTER\s+(?:COLUMN\s+)?{_NAME}\s+(?:ADD\s+GENERATED|SET\s+(?:STATISTICS|STORAGE|COMPRESSION|DEFAULT)))",
+    ALTER + r"(?:OWNER\s+TO|ENABLE|DISABLE|(?:NO\s+)?FORCE|REPLICA|CLUSTER|VALIDATE|(?:NO)?CHECK"
+    r"|RENAME\s+CONSTRAINT|ADD\s+SUPPLEMENTAL\s+LOG|MOVE\b|(?:NO)?(?:LOGGING|PARALLEL)\b"
+    rf"|ADD\s+(?:CONSTRAINT\s+{NAME}\s+)?DEFAULT\b"
+    rf"|(?:RE)?SET\s*\(|ALTER\s+(?:COLUMN\s+)?{NAME}\s+(?:ADD\s+GENERATED|SET\s+(?:STATISTICS|STORAGE|COMPRESSION|DEFAULT)))",
     _FLAGS,
 )
 _ALTERS_COLUMNS = re.compile(r"\b(?:DROP|RENAME|TYPE|CHANGE|MODIFY)\b|,\s*ADD\b", _FLAGS)
-_DEFINES = re.compile(rf"CREATE\b|{_ALTER}ADD\s+(?:CONSTRAINT|PRIMARY|UNIQUE)\b", _FLAGS)
-_PARTITION = re.compile(rf"{_ALTER}(ATTACH|DETACH)\s+PARTITION\s+({_NAME})", _FLAGS)
-_INHERIT = re.compile(rf"{_ALTER}(NO\s+)?INHERIT\s+({_NAME})", _FLAGS)
+_DEFINES = re.compile(rf"CREATE\b|{ALTER}ADD\s+(?:CONSTRAINT|PRIMARY|UNIQUE)\b", _FLAGS)
+_PARTITION = re.compile(rf"{ALTER}(ATTACH|DETACH)\s+PARTITION\s+({NAME})", _FLAGS)
+_INHERIT = re.compile(rf"{ALTER}(NO\s+)?INHERIT\s+({NAME})", _FLAGS)
 _EXPRESSION = re.compile(
-    rf"{_ALTER}ALTER\s+(?:COLUMN\s+)?({_NAME})\s+"
+    rf"{ALTER}ALTER\s+(?:COLUMN\s+)?({NAME})\s+"
     r"(?:SET\s+EXPRESSION\s+AS\s*(\((?!.*,\s*(?:ADD|ALTER|DROP)\b).*\))|DROP\s+EXPRESSION(?:\s+IF\s+EXISTS)?)",
     _FLAGS,
 )
-_SET_SCHEMA = re.compile(rf"{_ALTER}SET\s+SCHEMA\s+({_NAME})", _FLAGS)
-_RENAME_SCHEMA = re.compile(rf"ALTER\s+SCHEMA\s+({_NAME})\s+RENAME\s+TO\s+({_NAME})", _FLAGS)
-_SEARCH_PATH = re.compile(rf"SET\s+(?:LOCAL\s+)?search_path\s*(?:=|TO)\s*'?({_NAME})", _FLAGS)
-_CREATE_HOLDER = re.compile(
-    rf"CREATE\s+(?:OR\s+REPLACE\s+)?(?:TRANSIENT\s+)?(SCHEMA|DATABASE)\s+(?:IF\s+NOT\s+EXISTS\s+)?({_NAME})",
+_SET_SCHEMA = re.compile(rf"{ALTER}SET\s+SCHEMA\s+({NAME})", _FLAGS)
+_RENAME_SCHEMA = re.compile(rf"ALTER\s+SCHEMA\s+({NAME})\s+RENAME\s+TO\s+({NAME})", _FLAGS)
+_SEARCH_PATH = re.compile(
+    rf"(?:SET\s+(?:LOCAL\s+)?search_path|ALTER\s+SESSION\s+SET\s+CURRENT_SCHEMA)\s*(?:=|TO)\s*'?({NAME})",
     _FLAGS,
 )
-_ESCAPED_COMMENT = re.compile(rf"(COMMENT\s+ON\s+\w+\s+{_NAME}\s+IS\s+)(E'.*)", _FLAGS)
-_RENAME_PAIR = re.compile(rf"({_NAME})\s+TO\s+({_NAME})", _FLAGS)
+_PROPERTY = re.compile(r"\bEXEC(?:UTE)?\s+[\w.\[\]]*sp_(?:add|update)extendedproperty]?", _FLAGS)
+_ARGUMENT = re.compile(r"\s*(?:@(\w+)\s*=\s*)?(?:N?'((?:[^']|'')*+)'|\[([^]]*)]|(\w+))\s*,?", _FLAGS)
+_PARAMETERS = ("name", "value", *(f"level{n}{part}" for n in range(3) for part in ("type", "name")))
+_CREATE_HOLDER = re.compile(
+    rf"CREATE\s+(?:OR\s+REPLACE\s+)?(?:TRANSIENT\s+)?(SCHEMA|DATABASE)\s+(?:IF\s+NOT\s+EXISTS\s+)?({NAME})",
+    _FLAGS,
+)
+_ESCAPED_COMMENT = re.compile(rf"(COMMENT\s+ON\s+\w+\s+{NAME}\s+IS\s+)(E'.*)", _FLAGS)
+_RENAME_PAIR = re.compile(rf"({NAME})\s+TO\s+({NAME})", _FLAGS)
 
 
 def simplified(text: str, dialect: Dialect) -> str:
@@ -74,7 +84,7 @@ def without_storage(text: str, dialect: str) -> str:
     if not rules.storage_clauses or not _DEFINES.match(text):
         return text
     # After a comma or an opening bracket, the same word is a column's name.
-    return _replaced(rf"""(?:(?<=[\w"])\s++|(?<=[)\]])\s*+)(?:{rules.storage_clauses})""", " ", text)
+    return _replaced(rf"""(?:(?<=[\w"'`])\s++|(?<=[)\]])\s*+)(?:{rules.storage_clauses})""", " ", text)
 
 
 def _replaced(pattern: str, replacement: str, text: str) -> str:
@@ -95,6 +105,8 @@ def apply_command(builder: CatalogBuilder, text: str) -> bool:
         old, new = named(found[1]).name, named(found[2]).name
         for name in [name for name in builder.tables if name.schema == old]:
             builder.rename_table(builder.tables[name], name._replace(schema=new))
+    elif text.upper().startswith(("EXEC", "IF")) and _PROPERTY.search(text):
+        _describe(builder, text)
     elif found := _SEARCH_PATH.match(text):
         builder.schema = named(found[1]).name
     elif builder.rules.creating_a_schema_uses_it and (found := _CREATE_HOLDER.match(text)):
@@ -110,6 +122,30 @@ def apply_command(builder: CatalogBuilder, text: str) -> bool:
         found = _HARMLESS.match(text)
         return found is not None and not _ALTERS_COLUMNS.search(text, found.end())
     return True
+
+
+def _describe(builder: CatalogBuilder, text: str) -> None:
+    """Keep the descriptions that SQL Server's tools write as extended properties."""
+    for arguments in _PROPERTY.split(text)[1:]:
+        _set_property(builder, arguments)
+
+
+def _set_property(builder: CatalogBuilder, arguments: str) -> None:
+    given: dict[str, str] = {}
+    position = 0
+    for parameter in _PARAMETERS:
+        if found := _ARGUMENT.match(arguments, position):
+            given[(found[1] or parameter).lower()] = (found[2] or found[3] or found[4] or "").replace(
+                "''", "'"
+            )
+            position = found.end()
+    name, text, _, schema, holder, table_name, part, column = (given.get(each, "") for each in _PARAMETERS)
+    if name.upper() == "MS_DESCRIPTION" and holder.upper() in ("TABLE", "VIEW"):
+        table = builder.get(TableName("", schema, table_name))
+        if part.upper() == "COLUMN":
+            builder.change_column(table, column, lambda old: replace(old, description=text))
+        elif part.upper() in ("", "NULL", "DEFAULT"):
+            builder.put(replace(table, description=text))
 
 
 def _change_lineage(builder: CatalogBuilder, text: str) -> bool:

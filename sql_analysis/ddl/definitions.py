@@ -11,7 +11,7 @@ from sql_analysis.ddl.builder import CatalogBuilder, column_of, with_columns
 from sql_analysis.generated import with_expressions
 from sql_analysis.nested import FieldNote, fields_of_named_type, with_fields
 
-_GIVES_A_VALUE = (
+GIVES_A_VALUE = (
     exp.ComputedColumnConstraint,
     exp.DefaultColumnConstraint,
     exp.GeneratedAsIdentityColumnConstraint,
@@ -24,10 +24,7 @@ def define(builder: CatalogBuilder, table: Table, part: exp.Expr) -> Table:
         case exp.ColumnDef() if _is_index(part):
             return table
         case exp.ColumnDef():
-            table = with_columns(table, [read_column(builder, part)])
-            for constraint in part.constraints:
-                table = _constrain(builder, table, constraint.args.get("kind"), (builder.spell(part.this),))
-            return table
+            return constrained(builder, with_columns(table, [read_column(builder, part)]), part)
         case exp.Identifier() | exp.Column() | exp.Literal():  # SQLite needs no types
             return with_columns(table, [Column(builder.spell(part))])
         case exp.LikeProperty():
@@ -37,6 +34,13 @@ def define(builder: CatalogBuilder, table: Table, part: exp.Expr) -> Table:
                 table = define(builder, table, inner)
             return table
     return _constrain(builder, table, part, ())
+
+
+def constrained(builder: CatalogBuilder, table: Table, column: exp.ColumnDef) -> Table:
+    """Return the table with the keys and the NOT NULL that a column's definition states."""
+    for constraint in column.constraints:
+        table = _constrain(builder, table, constraint.args.get("kind"), (builder.spell(column.this),))
+    return table
 
 
 def with_inputs(builder: CatalogBuilder, table: Table, parts: Iterable[exp.Expr]) -> Table:
@@ -52,7 +56,7 @@ def with_inputs(builder: CatalogBuilder, table: Table, parts: Iterable[exp.Expr]
 def _values_of(definition: exp.ColumnDef) -> Iterator[exp.Expr]:
     for constraint in definition.constraints:
         rule = constraint.args.get("kind") or constraint
-        if isinstance(rule, _GIVES_A_VALUE):
+        if isinstance(rule, GIVES_A_VALUE):
             yield from rule.iter_expressions()
 
 
@@ -134,8 +138,11 @@ def _constrain(
     builder: CatalogBuilder, table: Table, rule: exp.Expr | None, columns: tuple[str, ...]
 ) -> Table:
     match rule:
-        case exp.NotNullColumnConstraint() if not rule.args.get("allow_null"):
-            return with_columns(table, (replace(column_of(table, name), not_null=True) for name in columns))
+        case exp.NotNullColumnConstraint():
+            not_null = not rule.args.get("allow_null")
+            return with_columns(
+                table, (replace(column_of(table, name), not_null=not_null) for name in columns)
+            )
         case exp.PrimaryKey() | exp.PrimaryKeyColumnConstraint():
             return replace(table, primary_key=names(builder, rule.expressions) or columns)
         case exp.UniqueColumnConstraint():

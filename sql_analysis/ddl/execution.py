@@ -8,7 +8,16 @@ from sqlglot import exp
 from sql_analysis import ColumnName, resolve
 from sql_analysis.catalog import Catalog, Table, TableName
 from sql_analysis.ddl.builder import CatalogBuilder, RepeatedTableError, as_partition, column_of, with_columns
-from sql_analysis.ddl.definitions import comment, define, define_type, names, read_column, with_inputs
+from sql_analysis.ddl.definitions import (
+    GIVES_A_VALUE,
+    comment,
+    constrained,
+    define,
+    define_type,
+    names,
+    read_column,
+    with_inputs,
+)
 from sql_analysis.ddl.views import query_columns
 
 
@@ -118,10 +127,7 @@ def _act(builder: CatalogBuilder, table: Table, action: exp.Expr) -> Table:
                 table, builder.spell(action.this), lambda old: replace(old, name=name)
             )
         case exp.ModifyColumn():
-            column = read_column(builder, action.this)
-            old_name = builder.spell(action.args.get("rename_from")) or column.name
-            table = builder.change_column(table, old_name, lambda _: column)
-            return builder.put(with_inputs(builder, table, [action.this]))
+            return _modify(builder, table, action)
         case exp.AlterColumn() if kind := action.args.get("dtype"):
             text = kind.sql(builder.dialect)
             return builder.change_column(
@@ -137,6 +143,18 @@ def _act(builder: CatalogBuilder, table: Table, action: exp.Expr) -> Table:
     for part in parts:
         table = define(builder, table, part)
     return builder.put(with_inputs(builder, table, parts))
+
+
+def _modify(builder: CatalogBuilder, table: Table, action: exp.ModifyColumn) -> Table:
+    """Redefine a column. Where the dialect alters by lists, what the statement does not say stays."""
+    definition = action.this
+    column = read_column(builder, definition)
+    old = column_of(table, builder.spell(action.args.get("rename_from")) or column.name)
+    if builder.rules.alters_by_lists:
+        column = replace(old, type=column.type or old.type)
+    table = constrained(builder, builder.change_column(table, old.name, lambda _: column), definition)
+    is_kept = builder.rules.alters_by_lists and not definition.find(*GIVES_A_VALUE)
+    return builder.put(table if is_kept else with_inputs(builder, table, [definition]))
 
 
 def _drop_columns(builder: CatalogBuilder, table: Table, action: exp.Drop) -> Table:

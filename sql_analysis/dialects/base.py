@@ -34,6 +34,10 @@ _SESSION_VALUES = word_set(
 )
 
 
+# A regular expression for a pair of brackets, with up to three levels of them inside.
+BRACKETS = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\))*+\)"
+
+
 class DialectRules:
     also_called: tuple[str, ...] = ()
 
@@ -128,11 +132,15 @@ class DialectRules:
 
     # DDL. The texts are regular expressions.
     ddl_marker: str = ""  # what gives a script away as being in this dialect
-    ddl_routines: str = ""  # a routine, with the semicolons in its body
+    batch_end: str = ""  # a line that ends a statement, or a block of code
+    code_blocks: str = ""  # the start of a routine or block, which runs to the end of its batch
+    client_lines: str = ""  # a command for the client program, where a statement could start
+    client_calls: str = ""  # such a command that runs code or another file
     ddl_wrapper: str = ""  # a comment that the server runs, with its SQL as the first group
     storage_clauses: str = ""  # what dump tools write after a column's type or in a key
     type_spellings: dict[str, str] = {}  # a type that the parser lacks, and its other name
     creating_a_schema_uses_it: bool = False
+    alters_by_lists: bool = False  # ADD (…) MODIFY (…), where MODIFY keeps what it does not mention
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -60,8 +60,11 @@ class MySqlRules(DialectRules):
 
     enforces_keys = True
 
-    ddl_marker = r"(?i)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b"
-    ddl_routines = r"^DELIMITER +(?:;;|[^;\s]).*(?:\n(?!DELIMITER +;(?!;)).*)*(?:\nDELIMITER +;)?"
+    ddl_marker = (
+        r"(?im)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b|\b(DEFINER|ALGORITHM)\s*=|^DELIMITER "
+    )
+    client_calls = r"SOURCE[ \t].*"
+    storage_clauses = r"USING\s+(?:BTREE|HASH)\b|SRID\s+\d+|(?:IN)?VISIBLE(?=\s*[,)])"
     ddl_wrapper = r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)"  # mysqldump puts each view in these
 
     def one_or_error(self, message: exp.Expr) -> exp.Expr:

@@ -1,7 +1,13 @@
 """Oracle Database."""
 
-from sql_analysis.dialects.base import ALIASES_AFTER_WHERE, PERCENTILES, DialectRules, word_set
+from sql_analysis.dialects.base import ALIASES_AFTER_WHERE, BRACKETS, PERCENTILES, DialectRules, word_set
 from sql_analysis.dialects.templates import FieldSql
+
+_STATES = (
+    r"ENABLE|DISABLE|(?:NO)?VALIDATE|(?:NO)?RELY|(?:NOT\s+)?DEFERRABLE|INITIALLY\s+(?:IMMEDIATE|DEFERRED)"
+    r"|(?:IN)?VISIBLE|VIRTUAL"
+)
+_CONSTRAINTS = r"CONSTRAINT|NOT\s+NULL|PRIMARY|UNIQUE|CHECK|REFERENCES"
 
 
 class OracleRules(DialectRules):
@@ -26,3 +32,33 @@ class OracleRules(DialectRules):
     refuses_ungrouped_columns = True
 
     enforces_keys = True
+
+    ddl_marker = r"(?im)\bN?VARCHAR2\b|^(REM|PROMPT)\s|\bENABLE(\s*[,)]|\s+QUERY\s+REWRITE)|\bEDITIONABLE\b"
+    batch_end = r"^[ \t]*/[ \t\r]*$"
+    code_blocks = (
+        r"(?:DECLARE|BEGIN)\b|CREATE\s+(?:OR\s+REPLACE\s+)?(?:(?:NON)?EDITIONABLE\s+)?"
+        r"(?:FUNCTION|PROCEDURE|PACKAGE|TRIGGER|TYPE\s+BODY)\b"
+    )
+    client_lines = (  # SQL*Plus needs no semicolon after them
+        r"(?:PRO|ACCEPT|PAUSE)\b.*|(?:SET|SHOW?|SPOOL|WHENEVER|(?:UN)?DEF(?:INE)?|CONN(?:ECT)?|DISCONNECT"
+        r"|COL(?:UMN)?|VAR(?:IABLE)?|DESC(?:RIBE)?|CLEAR|EXIT|QUIT)\b[^;\n]*"
+    )
+    client_calls = r"@.*|(?:START|HOST|EXEC(?:UTE)?(?!\s+IMMEDIATE))[ \t][^;\n]*"
+    storage_clauses = (
+        rf"USING\s+INDEX\b(?:(?!\b(?:{_CONSTRAINTS}|ADD|MODIFY)\b)(?:\"[^\"]*\"|[^(),]|{BRACKETS}))*+"
+        rf"|(?:CONSTRAINT\s+\S+\s+)?NOT\s+NULL\s+DISABLE\b"
+        rf"|(?:{_STATES})(?=\s*(?:[,)]|$|--|(?:{_STATES}|{_CONSTRAINTS}|USING|DEFAULT|GENERATED)\b))"
+        r"|GENERATED\s+(?:ALWAYS\s+|BY\s+DEFAULT\s+(?:ON\s+NULL\s+)?)?AS\s+IDENTITY\b(?:\s*\([^()]*\))?"
+        r"(?:\s+(?:(?:NO)?(?:MINVALUE|MAXVALUE|CACHE|ORDER|CYCLE|KEEP|SCALE|EXTEND)|INCREMENT\s+BY|START\s+WITH"
+        r"|-?\d+)\b)*"
+    )
+    type_spellings = {
+        r"\bGLOBAL\s+TEMPORARY\b": "",  # only its rows are temporary
+        r"\bDEFAULT\s+ON\s+NULL\b(?!\s+AS\b)": "DEFAULT",
+        r"\bNUMBER\s*\(\s*\*": "NUMBER(38",
+        r"(?<=[\w\"])\s++LONG\s+RAW\b": " BLOB",
+        r"(?<=[\w\"])\s++LONG\b(?=\s*(?:[,)]|NOT\b))": " CLOB",
+        r"\bINTERVAL\s+DAY\s*(?:\(\d\))?\s*TO\s+SECOND(?:\s*\(\d\))?": "INTERVAL DAY TO SECOND",
+        r"\bINTERVAL\s+YEAR\s*\(\d\)": "INTERVAL YEAR ",
+    }
+    alters_by_lists = True

@@ -37,11 +37,13 @@ class TSqlRules(DialectRules):
     enforces_keys = True
 
     ddl_marker = r"(?m)^GO\s*$|\[dbo]"
-    ddl_routines = (  # the body runs to the end of its batch
-        r"^[ \t]*(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"
-        r".*(?:\n(?!GO[ \t\r]*$).*)*+(?=\nGO)"
-    )
+    batch_end = r"^[ \t]*GO(?:[ \t]+\d+)?[ \t;]*(?:--.*)?\r?$"
+    code_blocks = r"(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"
+    client_lines = r":(?:setvar|on\s+error|connect)\b.*"
+    client_calls = r":r[ \t].*"
     storage_clauses = (
-        r"(?:(?:NON)?CLUSTERED|ROWGUIDCOL|SPARSE|FILESTREAM|ASC|DESC)\b|ON\s+\[PRIMARY]"
-        r"|(?:MASKED\s+)?WITH\s*\(\s*\w+\s*=(?:'[^']*'|[^()'])*\)"
+        r"(?:(?:NON)?CLUSTERED|ROWGUIDCOL|SPARSE|FILESTREAM|ASC|DESC|NOT\s+FOR\s+REPLICATION)\b"
+        r"|ON\s+(?:\[[^]]*]|\"\w+\")(?=\s*(?:[,)]|$))|WITH\s+FILLFACTOR\s*=\s*\d+"
+        r"|GENERATED\s+ALWAYS\s+AS\s+ROW\s+(?:START|END)(?:\s+HIDDEN)?"
+        r"|(?:MASKED\s+|ENCRYPTED\s+)?WITH\s*\(\s*\w+\s*=(?:'[^']*'|[^()'])*\)"
     )
