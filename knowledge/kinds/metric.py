@@ -107,7 +107,7 @@ class MetricKind(Kind[Metric]):
 
     def outline(self, content: Metric) -> str:
         facts = [*_definition(content), *_facts(content)]
-        advice = "Its SQL is too long to show. Get it from `compile_metric`: do not write it by hand."
+        advice = "Get its SQL from `compile_metric`."
         return "\n".join(filter(None, (content.body, " ".join(facts), advice)))
 
 

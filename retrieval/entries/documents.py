@@ -43,6 +43,11 @@ class Document:
         return self.content.key
 
     @property
+    def is_helper(self) -> bool:
+        """Tell whether it is a metric that is only there for others to build on."""
+        return self.is_metric and self.content.importance == 1
+
+    @property
     def gist(self) -> str:
         """What its vector is made from. Questions compare best with questions, free of SQL."""
         return self.example_of or self.text

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from matching.words import phrase
 from retrieval.entries.documents import Document, Query
 from retrieval.entries.index import EntryIndex
 from retrieval.entries.matching import match_entries
@@ -19,17 +18,6 @@ def with_corrections(document: Document, entries: EntryIndex) -> list[Document]:
 def foundations(document: Document, entries: EntryIndex) -> list[Document]:
     """The entries that it is built on, nearest first."""
     return _reachable(document, lambda each: _documents(each.builds_on, entries))[1:]
-
-
-def conflicts(document: Document, entries: EntryIndex) -> Iterator[tuple[str, list[str]]]:
-    """Each of its names that has several definitions in its source, with their keys."""
-    for name in document.names if document.is_definition else ():
-        rivals = [
-            other for other in entries.meanings[name] if other.content.source == document.content.source
-        ]
-        if len(rivals) > 1:
-            spelling = next(each for each in rivals[0].spellings if phrase(each) == name)
-            yield spelling, [rival.key for rival in rivals]
 
 
 def withheld_but_wanted(query: Query, withheld: EntryIndex, tables: Iterable[TableRef]) -> list[Document]:

@@ -1,4 +1,4 @@
-"""A context as Markdown. Each item is a list item, so no one's text can pass for a heading or a citation."""
+"""A context as Markdown. Each item is a list item, and all text in it that others wrote is made inert."""
 
 import re
 from collections import defaultdict
@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from matching.tokens import count_tokens
 from retrieval.packing.candidates import ColumnForms, Selection
+from retrieval.packing.inert import inert, without_brackets
 from retrieval.schemas import (
     ContextCalendar,
     ContextColumn,
@@ -55,11 +56,11 @@ def render(selection: Selection) -> str:
 
 
 def notice_item(notice: Notice) -> str:
-    return f"- {one_line(notice.message)}"
+    return _item(notice.message)
 
 
 def memory_item(memory: ContextMemory) -> str:
-    return f"- {one_line(memory.text)} ({memory.scope} {memory.type})"
+    return _item(f"{memory.text} ({memory.scope} {memory.type})")
 
 
 def calendar_section(calendar: ContextCalendar) -> str:
@@ -80,7 +81,7 @@ def map_section(groups: Sequence[MapGroup], tables: int, entries: int) -> str:
         + f", +{group.more} more" * bool(group.more)
         for group in groups
     )
-    return _section(heading, items)
+    return _section(heading, map(inert, items))
 
 
 @lru_cache(maxsize=5_000)
@@ -89,10 +90,19 @@ def group_heading(kind: str, source: str | None, schema: str) -> str:
 
 
 def entry_item(entry: ContextEntry) -> str:
-    return _cited(entry.title, entry)
+    """Return the entry under its title. Where its text opens with that title, the words are printed once."""
+    first, _, rest = entry.text.partition("\n")
+    opening, title = _plain(first), _plain(entry.title)
+    if opening == title or (entry.title.endswith(("…", "...")) and opening.startswith(title)):
+        return _cited(first, entry, rest)
+    return _cited(entry.title, entry, entry.text)
 
 
-def _cited(title: str, entry: ContextEntry) -> str:
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".…")
+
+
+def _cited(title: str, entry: ContextEntry, text: str) -> str:
     citation = [f"{entry.kind} {entry.key} v{entry.version}"]
     if entry.source:
         citation[0] += f" on {entry.source}"
@@ -101,8 +111,9 @@ def _cited(title: str, entry: ContextEntry) -> str:
     citation.append(f"{_VERBS.get(entry.basis, 'approved')} by {entry.approved_by or 'the system'}")
     if entry.overdue:
         citation.append("overdue for review")
-    heading = one_line(f"{title} [{', '.join(citation)}]")
-    return "\n".join([f"- {heading}", *(f"  {line}" if line else "" for line in entry.text.splitlines())])
+    lines = [f"- {one_line(title).strip()}", *(f"  {line}" if line else "" for line in text.splitlines())]
+    heading, *body = inert("\n".join(lines)).split("\n")
+    return "\n".join([f"{heading} [{without_brackets(one_line(', '.join(citation)))}]", *body])
 
 
 def source_heading(table: ContextTable) -> str:
@@ -111,7 +122,7 @@ def source_heading(table: ContextTable) -> str:
 
 def table_heading(table: ContextTable) -> str:
     about = "; ".join(filter(None, (*table.remarks, table.description.rstrip("."))))
-    return one_line(f"- {table.sql_name} ({about})" if about else f"- {table.sql_name}")
+    return _item(f"{table.sql_name} ({about})" if about else table.sql_name)
 
 
 def column_forms(column: ContextColumn) -> ColumnForms:
@@ -146,7 +157,11 @@ def join_item(join: ContextJoin) -> str:
     if join.crosses_sources:
         about += f"; {join.left.source} and {join.right.source} need separate queries"
     title = f"{join.condition} ({about})"
-    return _cited(title, join.entry) if join.entry else one_line(f"- {title}")
+    return _cited(title, join.entry, join.entry.text) if join.entry else _item(title)
+
+
+def _item(text: str) -> str:
+    return inert(f"- {one_line(text).strip()}")
 
 
 def one_line(text: str) -> str:
@@ -185,7 +200,7 @@ def _table_item(table: ContextTable, arrows: Mapping[str, str]) -> str:
     if table.columns_left_out:
         names.append(f"+{table.columns_left_out} more")
     first = f"{table_heading(table)}: {', '.join(names)}" if names else table_heading(table)
-    return "\n".join(map(one_line, [first, *lines]))
+    return inert("\n".join(map(one_line, [first, *lines])))
 
 
 def _legend(selection: Selection) -> str:

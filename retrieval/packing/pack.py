@@ -12,9 +12,11 @@ from retrieval.schemas import MapGroup, Notice, NoticeCode
 
 COLUMN_MATTERS = 0.03  # from this probability of being needed, a column gets its type, description and values
 _DETAIL_VALUE = 0.3  # of the value of knowing that the column exists
+_LEAST_DETAIL_VALUE = 0.001  # per token; a long description has to be likelier than a type
 _TABLE_TOKENS = 24  # about what a table costs with its join and first columns
 _ESSENTIAL = 0.005  # the value per token above which schema goes before memories and the last entries
-_BEFORE_A_MAP = 1_000  # tokens; half of a budget beyond these is kept for the map
+_BEFORE_A_MAP = 1_000  # tokens; up to half of a budget beyond these is kept for the map
+_BRIEF_MAP = 200  # tokens; a longer map never outweighs the rest of the context
 _BY_VALUE = attrgetter("value")
 
 
@@ -30,6 +32,9 @@ class MapOfNames(Protocol):
     @property
     def size(self) -> int: ...
 
+    @property
+    def is_brief(self) -> bool: ...
+
     def fit(self, served: Selection, room: int) -> tuple[list[MapGroup], str]: ...
 
 
@@ -44,11 +49,13 @@ def pack(candidates: Candidates, budget: int, max_entries: int, name_map: MapOfN
 
     The one exception is a budget too small for the notices: then they are listed, and the text is empty.
     """
-    for_map = min(name_map.size, max(0, budget - _BEFORE_A_MAP) // 2) if name_map else 0
+    longest = _BRIEF_MAP if name_map and name_map.is_brief else budget
+    for_map = min(name_map.size, longest, max(0, budget - _BEFORE_A_MAP) // 2) if name_map else 0
     packed = _pack_items(candidates, budget, max_entries, for_map)
     if name_map is None or (candidates.notices and not packed.text):
         return packed
-    groups, text = name_map.fit(packed.selection, budget - packed.tokens)
+    room = min(budget - packed.tokens, longest, max(_BRIEF_MAP, packed.tokens))
+    groups, text = name_map.fit(packed.selection, room)
     whole = "\n\n".join(filter(None, (packed.text, text)))
     return Packed(packed.selection, whole, packed.tokens + markdown.size(text), groups)
 
@@ -122,9 +129,9 @@ def _column_steps(row: int, table: TableCandidate) -> Iterator[_Step]:
     for number, (forms, relevance, has_matched_value) in enumerate(table.columns):
         place, need = (Place(row, number),), table.need * relevance
         yield _Step(need / forms.name_size, Packer.add_name, place)
-        if need >= COLUMN_MATTERS or has_matched_value:
-            value = table.need if has_matched_value else need * _DETAIL_VALUE
-            yield _Step(value / (forms.detail_size or 1), Packer.add_detail, place)
+        value = (table.need if has_matched_value else need * _DETAIL_VALUE) / (forms.detail_size or 1)
+        if has_matched_value or (need >= COLUMN_MATTERS and value >= _LEAST_DETAIL_VALUE):
+            yield _Step(value, Packer.add_detail, place)
 
 
 def _shortfall(candidates: Candidates, selection: Selection) -> list[Notice]:
@@ -140,10 +147,11 @@ def _shortfall(candidates: Candidates, selection: Selection) -> list[Notice]:
     if pinned := sum(entry.pinned for entry in missing):
         message = f"No room for {_count(pinned, 'pinned entry', 'pinned entries')}: raise the limits."
         notices.append(Notice(code=NoticeCode.PINNED_OVERFLOW, message=message))
+    offered = sum(len(each.columns) for each in candidates.tables if each.table.ref in tables)
     left_out = [
         _count(len(missing) - pinned, "entry", "entries"),
         _count(len(candidates.tables) - len(selection.tables), "table", "tables"),
-        _count(sum(table.columns_left_out for table in selection.tables), "column", "columns"),
+        _count(offered - sum(len(table.columns) for table in selection.tables), "column", "columns"),
         _count(
             sum(tables >= {j.left.ref, j.right.ref} for j in candidates.joins) - len(selection.joins),
             "join",

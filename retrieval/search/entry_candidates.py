@@ -9,14 +9,15 @@ from uuid import UUID
 from governance.access import Actor
 from governance.entries.lookup import Lookup
 from playbooks.queries import track_records
-from retrieval.entries.documents import Document
-from retrieval.entries.expansion import conflicts, foundations, with_corrections
+from retrieval.entries.documents import Document, Query
+from retrieval.entries.expansion import foundations, with_corrections
 from retrieval.entries.matching import Match
 from retrieval.entries.ranking import EntryHistory, Reason, ScoredEntry, weigh
 from retrieval.index.citations import Citation, served_entry
 from retrieval.index.search_index import SearchIndex
 from retrieval.packing.candidates import EntryCandidate
-from retrieval.schemas import ContextEntry, Notice, NoticeCode
+from retrieval.schemas import ContextEntry
+from retrieval.search.clashes import clashes
 from retrieval.search.entry_texts import EntryTexts
 from schema_recall.joins import TableRef
 from schema_recall.ranking import Ranking
@@ -26,6 +27,8 @@ _RUNNERS_UP = 5  # their history may lift these past the last place
 _ESSENTIAL_PROBABILITY = 0.5  # from here up, an entry goes before the schema
 _ESSENTIAL_IF_BEST = 0.1
 _LIKELY = 0.3  # a table or column this likely to be needed brings its source's pins, or its own description
+_LIKELY_TABLE = 0.2
+_STANDS_ALONE = 0.3  # an entry this likely is served though its tables are not
 _MOST_ALONG = 200
 
 
@@ -51,13 +54,14 @@ def entry_candidates(
     actor: Actor,
     index: SearchIndex,
     at: datetime,
+    query: Query,
     requested: Sequence[Document],
     matches: Sequence[Match],
     ranking: Ranking,
     limit: int,
     token_budget: int,
 ) -> EntryFindings:
-    matches = matches[: limit + _RUNNERS_UP]
+    matches = [each for each in matches if each.named or not each.document.is_helper][: limit + _RUNNERS_UP]
     asked = [_Lead(document, "requested", is_essential=True) for document in requested]
     pins = list(islice(_pins(index, matches, ranking), _MOST_ALONG))
     rules = list(islice(_rules(index, ranking), _MOST_ALONG))
@@ -82,14 +86,24 @@ def entry_candidates(
     revisions = {document.key: document.revision_id for document in documents}
     lookup = Lookup(actor, at, (document.content for document in documents), revisions=revisions)
 
-    leads = _in_order(index, pins, asked, weighed[:limit], rules) if limit else []
+    likely, named = (
+        likely_tables(ranking),
+        {each.document for each in matches if each.named or each.leads_term},
+    )
+    wanted = [each for each in weighed if each.document in named or _is_wanted(each, likely)]
+    leads = _in_order(index, pins, asked, wanted[:limit], rules) if limit else []
     meant = {lead.document for lead in leads if lead.is_essential and lead.reason != "built-on"}
     texts = EntryTexts(index, lookup, token_budget)
+
+    def text_of(document: Document) -> str:
+        if document in requested:
+            return texts.whole(document)
+        return texts.to_fit(document) if document in meant or document in named else texts.brief(document)
 
     def entry(document: Document) -> ContextEntry:
         record = records.get(document.entry_id)
         parts = (
-            texts.whole(document) if document in requested else texts.to_fit(document),
+            text_of(document),
             texts.groupings(document) if document in meant else "",
             record.summary if record else "",
         )
@@ -102,7 +116,7 @@ def entry_candidates(
         for document in unit:
             reason: Reason = lead.reason if document is lead.document else "correction"
             scored.setdefault(document.key, ScoredEntry(document, reason, {}))
-        notices = [_conflict_notice(*each) for each in conflicts(lead.document, index.entries)]
+        notices = list(dict.fromkeys(clashes(lead.document, query, index.entries)))
         lapsed = (held for document in unit for held in index.withheld.corrections.get(document.key, ()))
         notices += [index.warnings[held.revision_id] for held in lapsed]
         candidates.append(
@@ -116,6 +130,25 @@ def entry_candidates(
                 document, citations[document.revision_id], at, document.content.body
             )
     return EntryFindings(candidates, scored, citations, of_joins)
+
+
+def likely_tables(ranking: Ranking) -> set[TableRef]:
+    """Return the tables that a query is likely to use: the best one, and those that are probably needed."""
+    return {
+        table.ref for place, table in enumerate(ranking.tables) if not place or table.score >= _LIKELY_TABLE
+    }
+
+
+def _is_wanted(entry: ScoredEntry, likely: set[TableRef]) -> bool:
+    """Tell whether a match is served. A weak one that is no definition needs its tables to be likely."""
+    document = entry.document
+    return document.is_definition or entry.score >= _STANDS_ALONE or document.tables <= likely
+
+
+def _bases(document: Document, index: SearchIndex) -> list[Document]:
+    """Return what an entry is built on, without the helpers, unless one of them has been corrected."""
+    bases = foundations(document, index.entries)
+    return [each for each in bases if not each.is_helper or each.key in index.entries.corrections]
 
 
 def _in_order(
@@ -136,12 +169,9 @@ def _in_order(
     for lead in (*asked, *essential, *rules, *matched[len(essential) :]):
         leads.append(lead)
         leads += [
-            _Lead(base, "built-on", lead.is_essential, lead.rule_on)
-            for base in foundations(lead.document, index.entries)
+            _Lead(base, "built-on", lead.is_essential, lead.rule_on) for base in _bases(lead.document, index)
         ]
-    under_pins = [
-        _Lead(base, "built-on") for pin in pins for base in foundations(pin.document, index.entries)
-    ]
+    under_pins = [_Lead(base, "built-on") for pin in pins for base in _bases(pin.document, index)]
     return [*pins, *leads, *under_pins]
 
 
@@ -158,8 +188,9 @@ def _pins(index: SearchIndex, matches: Sequence[Match], ranking: Ranking) -> Ite
 
 
 def _rules(index: SearchIndex, ranking: Ranking) -> Iterator[_Lead]:
-    """Rules on the ranked tables, and what the dictionary says of their likely columns and joins."""
-    for table in ranking.tables:
+    """Yield the rules on the likely tables, and the dictionary's word on their likely columns and joins."""
+    tables = likely_tables(ranking)
+    for table in (each for each in ranking.tables if each.ref in tables):
         documents = sorted(
             index.entries.rules.get(table.ref, ()), key=lambda document: -document.content.importance
         )
@@ -176,9 +207,3 @@ def _approvals_of_joins(index: SearchIndex, ranking: Ranking) -> Iterator[tuple[
         for note in index.notes.on(*table.ref):
             if note.join in ranking.joins and (document := index.entries.by_key[note.entry.key]).is_join:
                 yield note.join, document
-
-
-def _conflict_notice(name: str, keys: list[str]) -> Notice:
-    listed = ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if keys[4:] else "")
-    message = f'"{name}" has {len(keys)} live meanings: {listed}. Ask which is meant.'
-    return Notice(code=NoticeCode.CONFLICT, message=message, key=keys[0])

@@ -32,6 +32,11 @@ class EntryTexts:
         whole, outline = self.whole(document), kind_named(document.content.kind).outline(document.content)
         return outline if outline and size(whole) - size(outline) > self._longest else whole
 
+    def brief(self, document: Document) -> str:
+        """Return the outline, if there is one and it is the shorter."""
+        whole, outline = self.whole(document), kind_named(document.content.kind).outline(document.content)
+        return outline if outline and size(outline) < size(whole) else whole
+
     def groupings(self, document: Document) -> str:
         key = (document.revision_id, "groupings")
         return self._kept(key, lambda: self._finder.of(document.content).in_words(_MOST_NAMES))

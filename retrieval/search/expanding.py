@@ -1,5 +1,6 @@
 """The expand stage: what was ranked, and all that comes along, as candidates for the packer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -14,17 +15,18 @@ from retrieval.index.search_index import SearchIndex
 from retrieval.packing.candidates import Candidates
 from retrieval.schemas import ContextRequest, Notice
 from retrieval.search.calendar import calendar_at
-from retrieval.search.entry_candidates import EntryFindings, entry_candidates
+from retrieval.search.entry_candidates import EntryFindings, entry_candidates, likely_tables
 from retrieval.search.gathering import Gathered
 from retrieval.search.interpreting import Interpretation
 from retrieval.search.name_map import NameMap
 from retrieval.search.ranking import Judgement, Ranked
 from retrieval.search.status import caveats
 from retrieval.search.table_candidates import served_join, table_candidate
+from schema_recall.joins import TableRef
 from schema_recall.ranking import Ranking
+from sql_analysis.join import Cardinality, Evidence, Join
 
 _MOST_WITHHELD = 8
-_LIKELY_TABLE = 0.3
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,16 @@ def expand(
         actor,
         index,
         at,
+        asked.query,
         requested.entries,
         ranked.entries,
         ranking,
         gathered.max_entries,
         request.token_budget,
     )
-    tables, joins = (ranking.tables, ranking.joins) if gathered.max_tables else ((), ())
+    likely = likely_tables(ranking)
+    tables = ranking.tables if gathered.max_tables else ()
+    joins = [join for join in ranking.joins if tables and _is_worth_serving(join, likely)]
     notices = [
         *_withheld(asked.query, typed, ranking, index),
         *requested.notices,
@@ -73,24 +78,45 @@ def expand(
         entries.candidates,
         [
             table_candidate(
-                each, index.sources[each.source].data, index.notes.on(*each.ref), asked.question.years
+                each,
+                index.sources[each.source].data,
+                index.notes.on(*each.ref),
+                asked.question.years,
+                _joined_columns(each.ref, joins),
+                is_likely=each.ref in likely,
+                has_rules=bool(index.entries.rules.get(each.ref)),
             )
             for each in map(gathered.values.shown_in, tables)
         ],
         [served_join(join, index.dialects, entries.of_joins.get(join)) for join in joins],
         calendar=calendar_at(actor, at) if depends_on_calendar(asked.text) else None,
     )
-    return Expanded(candidates, entries, _name_map(asked, ranking, index) if request.map else None)
+    # An agent whose own terms were all found has little need to look further.
+    is_settled = judgement.is_confident and request.terms and not judgement.unmatched_terms
+    name_map = _name_map(asked, ranking, index, is_brief=bool(is_settled)) if request.map else None
+    return Expanded(candidates, entries, name_map)
+
+
+def _is_worth_serving(join: Join, likely: set[TableRef]) -> bool:
+    """Tell whether more is known of the join than that its columns share a name, or its tables are likely."""
+    is_a_guess = (join.evidence, join.cardinality) == (Evidence.INFERRED, Cardinality.UNKNOWN)
+    return not is_a_guess or any(
+        TableRef(side.source, side.table) in likely for side in (join.left, join.right)
+    )
+
+
+def _joined_columns(table: TableRef, joins: Iterable[Join]) -> set[str]:
+    sides = (side for join in joins for side in (join.left, join.right))
+    return {column for side in sides if (side.source, side.table) == table for column in side.columns}
 
 
 def _withheld(query: Query, typed: str, ranking: Ranking, index: SearchIndex) -> list[Notice]:
     if typed not in query.text:  # a restatement must not word away the name of a withheld definition
         query = replace(query, text=f"{query.text} {typed}")
-    likely = [table.ref for table in ranking.tables if table.score >= _LIKELY_TABLE]
-    wanted = withheld_but_wanted(query, index.withheld, likely)[:_MOST_WITHHELD]
+    wanted = withheld_but_wanted(query, index.withheld, sorted(likely_tables(ranking)))[:_MOST_WITHHELD]
     return [index.warnings[each.revision_id] for each in sorted(wanted, key=lambda each: each.key)]
 
 
-def _name_map(asked: Interpretation, ranking: Ranking, index: SearchIndex) -> NameMap:
+def _name_map(asked: Interpretation, ranking: Ranking, index: SearchIndex, *, is_brief: bool) -> NameMap:
     of_entries = rough_scores(asked.query, index.entries)
-    return NameMap(index.directory, np.concatenate([ranking.nearness, of_entries]))
+    return NameMap(index.directory, np.concatenate([ranking.nearness, of_entries]), is_brief)

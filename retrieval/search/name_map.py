@@ -20,6 +20,7 @@ _USUAL_TOKENS = 7  # of a name, with its comma and its share of a heading
 class NameMap:
     directory: Directory
     nearness: Floats  # of each of the directory's rows
+    is_brief: bool = False
 
     @property
     def size(self) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
+from heapq import nlargest
 from itertools import dropwhile
 
 from common.errors import InvalidError
@@ -15,27 +16,41 @@ from retrieval.search.family_remarks import family_remarks
 from schema_recall.catalogs.source_data import SourceData
 from schema_recall.profiles.facts import TableProfile
 from schema_recall.profiles.remarks import remarks_on_column, remarks_on_table
-from schema_recall.ranking import RankedTable
+from schema_recall.ranking import RankedColumn, RankedTable
 from sql_analysis import quote_name, quote_table
 from sql_analysis.catalog import Column, Table
 from sql_analysis.field_sql import field_access
 from sql_analysis.join import Join, JoinSide
 
 _TABLE_DESCRIPTION = 500
+_BRIEF_DESCRIPTION = 100
 _COLUMN_DESCRIPTION = 240
 _LONGEST_VALUE = 80
 _ALL_VALUES = 12  # a longer list gives way to examples
 _EXAMPLES = 4
 _MAY_BE_NEEDED = 0.1  # a less likely column is not worth the tokens of its profile
+_FEW_COLUMNS = 6
+_RULES_LEFT_OUT = "to use it, first ask for it and its rules"
 _LONGEST_TYPE = 60
 _RECORD = re.compile(r"\b(?:STRUCT|ROW|TUPLE)\s*[<(]", re.IGNORECASE)
 _CLOSING = {"<": ">", "(": ")"}
 
 
 def table_candidate(
-    ranked: RankedTable, data: SourceData, notes: Sequence[Note], years: Sequence[int]
+    ranked: RankedTable,
+    data: SourceData,
+    notes: Sequence[Note],
+    years: Sequence[int],
+    joined: Collection[str],
+    *,
+    is_likely: bool,
+    has_rules: bool,
 ) -> TableCandidate:
-    """`years` are those that the question names."""
+    """Return a likely table with all its columns, and any other with those that may be needed or joined on.
+
+    `years` are those that the question names.
+    """
+    offered = ranked.columns if is_likely else _likeliest(ranked, joined)
     dialect, profile = data.catalog.dialect, data.profile.by_name.get(ranked.table.full_name)
     columns = [
         ColumnCandidate(
@@ -45,10 +60,28 @@ def table_candidate(
             relevance,
             bool(values),
         )
-        for column, relevance, values in ranked.columns
+        for column, relevance, values in offered
     ]
-    table = served_table(ranked.table, data, notes, tuple(_ranking_remarks(ranked, dialect, years)))
-    return TableCandidate(table, ranked.score, columns, ranked.columns_left_out)
+    remarks = [*_ranking_remarks(ranked, dialect, years), *[_RULES_LEFT_OUT] * (has_rules and not is_likely)]
+    table = served_table(ranked.table, data, notes, remarks)
+    if not is_likely:
+        table.description = shortened(table.description, _BRIEF_DESCRIPTION)
+    others = ranked.columns_left_out + len(ranked.columns) - len(offered)
+    return TableCandidate(table, ranked.score, columns, others)
+
+
+def _likeliest(ranked: RankedTable, joined: Collection[str]) -> Sequence[RankedColumn]:
+    if len(ranked.columns) <= _FEW_COLUMNS + 2:  # "+2 more" would save nothing
+        return ranked.columns
+    best = {each.column.name for each in nlargest(_FEW_COLUMNS, ranked.columns, lambda each: each.relevance)}
+    return [
+        each
+        for each in ranked.columns
+        if each.values
+        or each.relevance >= _MAY_BE_NEEDED
+        or each.column.name in best
+        or each.column.name in joined
+    ]
 
 
 def served_table(
