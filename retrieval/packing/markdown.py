@@ -113,7 +113,7 @@ def _cited(title: str, entry: ContextEntry, text: str) -> str:
         citation.append("overdue for review")
     lines = [f"- {one_line(title).strip()}", *(f"  {line}" if line else "" for line in text.splitlines())]
     heading, *body = inert("\n".join(lines)).split("\n")
-    return "\n".join([f"{heading} [{without_brackets(one_line(', '.join(citation)))}]", *body])
+    return "\n".join([f"{heading} [{inert(without_brackets(one_line(', '.join(citation))))}]", *body])
 
 
 def source_heading(table: ContextTable) -> str:
