@@ -2,14 +2,17 @@
 
 import re
 
+# Whole words: Controlling is no rolling window, and Windows is a product.
 _TIME_RULES = (
-    r"window|rolling|trailing|moving|cumulative|running.?total|\bto.?date|\b[wmqy]td\b|offset|additive"
+    r"window(ed)?|(time|rolling|date) windows|rolling|trailing|moving|cumulative|running.?totals?|to.?date"
+    r"|(week|month|quarter|year)todate|[wmqy]td|offsets?|(non|semi)?additive"
 )
-_IN_A_VALUE = re.compile(_TIME_RULES)
+_IN_A_VALUE = re.compile(rf"\b({_TIME_RULES})\b")
 _IN_A_NAME = re.compile(
-    rf"{_TIME_RULES}|filter|condition|criteria|exclu|where.?clause|\b(where|lag|joins?|as.?of)$|look.?back"
-    r"|balance|distinct|aggregat"
+    rf"\b({_TIME_RULES}|windows|filter(s|ed|ing)?|condition(s|al)?|criteria|exclu\w+|where.?clause|look.?back"
+    r"|balances?|distinct|aggregat\w+)\b|\b(where|lag|joins?|as.?of)$"
 )
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Za-z])|(?<=[A-Z])(?=\d|[A-Z][a-z])")
 _LONGEST_VALUE = 3  # words; more is prose
 _SAYS_NO = frozenset({"", "-", "n/a", "none", "no", "n", "false", "0"})
 
@@ -34,4 +37,4 @@ def why_left_out(name: str) -> str:
 
 
 def _words(text: str) -> str:
-    return text[:200].casefold().replace("_", " ").strip()
+    return _WORD_BREAK.sub(" ", text[:200]).casefold().strip()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from interchange.formats.sheets.rich_text import without_html
+from interchange.html_text import without_html
 from tests.interchange.helpers import bring, drafted, live, outcomes, read
 
 OPENMETADATA = """\
@@ -126,7 +126,10 @@ def test_an_imported_term_stays_while_it_is_a_draft_and_is_retired_once_deprecat
     [
         ("<p>One&nbsp;&amp; two</p><P>Three<br/>four</P>", "One & two\n\nThree\nfour"),
         ("<ul><li><p>Paid</p></li><li><p>Sent</p></li></ul>", "- Paid\n- Sent"),
-        ("<table><tr><td>A</td><td>1</td></tr><tr><td>B</td><td>2</td></tr></table>", "A | 1\nB | 2"),
+        (
+            "<table><tr><td>A</td><td>1</td></tr><tr><td>B</td><td>2</td></tr></table>",
+            "| A | 1 |\n| --- | --- |\n| B | 2 |",
+        ),
         ('<p>See <a href="https://wiki.example/a">this</a></p>', "See this (https://wiki.example/a)"),
         ("<p>Over <s>30</s> 60 days, in m<sup>2</sup></p>", "Over ~~30~~ 60 days, in m^2"),
         (

@@ -8,8 +8,8 @@ from typing import Any
 from common.errors import InvalidError
 from governance.content import schemas
 from interchange.formats.sheets.data_catalogs import is_other_asset, owners_in
-from interchange.formats.sheets.rich_text import without_html
 from interchange.formats.sheets.statuses import doubtful_statuses, skip_for
+from interchange.html_text import without_html
 from interchange.reading import Options, Reading, Skip, key_from, short_hash
 from knowledge.formulas import keys_in
 

@@ -1,12 +1,14 @@
-"""CSV and XLSX files as rows of text."""
+"""CSV and XLSX files, and lists of objects, as rows of text."""
 
 import csv
 import io
+import json
 import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -19,11 +21,17 @@ from openpyxl.utils.escape import unescape
 
 from common.errors import InvalidError, TooLargeError
 from interchange.bundle import BROKEN_ARCHIVE, MAX_COLUMNS, MEGABYTE, File
-from interchange.formats.sheets.headers import HEADER_ROWS, header_score
 
 MAX_UNPACKED = 100 * MEGABYTE
 MAX_ROWS = 200_000
 MAX_CELLS = 3_000_000
+
+# How well a row would do as the header; zero if it cannot be one.
+HeaderScore = Callable[[list[str]], int]
+
+_HEADER_ROWS = 30
+_HEADER_CHARACTERS = 130_000
+csv.field_size_limit(10 * MEGABYTE)  # a cell can hold a long query
 
 # The apostrophe that an export puts before text which a spreadsheet would run.
 FORMULA_START = re.compile(r"'*\s*[=+\-@]")
@@ -42,13 +50,22 @@ class Grid:
     delimited: bool = False
     title: str = ""  # of a workbook's sheet
 
+    def header(self, score: HeaderScore) -> int | None:
+        """Return the number of the first row that scores best, near the top."""
+        scores = {number: score(cells) for number, cells in islice(self.rows.items(), _HEADER_ROWS)}
+        best = max(scores, key=scores.__getitem__, default=None)
+        return best if best is not None and scores[best] else None
 
-def read_delimited(file: File, encoding: str | None) -> Grid:
+
+def read_delimited(file: File, encoding: str | None, score: HeaderScore) -> Grid:
+    """Read it with the separator that gives the best header. Without a header, only its start is read."""
     text = file.text(encoding)
-    scores = {delimiter: _best_header(text, delimiter) for delimiter in ",;\t|"}
+    starts = {delimiter: _first_rows(text, delimiter) for delimiter in ",;\t|"}
+    scores = {delimiter: max(map(score, rows), default=0) for delimiter, rows in starts.items()}
     delimiter = max(scores, key=scores.__getitem__)
-    if not scores[delimiter]:  # such as a licence beside the data, whose quotation marks are no fault
-        return Grid(str(file), {})
+    if not scores[delimiter]:  # it may be a licence beside the data, whose quotation marks are no fault
+        rows_by_shape = max(starts.values(), key=_regularity)
+        return Grid(str(file), dict(enumerate(rows_by_shape, 1)) if _regularity(rows_by_shape) else {})
     rows: dict[int, list[str]] = {}
     number = 0
     try:
@@ -67,14 +84,43 @@ def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _best_header(text: str, delimiter: str) -> int:
-    start = text[: csv.field_size_limit() - 1]
-    rows = (cells for cells in _split(start, delimiter, strict=False) if any(map(str.strip, cells)))
-    return max(map(header_score, islice(rows, HEADER_ROWS)), default=0)
+def _first_rows(text: str, delimiter: str) -> list[list[str]]:
+    rows = (
+        list(map(str.strip, cells)) for cells in _split(text[:_HEADER_CHARACTERS], delimiter, strict=False)
+    )
+    return list(islice(filter(any, rows), _HEADER_ROWS))
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """Count the cells of the rows that have the usual width, if most have it and it is more than one."""
+    for width, count in Counter(map(len, rows)).most_common(1):
+        if width > 1 and 2 * count >= len(rows):
+            return width * count
+    return 0
 
 
 def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA_START.match(cell) else cell
+
+
+def records_grid(records: Sequence[dict[str, Any]], where: str) -> Grid:
+    """Return JSON or YAML objects as a table. Row 0 is the header, so that row 1 is the first object."""
+    headers = list(dict.fromkeys(str(name) for record in records for name in record))
+    if len(headers) > MAX_COLUMNS or len(records) > MAX_ROWS:
+        raise TooLargeError(
+            f"{where}: a list can have {MAX_ROWS:,} objects, with {MAX_COLUMNS} names among them."
+        )
+    rows = {0: headers}
+    for number, record in enumerate(records, 1):
+        if any(cells := [_as_cell(record.get(header)) for header in headers]):
+            rows[number] = cells
+    return Grid(where, rows)
+
+
+def _as_cell(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True) if value else ""
+    return "" if value is None else str(value).strip()
 
 
 def read_workbook(file: File) -> list[Grid]:
