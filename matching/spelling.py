@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Container
 from functools import cache, lru_cache
 
 from matching.tokens import default_tokenizer
@@ -48,7 +49,7 @@ def pieces_of(name: str) -> list[str]:
 
 def is_english(word: str) -> bool:
     """Whether it is a known word or abbreviation, or several run together."""
-    return _is_known(word) or len(_pieces(word)) > 1
+    return is_known(word) or len(_pieces(word)) > 1
 
 
 def abbreviates(short: str, word: str) -> bool:
@@ -75,32 +76,39 @@ def _spell_out(word: str) -> tuple[str, ...]:
     ) or (word,)
 
 
-def _is_known(word: str) -> bool:
+def is_known(word: str) -> bool:
     return word in _ABBREVIATIONS or word in word_ranks() or stem(word) in _stems()
 
 
 @lru_cache(maxsize=50_000)
 def _pieces(word: str) -> tuple[str, ...]:
-    """The likeliest way to read an unknown word as known ones."""
-    if _is_known(word) or not (5 <= len(word) <= _LONGEST_RUN and word.isascii() and word.isalpha()):
+    return split_run(word)
+
+
+def split_run(word: str, own: Container[str] = ()) -> tuple[str, ...]:
+    """Return the likeliest way to read an unknown word as English ones, and a schema's `own`."""
+    if is_known(word) or not (5 <= len(word) <= _LONGEST_RUN and word.isascii() and word.isalpha()):
         return (word,)
     best: dict[int, tuple[float, tuple[str, ...]]] = {0: (0.0, ())}
     for end in range(2, len(word) + 1):
         readings = [
-            (cost + extra, (*pieces, word[start:end]))
+            (cost + extra, (*pieces, piece))
             for start, (cost, pieces) in best.items()
-            if (extra := _cost(word[start:end])) is not None
-            and not (start and _ENDINGS.fullmatch(word[start:end]))
+            if (piece := word[start:end]) != word
+            and (extra := _cost(piece, own)) is not None
+            and not (start and _ENDINGS.fullmatch(piece))
         ]
         if readings:
             best[end] = min(readings)
     pieces = best.get(len(word), (0.0, ()))[1]
     # Almost any string can be cut into short words.
-    return pieces if pieces and len(word) >= 3.5 * len(pieces) - 2 * (pieces[-1] == "id") else (word,)
+    guessed = [piece for piece in pieces if piece not in own]
+    is_likely = sum(map(len, guessed)) >= 3.5 * len(guessed) - 2 * (guessed[-1:] == ["id"])
+    return pieces if pieces and (is_likely or len(word) >= 3.5 * len(pieces)) else (word,)
 
 
-def _cost(piece: str) -> float | None:
-    if piece in _SHORT_PIECES or (len(piece) > 2 and piece in _ABBREVIATIONS):
+def _cost(piece: str, own: Container[str]) -> float | None:
+    if piece in own or piece in _SHORT_PIECES or (len(piece) > 2 and piece in _ABBREVIATIONS):
         return _PIECE_COST + math.log(1_000)
     rank = word_ranks().get(piece) or (len(piece) > 4 and word_ranks().get(piece.removesuffix("s")))
     if not rank or rank > {1: 0, 2: 0, 3: 3_500, 4: 12_000}.get(len(piece), rank):

@@ -37,7 +37,8 @@ _COMMAND = re.compile(
 )
 
 _REFERS_BACK = re.compile(
-    r"\b(?:them|those|these(?! days)|same|instead|as well|too(?=\W*$)|each one|each(?=\W*$)|that(?=\W*$)"
+    r"\b(?:them|those|these(?! days)|instead|as well|too(?=\W*$)|each one|each(?=\W*$)|that(?=\W*$)"
+    r"|^(?:\w+\W+){0,2}same|same(?= thing| question| again| for| but| by|\W*$)"
     r"|(?:is|was|does|did|do|of|for|to|with|about|break|split|show|compare|make) (?:that|it|this(?=\W*$))"
     r"|(?:are|were|do|did|have|had|will) they"
     r"|(?:how many|how much|which|which ones?) (?:is|are|were|was|have|has|had)"
@@ -51,7 +52,17 @@ _CONTINUES = re.compile(
     r"|\W*(?:and|but|now)\b(?!\W+(?:how|what|which|who|where|when|why)\b)",
     re.IGNORECASE,
 )
-_WHOLE_QUESTION = re.compile(r", (?:how|what|which|who)\b", re.IGNORECASE)  # "For May, what was revenue?"
+# These only start like a fragment: "For May, what was revenue?", "In which country do we sell most?"
+_WHOLE_QUESTION = re.compile(
+    r", (?:how|what|which|who|where|when|list|show|give|find|count|tell)\b(?! about)"
+    r"|\b(?:by|for|in|from|since|with) (?:how|what|which|whom|whose|where|when)(?:\W+\w+){4}"
+    r"|\b(?:how (?:many|much)|what (?:is|are|was|were)) \w",
+    re.IGNORECASE,
+)
+# What follows refers to the question's own first part: "Who are our suppliers, and where are they?"
+_SECOND_QUESTION = re.compile(
+    r"(?:\band|[.?;]) (?:how|what|which|who|where|when|list|show|give)\b.*", re.IGNORECASE | re.DOTALL
+)
 _MOST_TURNS = 4
 
 
@@ -82,5 +93,7 @@ def turns_continued(question: str, history: Sequence[str]) -> list[str]:
 
 
 def _is_follow_up(text: str) -> bool:
+    if subject_terms(first := _SECOND_QUESTION.sub("", text)):
+        text = first
     continues = _CONTINUES.match(text) and not _WHOLE_QUESTION.search(text)
     return bool(continues or _REFERS_BACK.search(text) or not subject_terms(text))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.ranking.applications import folded, with_details_and_archives
 from benchmarks.ranking.data import Case, Workspace, read_cases, read_catalogs, usage_of
 from benchmarks.ranking.rewording import Rewording
 from matching.words import split_name
@@ -38,6 +39,13 @@ def fitting_workspaces(data: Path) -> Iterator[tuple[str, Workspace]]:
     rewording = Rewording(rng)
     for group in _groups(databases, 6, rng) + _groups(databases, 12, rng):
         yield "company", _company(group, bird.cases, rewording, rng)
+    for group in _groups(databases, 6, rng):
+        own = [case for case in bird.cases if case.database in {catalog.name for catalog in group}]
+        yield "folded", folded(group, _split(own, 25, rng)[0], rng)
+        application = with_details_and_archives(group, own, rng)
+        asked, others = _split(application.cases, 30, rng)
+        long = [_merged(case, others, rng) for case in asked[::3]]
+        yield "application", replace(application, cases=[*long, *asked[1::3], *rewording.of(asked[2::3])])
 
 
 def _split(cases: Sequence[Case], count: int, rng: random.Random) -> tuple[list[Case], list[Case]]:

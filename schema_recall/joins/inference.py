@@ -6,7 +6,7 @@ named after it or has it as its key. The column joins the table that owns the lo
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -15,6 +15,7 @@ from typing import NamedTuple
 from matching.spelling import is_english, name_words
 from matching.words import stem
 from schema_recall.joins.families import find_families, heads_of_members
+from schema_recall.joins.respelling import respell
 from sql_analysis.catalog import Catalog, Column, Table, TableName
 from sql_analysis.join import Cardinality, Evidence, Join, JoinSide
 
@@ -52,6 +53,7 @@ class _Claim(IntEnum):
 @dataclass(frozen=True, slots=True)
 class _Field:
     table: Table
+    table_words: Stems
     column: Column
     thing: Stems
     key_word: str  # "id" in customer_id; empty in customer
@@ -82,9 +84,14 @@ class Inference:
     unowned_keys: tuple[UnownedKey, ...] = ()
 
 
-def infer_joins(catalog: Catalog) -> Inference:
-    shards = heads_of_members(find_families(catalog))
-    tables = [_fields(table) for table in catalog.tables if table.full_name not in shards]
+def infer_joins(catalog: Catalog, respelled: Mapping[TableName, Table] | None = None) -> Inference:
+    """`respelled` saves work for a caller that has it: each table but the older shards, with plain names."""
+    if respelled is None:
+        shards = heads_of_members(find_families(catalog))
+        respelled = respell(table for table in catalog.tables if table.full_name not in shards)
+    tables = [
+        _fields(table, respelled[table.full_name]) for table in catalog.tables if table.full_name in respelled
+    ]
     owners = _owners(tables)
     joins, unowned = [], []
     for field in (field for fields in tables for field in fields if field.thing):
@@ -101,9 +108,12 @@ def plain_names(table: Table) -> dict[str, str]:
     return {name: " ".join(stems) for name, stems in _column_stems(table).items()}
 
 
-def _fields(table: Table) -> list[_Field]:
-    stems = _column_stems(table)
-    return [_Field(table, column, *_thing(stems[column.name])) for column in table.columns]
+def _fields(table: Table, plain: Table) -> list[_Field]:
+    stems, words = _column_stems(plain), _stems(plain.name)
+    return [
+        _Field(table, words, column, *_thing(stems[respelled.name]))
+        for column, respelled in zip(table.columns, plain.columns, strict=True)
+    ]
 
 
 def _column_stems(table: Table) -> dict[str, Stems]:
@@ -136,8 +146,7 @@ def _thing(name: Stems) -> tuple[Stems, str]:
     return name, ""
 
 
-def _table_thing(table: Table) -> Stems:
-    stems = _stems(table.name)
+def _table_thing(stems: Stems) -> Stems:
     return tuple(word for word in stems if word not in _TABLE_AFFIXES and len(word) > 1) or stems
 
 
@@ -152,7 +161,7 @@ def _owners(tables: Iterable[list[_Field]]) -> _Owners:
 
 
 def _claims(table: Table, fields: list[_Field]) -> Iterator[tuple[Stems, _Owner]]:
-    name = _table_thing(table)
+    name = _table_thing(fields[0].table_words)
     unique = {key[0].casefold() for key in (table.primary_key, *table.unique_keys) if len(key) == 1}
     composite = {column.casefold() for column in table.primary_key} - unique
     for field in fields:
@@ -205,7 +214,7 @@ def _fits(field: _Field, thing: Stems, owner: _Owner) -> bool:
 def _merit(field: _Field, owner: _Owner) -> tuple[int, bool, bool, int]:
     """Among look-alikes, a table joins its own kin: sales_order joins sales_region, not hr_region."""
     key = owner.key
-    kinship = len(set(_stems(field.table.name)) & set(_stems(key.table.name)))
+    kinship = len(set(field.table_words) & set(key.table_words))
     return owner.claim, key is field, key.key_word == field.key_word, kinship if key is not field else 0
 
 

@@ -1,101 +1,122 @@
-"""Tables that look like a history, a backup or a staging copy of another."""
+"""Archives, backups and other copies, known by their original's columns and name, whatever is added to it."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from itertools import combinations, islice
+from typing import NamedTuple
 
-from matching.spelling import name_words
-from matching.words import stem, terms
+from matching.spelling import is_known, name_words
+from matching.words import split_name, stem, terms
 from schema_recall.joins.families import column_overlap
+from schema_recall.ranking.layers import DbtLayer, layer_of
+from schema_recall.ranking.texts import DEFAULT_SCHEMAS
 from sql_analysis.catalog import Table, TableName
+from sql_analysis.join import Join
 
+# These settle what columns cannot: which of two schemas has the copy, and whether a narrow table is one.
 _MARKS = frozenset(
     terms("archive backup bak bkp copy deprecated dev history legacy old raw sandbox scratch snapshot")
     + terms("staging stg temp test tmp")
 )
-_STAGES = frozenset(terms("base int intermediate raw staging stg"))
-_MARTS = frozenset(terms("dim fact fct mart"))
-_MIN_SHARED_COLUMNS = 0.6
-_MAX_ORIGINALS = 20
-_RAW, _STAGING, _MART = range(3)
+_MIN_OVERLAP = 0.6
+_MIN_KEPT = 0.8  # of the original's columns
+_TELLING_COLUMNS = 3  # with fewer, tables are alike by chance: `product` and `product_type` have id and name
+_HABIT = 3  # copies with the same addition, which then marks a narrow table too
+_MAX_ORIGINALS = 5
+_LONGEST_NAME = 100
 
 
-def find_copies(tables: Sequence[Table]) -> dict[TableName, tuple[str, ...]]:
-    """Each copy, with the stems that mark it as one: `orders_bak`, or `staging.orders`, beside `orders`."""
-    originals = defaultdict(list)
-    marked = []
-    for table in tables:
-        name = [stem(word) for word in name_words(table.name) if not word.isdigit()]
-        place = [stem(word) for part in (table.database, table.schema) for word in name_words(part)]
-        plain = tuple(word for word in name if word not in _MARKS)
-        if marks := tuple(word for word in (*place, *name) if word in _MARKS):
-            marked.append((table, plain, marks))
-        else:
-            originals[plain].append(table)
-    return {
-        table.full_name: marks
-        for table, plain, marks in marked
-        if any(
-            column_overlap(table, other) >= _MIN_SHARED_COLUMNS for other in originals[plain][:_MAX_ORIGINALS]
-        )
-    }
+class CopyOf(NamedTuple):
+    original: TableName
+    is_upstream: bool = False  # it is no archive, but what the "original" is built from
 
 
-def guess_lineage(tables: Sequence[Table]) -> dict[TableName, list[TableName]]:
-    """What each mart may be built from, by dbt's habits of naming.
+def find_copies(
+    tables: Mapping[TableName, Table], use: Mapping[TableName, int]
+) -> dict[TableName, TableName]:
+    """Map each copy to its original. `tables` have plain names, and `use` counts logged queries.
 
-    `shop.order` and `stg_shop__order` feed `fct_orders` and `marts.shop__orders_enhanced`.
+    A table is no copy if a declared key refers to it, or if it is queried about as often as its original.
     """
-    layers = {table.full_name: _layer(table) for table in tables}
-    subjects = {table.full_name: tuple(map(stem, subject_of(table.name))) for table in tables}
-    by_last_word = defaultdict(list)
-    for name, subject in subjects.items():
-        if subject:
-            by_last_word[subject[-1]].append(name)
+    referred = {
+        key.table.casefold()
+        for name, table in tables.items()
+        for key in table.foreign_keys
+        if key.table.casefold() != name.name.casefold()
+    }
+
+    def may_copy(name: TableName, original: TableName, added: str) -> bool:
+        if not added:
+            return _standing(*name[:2]) < _standing(*original[:2])
+        is_model = layer_of(tables[name]) is DbtLayer.MART or "__" in name.name.removeprefix(original.name)
+        return not is_model and name.name.casefold() not in referred
+
+    found: dict[TableName, tuple[TableName, str]] = {}
+    for name, original, added in _namesakes(tables):
+        is_idle = 2 * use.get(name, 0) <= use.get(original, 0)
+        if is_idle and may_copy(name, original, added) and _repeats(tables[name], tables[original]):
+            found.setdefault(name, (original, added))
+
+    holders = Counter(column.name for table in tables.values() for column in table.columns)
+    habits = Counter(added for _, added in found.values())
+
+    def is_beyond_chance(original: Table, added: str) -> bool:
+        rare = (each for each in original.columns if holders[each.name] <= max(2 * _HABIT, len(tables) / 3))
+        telling = sum(name_words(each.name)[-1:] not in (("id",), ("name",)) for each in rare)
+        return not added or _is_marked(added) or habits[added] >= _HABIT or telling >= _TELLING_COLUMNS
+
     return {
-        child: [
-            parent
-            for word in dict.fromkeys(subject)
-            for parent in by_last_word[word][:_MAX_ORIGINALS]
-            if layers[parent] < layers[child] and set(subjects[parent]) <= set(subject)
-        ]
-        for child, subject in subjects.items()
-        if layers[child] == _MART
+        name: original
+        for name, (original, added) in found.items()
+        if is_beyond_chance(tables[original], added)
     }
 
 
-def _layer(table: Table) -> int:
-    words = {stem(word) for word in (*name_words(table.schema), *name_words(table.name)[:1])}
-    return _STAGING if words & (_STAGES - {"raw"}) else _MART if words & _MARTS else _RAW
+def joins_to_originals(joins: Iterable[Join], copies: Mapping[TableName, TableName]) -> Iterator[Join]:
+    """Yield each join into a copy as one into its original, which is served in its place."""
+    for join in joins:
+        original = copies.get(join.right.table)
+        if original and original != join.left.table and join.left.table not in copies:
+            yield replace(join, right=replace(join.right, table=original))
 
 
-def subject_of(name: str) -> tuple[str, ...]:
-    """Its name without its layer and its system: `stg_shop__order` and `sf_order` are about orders."""
-    first, *rest = name_words(name.rpartition("__")[2]) or ("",)
-    is_prefix = len(first) <= 2 or stem(first) in _STAGES | _MARTS
-    return tuple(rest) if is_prefix else (first, *rest)
+def _namesakes(tables: Mapping[TableName, Table]) -> Iterator[tuple[TableName, TableName, str]]:
+    """Yield each table with those whose name it holds, its own schema's first, and what it adds."""
+    by_letters: defaultdict[str, dict[tuple[str, str], TableName]] = defaultdict(dict)
+    for name in sorted(tables, key=lambda name: -_standing(*name[:2])):
+        by_letters["".join(split_name(tables[name].name))][name[:2]] = name
+    for name, table in tables.items():
+        for letters, added in _shorter_names(table.name):
+            if places := by_letters.get(letters):
+                others = (places.get(name[:2]), *islice(places.values(), _MAX_ORIGINALS))
+                yield from ((name, other, added) for other in others if other and other != name)
 
 
-def find_upstream(
-    tables: Sequence[Table], built_from: Mapping[TableName, Sequence[TableName]]
-) -> dict[TableName, tuple[str, ...]]:
-    """Raw and staging tables that a table built from them repeats, with the stems that only they have."""
-    by_name = {table.full_name: table for table in tables}
-    upstream = {}
-    for child, parents in built_from.items():
-        for parent in parents:
-            if child not in by_name or parent not in by_name:
-                continue
-            own = tuple(word for word in terms(str(parent)) if word not in terms(str(child)))
-            # A mart stays a mart though a report is built from it.
-            is_early = not built_from.get(parent) or not _STAGES.isdisjoint(own)
-            if is_early and _repeats(by_name[child], by_name[parent]):
-                upstream[parent] = own
-    return upstream
+@lru_cache(maxsize=5_000)
+def _shorter_names(name: str) -> list[tuple[str, str]]:
+    """Return each name that it holds, the longest first, with what is added before and after."""
+    words = split_name(name[:_LONGEST_NAME])
+    letters, ends = "".join(words), [0]
+    for word in words:
+        ends += [ends[-1] + len(word)] if is_known(word) else range(ends[-1] + 1, ends[-1] + len(word) + 1)
+    spans = sorted(combinations(ends, 2), key=lambda span: span[0] - span[1])
+    parts = ((letters[start:end], f"{letters[:start]} {letters[end:]}".strip()) for start, end in spans)
+    # `orders_all` is more than its original.
+    return [(inner, added) for inner, added in parts if len(inner) > 2 and added != "all"]
 
 
-def _repeats(child: Table, parent: Table) -> bool:
-    """A column may gain a word in front, as `id` becomes `order_id`."""
-    names = [name_words(column.name) for column in child.columns]
-    endings = {*names, *(name[1:] for name in names)}
-    kept = sum(name_words(column.name) in endings for column in parent.columns)
-    return kept >= _MIN_SHARED_COLUMNS * len(parent.columns)
+@lru_cache(maxsize=5_000)
+def _standing(database: str, schema: str) -> int:
+    return 0 if _is_marked(f"{database} {schema}") else 1 + (schema.lower() in DEFAULT_SCHEMAS)
+
+
+def _is_marked(text: str) -> bool:
+    return not _MARKS.isdisjoint(map(stem, name_words(text)))
+
+
+def _repeats(copy: Table, original: Table) -> bool:
+    names = {column.name.casefold() for column in copy.columns}
+    kept = sum(column.name.casefold() in names for column in original.columns)
+    return kept >= _MIN_KEPT * len(original.columns) and column_overlap(copy, original) >= _MIN_OVERLAP

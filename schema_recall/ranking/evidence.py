@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schema_recall.ranking.arrays import Features, Floats, Integers, Records, maxima
+from schema_recall.ranking.kinship import kinship_among
 from schema_recall.ranking.phrases import PhraseKind
 from schema_recall.ranking.postings import KIND_WEIGHTS, width_discounts
 from schema_recall.ranking.question import Question
@@ -140,7 +141,10 @@ def _pair_features(index: SchemaIndex, listed: Shortlist, votes: Floats) -> Feat
     same_source = sources[:, None] == sources
     together_in_schema = np.maximum(schemas[:, None] == schemas, joined)
     vectors = index.table_vectors[tables]
+    kinship = kinship_among(index.facts["kinship"][tables])
     return {
+        "detail": np.maximum(kinship["detail"], kinship["detail"].T) * together_in_schema,
+        "sibling": kinship["sibling"] * together_in_schema,
         "joined": known,
         "inferred": inferred,
         # One join of a hub's many says less than a table's only one.

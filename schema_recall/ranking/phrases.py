@@ -10,7 +10,7 @@ from matching.spelling import name_words, spelled_out
 from matching.words import stem
 from schema_recall.joins import TableRef
 from schema_recall.joins.families import undated
-from schema_recall.ranking.copies import subject_of
+from schema_recall.ranking.layers import subject_of
 from sql_analysis.catalog import Table
 
 PHRASE_LENGTH = 5
@@ -50,20 +50,22 @@ class Phrase(NamedTuple):
     value: int = 0  # its position among the column's values
 
 
-def phrases_of(source: str, table: Table, keys: Collection[str]) -> list[Phrase]:
-    """In the order of the columns, after the table's own."""
+def phrases_of(source: str, table: Table, plain: Table, keys: Collection[str]) -> list[Phrase]:
+    """Return the table's phrases, then its columns'. A name counts as it is written, and as in `plain`."""
     own = undated(table.name)  # its years count apart
+    names = (_short(own), _short(undated(plain.name)), subject_of(own)[-PHRASE_LENGTH:])
     phrases = [
         *(Phrase(PhraseKind.PLACE, _short(place)) for place in (source, table.database, table.schema)),
-        Phrase(PhraseKind.NAME, _short(own)),
+        *(Phrase(PhraseKind.NAME, words) for words in dict.fromkeys(names)),
         *_as_text(_prose(own, own, table.description), NO_COLUMN),
     ]
-    if (subject := subject_of(own)[-PHRASE_LENGTH:]) != _short(own):
-        phrases.append(Phrase(PhraseKind.NAME, subject))
-    for position, column in enumerate(table.columns_and_fields):
+    columns = zip(table.columns_and_fields, plain.columns_and_fields, strict=True)
+    for position, (column, respelled) in enumerate(columns):
         kind = PhraseKind.KEY if column.name in keys else PhraseKind.COLUMN
         name = column.path[-1].name if column.path else column.name
         phrases.append(Phrase(kind, _short(name), position))
+        if respelled is not column:
+            phrases.append(Phrase(kind, _short(respelled.name), position))
         phrases += _as_text(_prose(name, column.name, column.description), position)
         phrases += [
             Phrase(PhraseKind.VALUE, tuple(spelled_out(value)[:PHRASE_LENGTH]), position, number)

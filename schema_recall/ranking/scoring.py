@@ -8,6 +8,7 @@ import numpy as np
 from matching.words import stem
 from schema_recall.ranking.arrays import Features, Floats, Integers
 from schema_recall.ranking.evidence import TableEvidence
+from schema_recall.ranking.layers import added_words
 from schema_recall.ranking.question import Question
 from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.sets import MAX_SIZE, Scores
@@ -15,7 +16,7 @@ from schema_recall.ranking.weights import Weights, weigh
 from schema_recall.ranking.years import year_fit
 
 # In log odds. These state a policy, so they are set and not fitted.
-_COPY, _DEPRECATED, _REPLACED = -4.0, -4.0, -100.0
+_UPSTREAM, _DEPRECATED, _REPLACED = -4.0, -4.0, -100.0
 _YEAR = 1.5  # for a table that is named after a year of the question, and against one of other years
 
 _SIZES = np.arange(1, MAX_SIZE + 1, dtype=np.float32)
@@ -39,15 +40,17 @@ def score(evidence: TableEvidence, weights: Weights) -> Scores:
 
 
 def penalties_of(question: Question, index: SchemaIndex, tables: Integers) -> Floats:
-    """Copies step back unless the question asks for them, and so do deprecated tables and other years."""
+    """Raw tables step back unless the question asks for them, and so do deprecated tables and other years."""
     asked = {stem(word.text) for word in question.words}
 
     def penalty(table: int) -> float:
         if table in index.successors:
             return _DEPRECATED if index.successors[table] is None else _REPLACED
-        marks = index.source(table).copies.get(index.tables[table].full_name)
-        is_copy = marks is not None and asked.isdisjoint(marks) and table not in index.successors.values()
-        return _COPY * is_copy
+        name = index.tables[table].full_name
+        copy = index.source(table).copies.get(name)
+        if copy is None or not copy.is_upstream or table in index.successors.values():
+            return 0
+        return _UPSTREAM * asked.isdisjoint(added_words(name, copy.original))
 
     fit = year_fit(question, index.facts["years"][tables])
     return np.array(list(map(penalty, tables.tolist())), np.float32) + _YEAR * fit

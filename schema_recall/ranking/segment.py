@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
@@ -13,8 +13,11 @@ from matching.spelling import name_words
 from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.joins.families import Family, find_families, heads_of_members, years_in
 from schema_recall.joins.inference import Inference, infer_joins, type_family
+from schema_recall.joins.respelling import respell
 from schema_recall.ranking.arrays import Floats, PackedVectors, Records
-from schema_recall.ranking.copies import find_copies, find_upstream, guess_lineage
+from schema_recall.ranking.copies import CopyOf, find_copies, joins_to_originals
+from schema_recall.ranking.kinship import KINSHIP, kinship_of
+from schema_recall.ranking.layers import find_upstream, guess_lineage
 from schema_recall.ranking.phrases import Phrase, phrases_of, roles_of
 from schema_recall.ranking.postings import PHRASE, phrase_record, postings_of
 from schema_recall.ranking.table_use import TableUse
@@ -28,6 +31,8 @@ TABLE = np.dtype(
         ("use", "f4"),  # the logarithm of its use, over that of the source's average table
         ("width", "f4"),  # how many columns and fields it has
         ("is_summary", "?"),  # a view that groups rows
+        ("is_copy", "?"),  # an archive or backup of another table
+        ("kinship", KINSHIP),
         ("years", "i2", 2),  # the first and last that its name or its shards' names have, or 0
         ("fingerprint", "u8"),  # of the names and values that its other records point at
     ]
@@ -56,7 +61,7 @@ class Contents:
 
     names: tuple[TableName, ...]  # one for each family
     families: tuple[tuple[TableName, Family], ...]
-    copies: tuple[tuple[TableName, tuple[str, ...]], ...]  # with the words that mark them so
+    copies: tuple[tuple[TableName, CopyOf], ...]
     words: tuple[str, ...]
     inference: Inference
 
@@ -127,20 +132,27 @@ class SegmentBuilder:
         tables = [table for name, table in sorted(catalog.by_name.items()) if name not in heads]
         numbers = {table.full_name: number for number, table in enumerate(tables)}
         use = TableUse(usage, numbers | {member: numbers[head] for member, head in heads.items()})
-        inference = infer_joins(catalog)
+        respelled = respell(tables)
+        plain = [respelled[table.full_name] for table in tables]
         lineage = guess_lineage(tables) | {name: each for name, each in (built_from or {}).items() if each}
+        upstream = find_upstream(tables, lineage)
+        copies = find_copies(respelled, {name: use.tables[number] for name, number in numbers.items()})
+        copies = {name: original for name, original in copies.items() if original not in upstream}
+        inference = infer_joins(catalog, respelled)
+        inference = replace(inference, joins=(*inference.joins, *joins_to_originals(inference.joins, copies)))
 
         words: dict[str, int] = {}
-        self._table_texts = [table_text(catalog.name, table) for table in tables]
+        self._table_texts = [table_text(catalog.name, table) for table in plain]
         self._column_texts: dict[str, tuple[int, str]] = {}  # with the number of its vector, and its name
-        self._facts = np.fromiter(_facts(tables, families, use), TABLE)
-        self._columns = np.fromiter(_columns(tables, use, self._column_texts), COLUMN)
+        self._facts = np.fromiter(_facts(tables, plain, families, copies, use), TABLE)
+        self._columns = np.fromiter(_columns(tables, plain, use, self._column_texts), COLUMN)
         graph = build_graph(catalog, joins, inference)
-        self._phrases = np.fromiter(_phrases(tables, families, graph, use, words), PHRASE)
+        self._phrases = np.fromiter(_phrases(tables, respelled, graph, use, words), PHRASE)
         self._postings = postings_of(self._phrases, self._facts["width"])
-        copies = find_upstream(tables, lineage) | find_copies(tables)
+        lesser = {name: CopyOf(mart, is_upstream=True) for name, mart in upstream.items()}
+        lesser |= {name: CopyOf(original) for name, original in copies.items()}
         self._contents = Contents(
-            tuple(numbers), tuple(families.items()), tuple(copies.items()), tuple(words), inference
+            tuple(numbers), tuple(families.items()), tuple(lesser.items()), tuple(words), inference
         )
 
     @property
@@ -185,7 +197,11 @@ def _fingerprint(table: Table) -> int:
 
 
 def _facts(
-    tables: Sequence[Table], families: Mapping[TableName, Family], use: TableUse
+    tables: Sequence[Table],
+    plain: Sequence[Table],
+    families: Mapping[TableName, Family],
+    copies: Container[TableName],
+    use: TableUse,
 ) -> Iterator[tuple[object, ...]]:
     average = use.tables.total() / max(1, len(tables))
     for number, table in enumerate(tables):
@@ -197,30 +213,33 @@ def _facts(
             min(max(relative_use, -3), 3),
             len(table.columns_and_fields),
             is_summary,
+            table.full_name in copies,
+            kinship_of(plain[number].name),
             (years[0], years[-1]),
             _fingerprint(table),
         )
 
 
 def _columns(
-    tables: Sequence[Table], use: TableUse, texts: dict[str, tuple[int, str]]
+    tables: Sequence[Table], plain: Sequence[Table], use: TableUse, texts: dict[str, tuple[int, str]]
 ) -> Iterator[tuple[object, ...]]:
     for number, table in enumerate(tables):
-        for position, column in enumerate(table.columns_and_fields):
+        columns = zip(table.columns_and_fields, plain[number].columns_and_fields, strict=True)
+        for position, (column, respelled) in enumerate(columns):
             yield (
                 number,
                 position,
-                texts.setdefault(column_text(column), (len(texts), column.name))[0],
+                texts.setdefault(column_text(respelled), (len(texts), respelled.name))[0],
                 use.share(number, column.name),
                 column.name in table.primary_key,
                 type_family(column.type) == "time",
-                not _LABELS.isdisjoint(name_words(column.name)[-1:]),
+                not _LABELS.isdisjoint(name_words(respelled.name)[-1:]),
             )
 
 
 def _phrases(
     tables: Sequence[Table],
-    families: Mapping[TableName, Family],
+    respelled: Mapping[TableName, Table],
     graph: JoinGraph,
     use: TableUse,
     words: dict[str, int],
@@ -228,10 +247,16 @@ def _phrases(
     keys: defaultdict[TableName, set[str]] = defaultdict(set)
     for join in graph.joins:
         keys[join.left.table].update(join.left.columns)
-    roles = roles_in(graph.joins)
+    plain_names = {
+        (table.full_name, column.name): plain.name
+        for table in tables
+        for column, plain in zip(table.columns, respelled[table.full_name].columns, strict=True)
+        if plain is not column
+    }
+    roles = roles_in(graph.joins, plain_names)
     for number, table in enumerate(tables):
         name, columns = table.full_name, table.columns_and_fields
-        own = phrases_of(graph.source, table, keys[name])
+        own = phrases_of(graph.source, table, respelled[name], keys[name])
         for phrase in (*own, *roles.get(name, ())):
             share = use.share(number, columns[phrase.column].name) if phrase.column >= 0 else 0.0
             yield phrase_record(
@@ -239,11 +264,15 @@ def _phrases(
             )
 
 
-def roles_in(joins: Sequence[Join]) -> dict[TableName, list[Phrase]]:
-    """By the table that is referred to."""
+def roles_in(
+    joins: Sequence[Join], plain_names: Mapping[tuple[TableName, str], str] | None = None
+) -> dict[TableName, list[Phrase]]:
+    """Return what keys call each table that they refer to."""
     referring: defaultdict[TableName, list[str]] = defaultdict(list)
     for join in joins:
         refers = join.cardinality is Cardinality.MANY_TO_ONE and not join.crosses_sources
         if refers and join.left.columns != join.right.columns:
-            referring[join.right.table] += join.left.columns
+            referring[join.right.table] += [
+                (plain_names or {}).get((join.left.table, name), name) for name in join.left.columns
+            ]
     return {table: roles_of(table.name, keys) for table, keys in referring.items()}

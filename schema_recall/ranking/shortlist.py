@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from schema_recall.joins import TableRef
 from schema_recall.ranking.arrays import Floats, Integers, best, maxima
 from schema_recall.ranking.question import Question, Term
 from schema_recall.ranking.schema_index import SchemaIndex
@@ -14,6 +16,7 @@ from schema_recall.ranking.years import year_fit
 
 _BEST, _LEADERS, _NEIGHBOURS, _PER_TERM = 28, 6, 14, 4
 _NARROW_SCHEMA = 500  # columns
+_OWN_WORD = 0.35  # how much better a copy must match some word than its original does, to be asked for
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ def shortlist(
     votes: Sequence[Vote],
     required: Sequence[int],
     limit: int,
+    favour: Floats | None = None,
 ) -> Shortlist:
+    """`favour` says, for each source, how likely it is that the question means an entry of it."""
     matches = index.vocabulary.match(question)
     words = _words_by_tables(matches, index)
     schema_starts = index.merged.schema_starts
@@ -50,17 +55,21 @@ def shortlist(
     of_schemas = (0.7 * schema_cosines + weights @ schema_words * narrowness).astype(np.float32)
     scores = cosines + weights @ words + of_schemas[index.schema_of]
     scores += 0.01 * index.facts["use"] + 0.2 * year_fit(question, index.facts["years"])
+    if favour is not None:
+        scores += favour[index.source_of] / 2
     scores[~index.visible] = -np.inf
     poll = count_votes(votes, question, weights, index)
     for voted, share in zip(poll.tables, poll.shares, strict=True):
         scores[list(voted)] += np.sqrt(share) / 2
+    eligible = _without_copies(question, index, words, scores, poll)
+    merits = np.where(eligible, scores, -np.inf)
     # A long question has side topics, so each word that matters also nominates a table.
-    nominees = (words + scores / 4).argmax(axis=1)[(weights > weights.max() / 2) & (words.max(axis=1) > 0.5)]
+    nominees = (words + merits / 4).argmax(axis=1)[(weights > weights.max() / 2) & (words.max(axis=1) > 0.5)]
     for_terms = [
-        best(_term_scores(term, words, rarity, index) + scores / 8, _PER_TERM) for term in question.terms
+        best(_term_scores(term, words, rarity, index) + merits / 8, _PER_TERM) for term in question.terms
     ]
-    top = np.concatenate([best(scores, max(_BEST + len(weights) // 2, limit)), nominees, *for_terms])
-    tables = _with_neighbours(top[index.visible[top]], required, scores, index)
+    top = np.concatenate([best(merits, max(_BEST + len(weights) // 2, limit)), nominees, *for_terms])
+    tables = _with_neighbours(top[eligible[top]], required, merits, index)
     schemas = index.schema_of[tables]
     return Shortlist(
         tables=tables,
@@ -82,6 +91,27 @@ def search_tables(question: Question, index: SchemaIndex) -> Floats:
     question = question if index.has_vectors else question.without_vectors()
     words = _words_by_tables(index.vocabulary.match(question), index)
     return _cosines(question, index) + _importance(question, _rarity(words, index)) @ words
+
+
+def _without_copies(
+    question: Question, index: SchemaIndex, words: Floats, scores: Floats, poll: VoteCounts
+) -> NDArray[np.bool_]:
+    """Mask out each copy, unless an approved query uses it or only it has one of the question's words."""
+    is_copy = index.facts["is_copy"] & index.visible
+    eligible: NDArray[np.bool_] = index.visible & ~is_copy
+    copies = np.flatnonzero(is_copy)
+    said = [not word.is_implied for word in question.words]
+    for copy in copies[best(scores[copies], _BEST)].tolist():
+        source, name = index.ref(copy)
+        original = index.number(TableRef(source, index.source(copy).copies[name].original))
+        eligible[copy] = (
+            original is None
+            or original in index.successors
+            or (words[said, copy] - words[said, original]).max(initial=0) >= _OWN_WORD
+            or year_fit(question, index.facts["years"][[copy]])[0] > 0
+            or any(copy in voted for voted in poll.tables)
+        )
+    return eligible
 
 
 def _cosines(question: Question, index: SchemaIndex) -> Floats:
@@ -122,7 +152,8 @@ def _with_neighbours(top: Integers, required: Sequence[int], scores: Floats, ind
     """A bridge may match no word. One that touches several leaders is the likeliest."""
     listed = dict.fromkeys([*required, *top.tolist()])
     _, links = index.links.of(np.array(list(listed)[: len(required) + _LEADERS]))
-    neighbours, touches = np.unique(links["other"], return_counts=True)
+    others = links["other"][np.isfinite(scores[links["other"]])]
+    neighbours, touches = np.unique(others, return_counts=True)
     ordered = neighbours[best(scores[neighbours] + 0.2 * touches, len(listed) + _NEIGHBOURS)].tolist()
     listed |= dict.fromkeys([table for table in ordered if table not in listed][:_NEIGHBOURS])
     successors = [index.successors.get(table) for table in listed]

@@ -9,7 +9,7 @@ from sql_analysis.catalog import Column, Table
 
 _MAX_ABOUT = 200  # characters
 _MAX_COLUMNS = 30
-_DEFAULT_SCHEMAS = frozenset({"", "dbo", "default", "main", "public"})
+DEFAULT_SCHEMAS = frozenset({"", "dbo", "default", "main", "public"})
 
 
 def table_text(source: str, table: Table, notes: Sequence[DictionaryText] = ()) -> str:
@@ -20,7 +20,7 @@ def table_text(source: str, table: Table, notes: Sequence[DictionaryText] = ()) 
         table.description,
     ]
     about = "; ".join(filter(None, said))[:_MAX_ABOUT]
-    place = source if table.schema.lower() in _DEFAULT_SCHEMAS else table.schema
+    place = source if table.schema.lower() in DEFAULT_SCHEMAS else table.schema
     columns = ", ".join(_name_text(column.name) for column in table.columns[:_MAX_COLUMNS])
     return f"{_name_text(place)} {_name_text(table.name)}{f' ({about})' if about else ''}: {columns}"
 

@@ -65,6 +65,16 @@ def test_dates_and_filler_are_not_the_subject(typed, about):
         ("How many tickets are open?", False),
         ("And how many tickets are open?", False),
         ("For May, what was churn?", False),
+        ("In which country do we have the most customers?", False),
+        ("From which supplier did we buy most?", False),
+        ("In 2023 how many tickets were opened?", False),
+        ("For each customer, list the orders", False),
+        ("Which customers live in the same city?", False),
+        ("Who are our suppliers, and where are they?", False),
+        ("in which country?", True),
+        ("In which country do most of them live?", True),
+        ("only customers who have paid", True),
+        ("same for Germany", True),
     ],
 )
 def test_only_a_follow_up_keeps_the_earlier_subject(question, continues):

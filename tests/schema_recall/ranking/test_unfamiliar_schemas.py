@@ -1,0 +1,117 @@
+import pytest
+
+from schema_recall.joins import build_graph
+from schema_recall.joins.respelling import respell
+from schema_recall.ranking.copies import find_copies
+from tests.schema_recall.joins.catalogs import catalog, table_name, written
+from tests.schema_recall.ranking.company import HELPDESK
+
+FOLDED = catalog(
+    """
+    qzcustomer: qzcustid qzcustname qzcustcountry qzcustzip
+    qzorder: qzordid qzordcustid qzorddate qzordfreight
+    qzorderdetail: qzodordid qzodprodid qzodqty qzodunitprice
+    qzproduct: qzprodid qzprodname qzprodcolour
+    """
+)
+FLEET = """
+    vehicles: id* plate model mileage depot_id>depots
+    depots: id* city capacity manager
+    vehicle_extra: vehicle_id>vehicles payload
+    drivers: id* name licence
+"""
+
+
+def test_prefixes_and_short_names_are_learned_from_the_schema():
+    plain = {
+        table.name: [column.name for column in table.columns] for table in respell(FOLDED.tables).values()
+    }
+
+    assert plain["customer"] == ["customer_id", "name", "country", "zip"]
+    assert plain["order_detail"] == ["order_id", "product_id", "qty", "unit_price"]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "moira_list: moira_list_key moira_list_name \n moira_owner: moira_key \n moira_detail: moira_key",
+        "actors: actorid aquality gender \n salesreason: salesreasonid salesorderid",
+        "order: id total \n order_line: id order_id \n order_status: id label",
+    ],
+)
+def test_real_words_are_not_cut_for_starting_alike(tables):
+    for table in respell(catalog(tables).tables).values():
+        names = "_".join([table.name, *(column.name for column in table.columns)])
+        assert {"ira", "ctorid", "les"}.isdisjoint(names.split("_"))
+        assert table.name not in ("line", "status")
+
+
+def test_joins_are_inferred_through_prefixes():
+    assert written(build_graph(FOLDED).joins) == {
+        "qzorder.qzordcustid = qzcustomer.qzcustid",
+        "qzorderdetail.qzodordid = qzorder.qzordid",
+        "qzorderdetail.qzodprodid = qzproduct.qzprodid",
+    }
+
+
+def test_a_folded_schema_is_ranked_and_its_terms_are_matched(ranker):
+    source = ranker.index(FOLDED)
+
+    ranking = ranker.rank(
+        "Freight by customer country",
+        source,
+        ranker.index(HELPDESK),
+        limit=2,
+        terms=["customer country", "qzordfreight", "salary"],
+    )
+
+    assert {each.table.name for each in ranking.tables} == {"qzcustomer", "qzorder"}
+    assert [share > 0.9 for share in ranking.term_coverage] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "name", ["frozen_vehicles", "vehicles_jm", "zzvehicles", "vehicles2", "bak.vehicles"]
+)
+def test_a_copy_takes_no_place_whatever_is_added_to_its_name(ranker, name):
+    source = ranker.index(catalog(f"{FLEET} {name}: id plate model mileage depot_id"))
+
+    names = ranker.names("Mileage of each vehicle model, by depot city", source, limit=10)
+
+    assert set(names[:2]) == {"vehicles", "depots"}
+    assert name not in names
+
+
+def test_a_copy_is_served_when_the_question_has_its_word_or_year(ranker):
+    copies = (
+        "frozen_vehicles: id plate model mileage depot_id \n vehicles_2019: id plate model mileage depot_id"
+    )
+    source = ranker.index(catalog(FLEET + copies))
+
+    assert ranker.names("Mileage of frozen vehicles", source)[0] == "frozen_vehicles"
+    assert ranker.names("Mileage of vehicles in 2019", source)[0] == "vehicles_2019"
+
+
+@pytest.mark.parametrize(
+    ("tables", "use"),
+    [
+        ("product: id name \n product_type: id name", {}),
+        ("site: id street city zip \n billing_site: id* street city zip \n bills: site>billing_site", {}),
+        ("site: id street city zip \n site_v2: id street city zip", {"site_v2": 9, "site": 2}),
+        ("site: id street city zip \n dim_site: id street city zip", {}),
+        ("eu.site: id street city zip \n us.site: id street city zip", {}),
+    ],
+)
+def test_look_alikes_that_are_no_copies(tables, use):
+    counts = {table_name(name): count for name, count in use.items()}
+
+    assert find_copies(catalog(tables).by_name, counts) == {}
+
+
+def test_a_join_into_a_copy_leads_to_its_original(ranker):
+    source = ranker.index(
+        catalog(f"{FLEET} raw.depots: id city capacity manager \n raw.audits: depot_id grade")
+    )
+
+    ranking = ranker.rank("Audit grade by depot city", source, limit=2)
+
+    assert written(ranking.joins) == {"raw.audits.depot_id = depots.id"}
