@@ -35,7 +35,7 @@ class Ranker:
         segment = builder.build(self._vectors(builder.texts))
         return Indexed(SourceIndex(catalog, [segment], usage or Usage(), joins), notes)
 
-    def rank(self, question, *sources, limit=5, hidden=(), **options):
+    def rank(self, question, *sources, limit=5, hidden=(), terms=(), **options):
         catalogs = [each.index.catalog for each in sources]
         notes = [note for each in sources for note in each.notes]
         joins = [
@@ -44,7 +44,7 @@ class Ranker:
         merged = MergedIndex([each.index for each in (*sources, *hidden)])
         vectors = self._vectors(dictionary_texts(notes, catalogs))
         schema = SchemaIndex(merged, [each.name for each in catalogs], notes, joins, vectors)
-        return rank_tables(read_question(question, self.embedder), schema, limit, **options)
+        return rank_tables(read_question(question, self.embedder, terms), schema, limit, **options)
 
     def _vectors(self, texts):
         return {text: _vector(text) for text in texts} if self.embedder else {}
