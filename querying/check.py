@@ -1,5 +1,7 @@
 """Checking a query without running it."""
 
+from typing import Any
+
 from common.errors import NotFoundError
 from corrections.actions import count_hits
 from governance import audit
@@ -20,9 +22,13 @@ _RULES_THAT_COUNT = {"required-filter", "use-table", "use-column", "use-join"}
 
 
 def check_sql(actor: Actor, request: CheckRequest) -> CheckResult:
-    """Count a hit on each rule that the query breaks, and attach it to its receipt if it names one."""
+    """Count a hit on each rule that the query breaks, and attach it to its receipt if it names one.
+
+    For an environment, call it outside any transaction.
+    """
+    scrutiny = Scrutiny().entering(actor, request)
     with acting(actor.for_member(request.on_behalf_of)) as asker:
-        examination = examine(asker, checked_source(asker, request.source), request, Scrutiny())
+        examination = examine(asker, checked_source(asker, request.source), request, scrutiny)
         record_check(asker, request, examination)
         return examination.result(asker)
 
@@ -39,6 +45,7 @@ def record_check(actor: Actor, request: CheckRequest, examination: Examination) 
             ok=examination.ok,
             rules=rules,
             provenance=[each.model_dump() for each in examination.provenance],
+            environment=request.environment or "",
         )
     broken = {each.key for each in findings if each.key and each.rule in _RULES_THAT_COUNT}
     count_hits(actor, broken | {rule.key for rule in examination.governed.lacking})
@@ -53,7 +60,10 @@ def record_waivers(actor: Actor, request: CheckRequest, examination: Examination
         entries = {
             e.key: e for e in Entry.objects.filter(workspace=actor.workspace, key__in=keys, erased_at=None)
         }
-        events = [audit.event(actor, "rule.waived", entry=entries.get(key), source=source) for key in keys]
+        facts: dict[str, Any] = {"environment": request.environment} if request.environment else {}
+        events = [
+            audit.event(actor, "rule.waived", entry=entries.get(key), source=source, **facts) for key in keys
+        ]
         audit.record_all(events, auditable_sql(actor, request))
 
 

@@ -15,7 +15,6 @@ from knowledge.content import Metric
 from knowledge.queries import metric_definitions
 from querying.schemas import CitedEntry, ColumnOrigin
 from schema_recall.catalogs.source_data import SourceVersion
-from schema_recall.queries import load_source
 from sql_analysis import Resolution, find_table, resolve_expression
 from sql_analysis.catalog import Catalog
 from sql_check.findings import Finding
@@ -41,6 +40,7 @@ class MetricsMeant:
 
     actor: Actor
     source: SourceVersion
+    catalog: Catalog
     found: Resolution
     cited: dict[str, CitedEntry]
     has_measures: bool  # so that the compiler's SQL would pass for the caller's
@@ -60,7 +60,7 @@ class MetricsMeant:
                 )
 
     def _differences(self, key: str, measures: Sequence[Measure], *, is_named: bool) -> list[Finding]:
-        catalog = load_source(self.source).catalog
+        catalog = self.catalog
         doubt = Finding(
             "metric-mismatch", f"A hand-written figure cannot be shown to be {key}.", None, (), "warning", key
         )

@@ -22,8 +22,10 @@ from knowledge.content import DictionaryEntry
 from knowledge.notes import SchemaNotes
 from knowledge.queries import Definition
 from querying.comparing import MetricsMeant, aggregate_names
+from querying.environments import OpenEnvironment, open_environment
+from querying.environments.safeguards import relocated
 from querying.expanding import Expansion, expand_query
-from querying.governing import Governed, ReadQuery, RowRule, Rulebook, govern, read_query
+from querying.governing import Governed, ReadQuery, RowRule, Rulebook, Views, govern, read_query
 from querying.provenance import provenance_of
 from querying.rule_building import written_rule
 from querying.rulebooks import rulebook_for
@@ -36,14 +38,15 @@ from querying.schemas import (
     SqlFinding,
     governance_of,
 )
-from querying.sensitive_reads import sensitive_warnings
+from querying.sensitive_reads import protected_columns, sensitive_warnings
 from querying.through_views import breaches_through_views
 from schema_recall.catalogs.source_data import SourceVersion
 from schema_recall.joins import build_graph
 from schema_recall.profiles.cautions import cautions_on
+from schema_recall.profiles.facts import SourceProfile
 from schema_recall.queries import load_source
 from schema_recall.queries.restrictions import visible_source
-from sql_analysis import Resolution, find_table
+from sql_analysis import ColumnName, Resolution, find_table
 from sql_analysis.catalog import Catalog
 from sql_analysis.join import MEASURED, STATED, Join
 from sql_check.analysis.keys import Keys
@@ -66,6 +69,15 @@ class Scrutiny:
     provenance: Sequence[ColumnOrigin] = ()  # of compiled SQL
     allowed_by: Permission = "agent_queries"
     draft: Content | None = None  # a rule to try, in place of the approved one with its key
+    environment: OpenEnvironment | None = None
+    is_compiled_there: bool = False  # for the environment's own types, and not for production's
+
+    def entering(self, actor: Actor, request: CheckRequest) -> "Scrutiny":
+        """Return it with the request's environment open. If there is one, call it outside any transaction."""
+        if self.environment or not request.environment:
+            return self
+        asker = actor.for_member(request.on_behalf_of)
+        return replace(self, environment=open_environment(asker, request.source, request.environment))
 
 
 @dataclass
@@ -74,6 +86,7 @@ class Examination:
 
     source: SourceVersion
     error_rules: Collection[str]
+    environment: OpenEnvironment | None = None
     findings: list[Finding] = field(default_factory=list)
     cited: Citations = field(default_factory=dict)
     used: list[str] = field(default_factory=list)  # the keys of the entries that it was held to
@@ -81,6 +94,10 @@ class Examination:
     provenance: list[ColumnOrigin] = field(default_factory=list)
     own: Resolution | None = None  # the caller's part of it, if its names resolve
     governed: Governed = field(default_factory=Governed)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.environment.tables.catalog if self.environment else load_source(self.source).catalog
 
     @property
     def ok(self) -> bool:
@@ -101,6 +118,7 @@ class Examination:
         omitted, sql = len(self.findings) - len(shown), self.governed.sql or None
         return CheckResult(
             ok=self.ok,
+            environment=self.environment.name if self.environment else None,
             findings=shown,
             omitted=omitted,
             sql=sql,
@@ -111,10 +129,12 @@ class Examination:
 
 
 def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny: Scrutiny) -> Examination:
-    examination, catalog = Examination(source, actor.workspace.error_rules), load_source(source).catalog
-    found, figures = resolve_plain(request.sql, catalog), scrutiny.figures
+    environment, production = scrutiny.environment, load_source(source).catalog
+    assert request.environment == (environment.name if environment else None)
+    examination = Examination(source, actor.workspace.error_rules, environment)
+    catalog, found, figures = examination.catalog, resolve_plain(request.sql, production), scrutiny.figures
     try:
-        expansion = examination.expansion = expand_query(found, Lookup(actor), catalog)
+        expansion = examination.expansion = expand_query(found, Lookup(actor), production)
     except (InvalidError, NotFoundError) as refusal:
         examination.add(
             [
@@ -124,16 +144,22 @@ def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny
             ]
         )
         return examination
+    if expansion or environment:
+        found = resolve_plain(expansion.sql if expansion else request.sql, catalog)
     if expansion:
-        found = resolve_plain(expansion.sql, catalog)
         figures = partial(expansion.figures, catalog.dialect) if expansion.selects else figures
         examination.used += (each.key for compiled in expansion.compiled for each in compiled.definitions)
     if found.errors:  # the rest would be guesses about a query that cannot run
         examination.add(map(Finding.of, found.problems))
         return examination
     rulebook = rulebook_for(actor, source, scrutiny.draft)
+    if environment:
+        rulebook = replace(rulebook, views=Views(catalog))
     query, waive = read_query(found, rulebook), [key for key in request.waive if key != FAN_OUT]
     examination.own, examination.governed = query.own, govern(query, rulebook, waive, figures=figures)
+    if environment:
+        compiled = _compiled_columns(request, scrutiny, expansion, production)
+        examination.governed = relocated(found, examination.governed, environment.tables, rulebook, compiled)
     examination.provenance = list(scrutiny.provenance) or provenance_of(
         found, expansion.origins if expansion else {}
     )
@@ -146,7 +172,12 @@ def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny
     if scrutiny.level == "all":
         names = aggregate_names(query.own, examination.provenance if expansion else None)
         comparison = MetricsMeant(
-            actor, source, query.own, examination.cited, has_measures=bool(expansion and expansion.selects)
+            actor,
+            source,
+            catalog,
+            query.own,
+            examination.cited,
+            has_measures=bool(expansion and expansion.selects),
         )
         meant = [key for key in request.metrics if key not in examination.used]
         examination.add(comparison.findings(meant, names))
@@ -154,6 +185,16 @@ def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny
     examination.cited |= {rule.key: _citation(rule, rule.version) for rule in rulebook.binding}
     examination.add(examination.governed.refusals)
     return examination
+
+
+def _compiled_columns(
+    request: CheckRequest, scrutiny: Scrutiny, expansion: Expansion | None, production: Catalog
+) -> set[ColumnName]:
+    """Return the columns that the compiler has read as production has them."""
+    queries = [each.sql for each in expansion.compiled] if expansion else []
+    if scrutiny.level != "all" and not scrutiny.is_compiled_there:
+        queries.append(request.sql)
+    return {name for sql in queries for name in resolve_plain(sql, production).columns}
 
 
 def _checked(
@@ -166,6 +207,8 @@ def _checked(
 ) -> Iterator[Finding]:
     source, cited, views = examination.source, examination.cited, rulebook.views
     data = visible_source(actor, source)
+    if environment := examination.environment:  # production's values and profile say nothing of it
+        data = replace(data, catalog=examination.catalog, profile=SourceProfile())
     behind = (read.table for each in found.relations if each.table for read in views.behind(each.table))
     in_force = in_force_on(
         actor, source.id, {*found.tables, *found.shards, *(t.full_name for t in behind if t)}
@@ -179,7 +222,7 @@ def _checked(
     known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules, data.profile.has_nulls)
     yield from (findings := analyse(found, known, compiled=is_compiled))
     if all(finding.rule != "sensitive-column" for finding in findings):
-        yield from sensitive_warnings(actor, found, data.catalog)
+        yield from sensitive_warnings(found, data.catalog, protected_columns(actor, source.name, environment))
     flagged = {finding.key for finding in findings}
     yield from breaches_through_views(found, [rule for rule in rules if rule.key not in flagged], views)
     if not is_compiled:  # the compiler gives the same warnings

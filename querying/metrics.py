@@ -25,13 +25,23 @@ from querying.running import (
     RunRequest,
     run_sql,
 )
-from querying.schemas import ColumnOrigin, Governance, Origin, Provenance, SqlFinding, Waive, governance_of
+from querying.schemas import (
+    ColumnOrigin,
+    EnvironmentName,
+    Governance,
+    Origin,
+    Provenance,
+    SqlFinding,
+    Waive,
+    governance_of,
+)
 
 
 class MetricRunRequest(MetricRequest):
     run: bool = Field(False, description="Also run it. Needs `agent_queries` on the source's connection.")
     max_rows: RowLimit = DEFAULT_ROWS
     waive: Waive = []
+    environment: EnvironmentName = None
     receipt: UUID | None = Field(None, description="With `run`, the context to keep the query with.")
     on_behalf_of: Name | None = Field(None, description="The member whom a shared agent is serving.")
 
@@ -44,15 +54,26 @@ class MetricAnswer(Governance, CompiledMetrics):
 
 
 def query_metrics(actor: Actor, request: MetricRunRequest) -> MetricAnswer:
-    """Return the metrics' governed SQL. With `run`, give its rows too: call it outside any transaction."""
+    """Return the metrics' governed SQL. With `run`, give its rows too.
+
+    With `run` or an environment, call it outside any transaction.
+    """
     with acting(actor.for_member(request.on_behalf_of)) as asker:
         compiled = compile_metrics(asker, request)
-        query = compiled_query(compiled.source, compiled.sql, max_rows=request.max_rows, waive=request.waive)
+        query = compiled_query(
+            compiled.source,
+            compiled.sql,
+            max_rows=request.max_rows,
+            waive=request.waive,
+            environment=request.environment,
+        )
         figures = partial(figure_queries, Lookup(asker, request.as_of), request)
         provenance = _provenance(request, compiled)
         scrutiny = Scrutiny("knowledge", figures, compiled.faults, provenance)
-        known = dict(compiled) | {"provenance": provenance}
-        if not request.run:
+        known = dict(compiled) | {"provenance": provenance, "environment": request.environment}
+    scrutiny = scrutiny.entering(asker, query)
+    if not request.run:
+        with acting(asker):
             return MetricAnswer(**known | _governed(asker, query, replace(scrutiny, level="safety")))
     result = run_sql(asker, query.model_copy(update={"receipt": request.receipt}), scrutiny)
     ran = ("rows", "truncated", "findings", "sql", "applied", "waived")
@@ -83,4 +104,7 @@ def _governed(actor: Actor, query: RunRequest, scrutiny: Scrutiny) -> dict[str, 
         raise RefusedQueryError(examination.result(actor))
     record_waivers(actor, query, examination)
     governed = examination.governed
-    return {"sql": governed.sql if governed.applied else query.sql, **governance_of(governed)}
+    return {
+        "sql": governed.sql if governed.applied or query.environment else query.sql,
+        **governance_of(governed),
+    }

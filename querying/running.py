@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from common.errors import InvalidError
-from governance.access import Actor, acting, seeing_all
+from governance.access import Actor, acting
 from governance.queries import source_named
 from knowledge.faults import refuse_faults
 from knowledge.queries import Definition
@@ -24,7 +24,7 @@ from querying.schemas import (
     governance_of,
 )
 from querying.sending import OutgoingQuery, WarehouseAccount
-from schema_recall.queries import load_source, sensitive_columns
+from querying.sensitive_reads import protected_columns
 from sql_check.findings import Finding
 from sql_check.runnable import refusals_to_run
 from sql_check.runnable.functions import unknown_functions
@@ -60,13 +60,14 @@ class RunResult(Governance):
 class RefusedQueryError(InvalidError):
     def __init__(self, result: CheckResult) -> None:
         errors = (f"[{each.rule}] {each.message}" for each in result.findings if each.severity == "error")
-        super().__init__(f"The query was refused. {' '.join(errors)}")
+        where = f" in the environment {result.environment}" if result.environment else ""
+        super().__init__(f"The query was refused{where}. {' '.join(errors)}")
         self.result = result
 
 
 def run_sql(actor: Actor, request: RunRequest, scrutiny: Scrutiny | None = None) -> RunResult:
     """Run the query under its rules and policies. Call it outside any transaction."""
-    scrutiny = scrutiny or Scrutiny()
+    scrutiny = (scrutiny or Scrutiny()).entering(actor, request)
     with acting(actor.for_member(request.on_behalf_of)) as asker:
         examination, query = _prepare(asker, request, scrutiny)
         examination.findings = [each for each in examination.findings if each.rule != "required-filter"]
@@ -79,7 +80,9 @@ def run_sql(actor: Actor, request: RunRequest, scrutiny: Scrutiny | None = None)
     faults = [*scrutiny.faults, *(examination.expansion.faults if examination.expansion else ())]
 
     def rows_of(sql: str) -> list[list[Any]]:
-        counting = RunRequest(source=request.source, sql=sql, waive=request.waive)
+        counting = RunRequest(
+            source=request.source, sql=sql, waive=request.waive, environment=request.environment
+        )
         return run_sql(asker, counting, replace(scrutiny, level="safety", faults=(), provenance=())).rows
 
     try:
@@ -97,6 +100,7 @@ def run_sql(actor: Actor, request: RunRequest, scrutiny: Scrutiny | None = None)
         definitions=check.definitions,
         provenance=_named(check.provenance, result.columns),
         sql=query.governed.sql,
+        environment=request.environment,
         **governance_of(query.governed),
     )
 
@@ -105,8 +109,9 @@ def check_or_plan(actor: Actor, request: DryRunRequest) -> CheckResult:
     """Check the query. A dry run is held to all that a run is: for one, call this outside any transaction."""
     if not request.dry_run:
         return check_sql(actor, request)
+    scrutiny = Scrutiny().entering(actor, request)
     with acting(actor.for_member(request.on_behalf_of)) as asker:
-        examination, query = _prepare(asker, request, Scrutiny())
+        examination, query = _prepare(asker, request, scrutiny)
     if any(each.severity == "error" and each.rule != "required-filter" for each in examination.findings):
         query.record("sql.planned", ok=False)
     else:
@@ -128,7 +133,9 @@ def _named(provenance: Sequence[ColumnOrigin], columns: Sequence[str]) -> list[C
 
 def _prepare(actor: Actor, request: CheckRequest, scrutiny: Scrutiny) -> tuple[Examination, OutgoingQuery]:
     version = checked_source(actor, request.source)
-    account = WarehouseAccount.of(actor, source_named(actor, version.name), scrutiny.allowed_by)
+    account = WarehouseAccount.of(
+        actor, source_named(actor, version.name), scrutiny.allowed_by, scrutiny.environment
+    )
     examination = examine(actor, version, request, scrutiny)
     if refusals := list(_unsafe(actor, examination, account)):
         refused = {each.rule for each in refusals}  # these warnings are refusals now
@@ -143,9 +150,8 @@ def _prepare(actor: Actor, request: CheckRequest, scrutiny: Scrutiny) -> tuple[E
 def _unsafe(actor: Actor, examination: Examination, account: WarehouseAccount) -> Iterator[Finding]:
     if examination.own is None:
         return
-    with seeing_all(actor) as system:  # a mark protects its column even from those who cannot see it
-        sensitive = sensitive_columns(system, account.source)
-    catalog, functions = load_source(examination.source).catalog, account.connection.allowed_functions
+    sensitive = protected_columns(actor, account.source.name, examination.environment)
+    catalog, functions = examination.catalog, account.connection.allowed_functions
     yield from refusals_to_run(examination.own, catalog, sensitive, functions)
     for rule in examination.governed.applied:  # approving a rule allows no function that an admin has not
         if condition := rule.condition:

@@ -23,6 +23,8 @@ Waive = Annotated[
     ),
 ]
 
+EnvironmentName = Annotated[Name | None, Field(description="Read this environment, not production.")]
+
 
 class CheckRequest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -35,6 +37,7 @@ class CheckRequest(BaseModel):
     )
     metrics: list[Key] = Field([], max_length=20, description="The keys of the metrics it means to compute.")
     waive: Waive = []
+    environment: EnvironmentName = None
     on_behalf_of: Name | None = Field(None, description="The member whom a shared agent is serving.")
 
 
@@ -75,6 +78,7 @@ Provenance = Annotated[list[ColumnOrigin], Field(description="How governed each 
 
 
 class Governance(BaseModel):
+    environment: str | None = Field(None, description="Null for production. Say so with the answer.")
     applied: list[CitedEntry] = Field([], description="The rules and row policies that are in `sql`.")
     waived: list[CitedEntry] = Field(
         [],

@@ -19,6 +19,7 @@ from governance.models import Source
 from governance.receipts.actions import note_run
 from governance.receipts.models import CheckedSql
 from querying.check import auditable_sql
+from querying.environments import OpenEnvironment
 from querying.examining import Permission
 from querying.governing import Governed
 from querying.queue import query_slot
@@ -45,14 +46,23 @@ class WarehouseAccount:
     team: str  # whose own account it is, if any
 
     @classmethod
-    def of(cls, actor: Actor, source: Source, allowed_by: Permission) -> "WarehouseAccount":
+    def of(
+        cls, actor: Actor, source: Source, allowed_by: Permission, environment: OpenEnvironment | None
+    ) -> "WarehouseAccount":
         connection = Connection.objects.filter(Q((allowed_by, True)), source=source).first()
         if connection is None:
             raise ForbiddenError(
                 f"Groundbook does not run queries on {source.name}. "
                 f"An admin can set {allowed_by} on its connection."
             )
-        return cls(source, connection, *query_account(actor, source))
+        address, team = query_account(actor, source)
+        if environment and not (team and address.place == environment.address.place):
+            if team and actor.limited_by:  # the environment's account would get round the team's grants
+                raise ForbiddenError(
+                    f"Your queries run under {team}'s own account, which is not for {environment.name}."
+                )
+            address, team = environment.address, ""
+        return cls(source, connection, address, team)
 
 
 @dataclass(frozen=True)
@@ -91,6 +101,7 @@ class OutgoingQuery:
         request, governed = self.request, self.governed
         known = {
             "receipt": request.receipt and str(request.receipt),
+            "environment": request.environment,
             "team": self.account.team,
             "applied": [f"{rule.key} v{rule.version}" for rule in governed.applied],
             "waived": [f"{rule.key} v{rule.version}" for rule in governed.waived]

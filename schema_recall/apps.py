@@ -7,4 +7,5 @@ class SchemaRecallConfig(AppConfig):
     name = "schema_recall"
 
     def ready(self) -> None:
+        import_module("schema_recall.environments.models")
         import_module("schema_recall.receivers")

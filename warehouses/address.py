@@ -11,12 +11,14 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from common.errors import ForbiddenError, InvalidError
-from warehouses.connector import Connector
+from warehouses.connector import Connector, FileConnector
 from warehouses.connectors import CONNECTORS
 from warehouses.connectors.postgres import PostgresConnector
+from warehouses.connectors.redshift import RedshiftConnector
 
 MAX_URL = 20_000
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+_DEFAULT_PORTS = {"443", "3306", "5432", "5439", "8080", "8123", "8443"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,19 @@ class Address:
             self.connector.dialect,
             *(str(part or "") for part in (url.host, url.port, url.database, *options)),
         )
+
+    @property
+    def database(self) -> str:
+        """The database or catalog that it names, in folded case, or the real path of its file."""
+        if isinstance(self.connector, FileConnector):
+            return str(_real(self.url.database or ""))
+        return str(self.url.query.get("catalog") or self.url.database or "").partition("/")[0].casefold()
+
+    def shares_names_with(self, other: "Address") -> bool:
+        """Tell whether a table's full name means the same at both, as far as the URLs show."""
+        # Other warehouses have the database in a table's name, or call a schema so.
+        is_apart = isinstance(self.connector, FileConnector | PostgresConnector | RedshiftConnector)
+        return _server(self.url) == _server(other.url) and (not is_apart or self.database == other.database)
 
     def __str__(self) -> str:
         return self.url.difference_update_query(self.connector.secret_options).render_as_string()
@@ -120,6 +135,13 @@ def _is_database(url: URL, host: str, port: int, name: str) -> bool:
         return _real(given) == _real(host)
     same_host = given.lower() == host.lower() or {given.lower(), host.lower()} <= _LOOPBACK
     return same_host and str(url.query.get("port") or url.port or 5432) == str(port) and url.database == name
+
+
+def _server(url: URL) -> tuple[str, str]:
+    host = str(url.query.get("host") or url.query.get("unix_socket") or url.host or "")
+    host = str(_real(host)) if host.startswith("/") else host.lower()
+    port = str(url.query.get("port") or url.port or "")
+    return "localhost" if host in _LOOPBACK else host, "" if port in _DEFAULT_PORTS else port
 
 
 def _real(path: str) -> Path:

@@ -42,6 +42,8 @@ _WORDING = {
     "source.restricted": "set who may see a source",
     "source.credentials-set": "set a team's credentials",
     "source.credentials-removed": "removed a team's credentials",
+    "environment.saved": "saved an environment",
+    "environment.removed": "removed an environment",
     "workspace.error-rules-set": "set which checks are errors",
 }
 _UNSHOWN_FACTS = ("basis", "action", "question_id")

@@ -54,6 +54,7 @@ def attach_sql(
     ok: bool,
     rules: Sequence[str],
     provenance: Sequence[Mapping[str, object]] = (),
+    environment: str = "",
 ) -> CheckedSql:
     """Keep a checked query with the context that it was written from."""
     receipt = open_receipt(actor, receipt_id)
@@ -65,6 +66,7 @@ def attach_sql(
         workspace=actor.workspace,
         receipt=receipt,
         source=source,
+        environment=environment,
         sql=sql,
         ok=ok,
         rules=list(rules),

@@ -46,6 +46,9 @@ class CheckedSql(WorkspaceModel):
 
     receipt = models.ForeignKey(Receipt, models.CASCADE, related_name="checked_sql")
     source = models.ForeignKey(Source, models.CASCADE, related_name="+")
+    environment = models.CharField(
+        max_length=100, blank=True, db_default="", help_text="Blank for production."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     sql = models.TextField(blank=True, help_text="Blank once an entry that shaped it is erased.")
     ok = models.BooleanField()

@@ -18,6 +18,7 @@ from querying.schemas import CheckRequest, SqlFinding
 @click.option("--metric", "metrics", multiple=True, help="A metric that it means to compute. Repeatable.")
 @click.option("--waive", multiple=True, metavar="RULE", help="Go without this rule. It is audited.")
 @click.option("--receipt", type=click.UUID, help="Keep the query with this context's receipt.")
+@click.option("--environment", help="Read this environment of the source, not production.")
 @workspace_option
 @user_option
 @json_option
@@ -28,6 +29,7 @@ def check(
     metrics: tuple[str, ...],
     waive: tuple[str, ...],
     receipt: UUID | None,
+    environment: str | None,
     workspace: str | None,
     user: str | None,
     as_json: bool,
@@ -36,19 +38,28 @@ def check(
     if (sql is None) == (file is None):
         raise click.UsageError("Give the query as an argument, or with --file.")
     text = file.read(MAX_SQL + 1) if file else sql or ""
-    request = CheckRequest(source=source, sql=text, metrics=list(metrics), waive=list(waive), receipt=receipt)
+    request = CheckRequest(
+        source=source,
+        sql=text,
+        metrics=list(metrics),
+        waive=list(waive),
+        receipt=receipt,
+        environment=environment,
+    )
     with open_workspace(workspace, user) as actor:
         result = check_sql(actor, request)
     if as_json:
         click.echo(result.model_dump_json(indent=2))
     else:
+        if environment:
+            click.echo(f"Environment: {environment}")
         for finding in result.findings:
             click.echo(_describe(finding, text))
         for rule in result.waived:
             click.echo(f"Waived: {rule.key} v{rule.version}")
         if result.applied:
             click.echo(f"With {' and '.join(rule.key for rule in result.applied)} applied:")
-        if result.sql and (result.applied or result.definitions):
+        if result.sql and (result.applied or result.definitions or environment):
             click.echo(result.sql)
         errors = sum(finding.severity == "error" for finding in result.findings)
         more = f", and {result.omitted} more not shown" if result.omitted else ""

@@ -70,7 +70,7 @@ def load_settings(*, with_apps: bool) -> None:
 def _modules() -> dict[str, str]:
     """By the command's name. The module of `import` is `import_`."""
     names = (module.name for module in pkgutil.iter_modules([str(_FOLDER)]))
-    return {name.rstrip("_"): name for name in names if name not in ("base", "group")}
+    return {name.rstrip("_"): name for name in names if name not in ("base", "group", "remote")}
 
 
 def _docstring(module: str) -> str | None:

@@ -4,12 +4,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import click
-import httpx2
-from pydantic import TypeAdapter
 
-from common.errors import InvalidError
 from governance.access import acting
 from groundbook.cli.base import json_option, open_workspace, plain_errors, workspace_option
+from groundbook.cli.remote import RemoteServer, server_option, token_option
 from groundbook.cli.source import FILE, read_text
 from schema_recall.catalogs.json_format import parse_catalog
 from schema_recall.drift.impact import AffectedEntry, Impact, impact_of_catalog, impact_of_ddl
@@ -21,8 +19,8 @@ BREAKS, CANNOT_TELL = 1, 2
 @click.argument("source")
 @click.argument("files", type=FILE, nargs=-1, required=True)
 @click.option("--whole", is_flag=True, help="The DDL is the whole schema as it would be, not a migration.")
-@click.option("--server", envvar="GROUNDBOOK_SERVER", help="Ask the Groundbook at this address.")
-@click.option("--token", envvar="GROUNDBOOK_TOKEN", help="For --server. A read-only token will do.")
+@server_option
+@token_option
 @json_option
 @workspace_option
 def impact(
@@ -45,7 +43,8 @@ def impact(
             catalog = parse_catalog(text, source) if files[0].suffix.lower() == ".json" else None
             if server:
                 question = {"catalog": json.loads(text)} if catalog else {"ddl": text, "whole": whole}
-                found = _ask(server, token, source, question)
+                route = f"sources/{quote(source, safe='')}/impact"
+                found = RemoteServer.at(server, token).call("POST", route, Impact, json=question)
             else:
                 with open_workspace(workspace) as operator, acting(operator):
                     if catalog:
@@ -58,21 +57,6 @@ def impact(
     click.echo(json.dumps({"ok": found.ok, **asdict(found)}, indent=2) if as_json else _describe(found))
     if not found.ok:
         raise SystemExit(BREAKS)
-
-
-def _ask(server: str, token: str | None, source: str, question: object) -> Impact:
-    if not token:
-        raise InvalidError("--server needs a token, in GROUNDBOOK_TOKEN or --token.")
-    address = f"{server.rstrip('/')}/api/v1/sources/{quote(source, safe='')}/impact"
-    try:
-        response = httpx2.post(
-            address, json=question, headers={"Authorization": f"Bearer {token.strip()}"}, timeout=300
-        )
-        if response.is_error:
-            raise InvalidError(f"{server} refused: {response.json()['detail']}")
-        return TypeAdapter(Impact).validate_json(response.content)
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError) as error:
-        raise InvalidError(f"No Groundbook answers at {server} ({type(error).__name__}).") from error
 
 
 def _describe(found: Impact) -> str:

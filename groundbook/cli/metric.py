@@ -46,6 +46,7 @@ from querying.metrics import MetricRunRequest, query_metrics
 @click.option("--join", "joins", multiple=True, help="A join to take where there is a choice.")
 @click.option("--waive", multiple=True, metavar="RULE", help="Go without this rule. It is audited.")
 @click.option("--as-of", metavar="TIME", help="Use the definitions that were in force then.")
+@click.option("--environment", help="Read this environment of the source, not production.")
 @workspace_option
 @user_option
 @json_option
@@ -71,6 +72,8 @@ def metric(
         click.echo(compiled.model_dump_json(indent=2))
         return
     click.echo(compiled.sql)
+    if compiled.environment:
+        click.echo(f"Environment: {compiled.environment}", err=True)
     for each in compiled.definitions:
         click.echo(f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}", err=True)
     for each_period in compiled.partial_periods:

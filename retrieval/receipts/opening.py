@@ -19,6 +19,7 @@ from schema_recall.models import Snapshot
 
 class CheckedQuery(BaseModel):
     source: str
+    environment: str | None = Field(description="Null for production.")
     sql: str
     ok: bool
     rules: list[str]
@@ -96,6 +97,7 @@ def receipt(actor: Actor, receipt_id: UUID) -> OpenedReceipt:
         "checked_sql": [
             CheckedQuery(
                 source=each.source.name,
+                environment=each.environment or None,
                 sql=each.sql,
                 ok=each.ok,
                 rules=each.rules,

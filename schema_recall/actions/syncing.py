@@ -23,6 +23,7 @@ from schema_recall.catalogs import encoding
 from schema_recall.catalogs.changes import suspect_losses
 from schema_recall.catalogs.sampling import sample_values
 from schema_recall.drift.missing_tables import warn_of_vanished
+from schema_recall.environments.syncing import forget_dropped_schemas, schemas_to_scan, without_environments
 from schema_recall.models import Connection, SourceDetails, SourceState
 from schema_recall.profiles.candidates import unstated_joins
 from schema_recall.profiles.facts import SourceProfile
@@ -70,9 +71,12 @@ class _Sync:
         schemas = SchemaFilter(tuple(connection.schemas), tuple(connection.exclude_schemas))
         self._enter(0)
         with acting(self.run.actor):
-            address = address_of(source)
-        found = scan(address, source.name, schemas, settings.SYNC_TIMEOUT_SECONDS)
+            address, scanned = address_of(source), schemas_to_scan(connection, schemas)
+        found = scan(address, source.name, scanned, settings.SYNC_TIMEOUT_SECONDS)
         self._enter(1)
+        with acting(self.run.actor):
+            forget_dropped_schemas(connection, found)
+            found = without_environments(connection, found)
         reshaped = self._store(found, schemas)
         stale = not connection.sampled_at or connection.sampled_at < timezone.now() - SAMPLE_EVERY
         if connection.sample_values and (reshaped or stale):
@@ -117,6 +121,7 @@ class _Sync:
         with self._writing() as state:
             if state.input_digest == digest:
                 return False
+            found = without_environments(self.connection, found)  # one may have been added meanwhile
             former = own_catalog(source)
             catalog = with_tables_kept(found.catalog, former, found.unread)
             # Tables that an admin filtered out were given up on purpose.

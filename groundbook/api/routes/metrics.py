@@ -15,7 +15,7 @@ class MetricViewSet(WorkspaceViewSet):
 
     def query_metrics(self, request: ApiRequest, body: MetricRunRequest) -> MetricAnswer:
         """SQL for approved metrics, in their source's dialect. With `run`, its rows too."""
-        if body.run:
+        if body.run or body.environment:
             self.end_transaction()
         return query_metrics(request.actor, body)
 

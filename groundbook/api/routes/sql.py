@@ -19,7 +19,7 @@ class SqlViewSet(WorkspaceViewSet):
 
     def check_sql(self, request: ApiRequest, body: DryRunRequest) -> CheckResult:
         """Check a query against the catalog and the approved rules. It is never run."""
-        if body.dry_run:
+        if body.dry_run or body.environment:
             self.end_transaction()
         return running.check_or_plan(request.actor, body)
 

@@ -22,6 +22,9 @@ from groundbook.console.queries import source_names
 from groundbook.console.views import ConsoleRequest, action, page, paginate, refusals_on, render
 from schema_recall import actions, queries
 from schema_recall.actions import SyncOptions
+from schema_recall.environments.actions import remove_environment, set_environment
+from schema_recall.environments.mapping import read_mapping
+from schema_recall.environments.queries import environments_of
 from schema_recall.queries.connections import team_credentials
 from sql_analysis.dialects import dialect_names
 
@@ -88,6 +91,19 @@ class DdlForm(forms.Form):
     )
 
 
+class EnvironmentForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Such as dev. An existing name replaces that one.")
+    url = forms.CharField(
+        label="Address",
+        required=False,
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
+        help_text="Leave it empty if the environment is in the source's own database.",
+    )
+    schemas = NamesField(
+        required=False, help_text="The source's, then its own: analytics=pr_12. With commas between."
+    )
+
+
 class AccessForm(MergingForm):
     teams = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
 
@@ -144,6 +160,8 @@ def source_settings(request: ConsoleRequest, source: str) -> HttpResponse:
         "form": form,
         "teams": teams(request.actor),
         "accounts": team_credentials(request.actor, found),
+        "environments": environments_of(found),
+        "environment_form": EnvironmentForm(auto_id="environment_%s"),
         "access": AccessForm(request.actor, found),
         "stranded": stranded(request.actor, found),
         "heirs": _possible_owners(request.actor, found),
@@ -185,6 +203,26 @@ def team_account(request: ConsoleRequest, source: str) -> HttpResponse:
     else:
         raise InvalidError("Choose a team.")
     messages.success(request, "Saved.")
+    return redirect("console:source-settings", source)
+
+
+@sensitive_post_parameters("url")
+@action(Role.ADMIN)
+def source_environment(request: ConsoleRequest, source: str) -> HttpResponse:
+    form = EnvironmentForm(request.POST)
+    if name := request.POST.get("remove"):
+        remove_environment(request.actor, source, name)
+        messages.success(request, f"{name} is removed. Nothing was dropped in the warehouse.")
+    elif form.is_valid():
+        given = form.cleaned_data
+        set_environment(
+            request.actor, source, given["name"], given["url"] or None, read_mapping(given["schemas"])
+        )
+        messages.success(request, f"Queries can now name the environment {given['name']}.")
+    else:
+        raise InvalidError(
+            " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
+        )
     return redirect("console:source-settings", source)
 
 
@@ -242,6 +280,7 @@ urlpatterns = [
     path("settings/sources/<source>/", source_settings, name="source-settings"),
     path("settings/sources/<source>/access/", source_access, name="source-access"),
     path("settings/sources/<source>/accounts/", team_account, name="team-account"),
+    path("settings/sources/<source>/environments/", source_environment, name="source-environment"),
     path("settings/sources/<source>/transfer/", transfer_stranded, name="transfer-stranded"),
     path("settings/sources/<source>/disconnect/", disconnect, name="disconnect-source"),
     path("settings/sources/<source>/remove/", remove, name="remove-source"),

@@ -1,0 +1,44 @@
+"""Calling a Groundbook server, for commands that then need no installation of their own."""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import click
+import httpx2
+from pydantic import TypeAdapter
+
+from common.errors import InvalidError
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 900
+
+server_option = click.option(
+    "--server", envvar="GROUNDBOOK_SERVER", help="Ask the Groundbook at this address."
+)
+token_option = click.option("--token", envvar="GROUNDBOOK_TOKEN", help="For --server.")
+
+
+@dataclass(frozen=True, repr=False)
+class RemoteServer:
+    address: str
+    token: str
+
+    @classmethod
+    def at(cls, address: str, token: str | None) -> Self:
+        if not token:
+            raise InvalidError("--server needs a token, in GROUNDBOOK_TOKEN or --token.")
+        return cls(address, token.strip())
+
+    def call(self, method: str, route: str, reply: type[T], **request: Any) -> T:
+        """Return the reply as that type. `request` is passed on to httpx."""
+        url, headers = f"{self.address.rstrip('/')}/api/v1/{route}", {"Authorization": f"Bearer {self.token}"}
+        try:
+            response = httpx2.request(method, url, headers=headers, timeout=TIMEOUT_SECONDS, **request)
+            if not response.is_success:
+                raise InvalidError(f"{self.address} refused: {response.json()['detail']}")
+            return TypeAdapter(reply).validate_json(response.content or b"null")
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError, TypeError) as error:
+            raise InvalidError(
+                f"No Groundbook answers at {self.address} ({type(error).__name__})."
+            ) from error

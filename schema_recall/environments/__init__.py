@@ -1,0 +1,1 @@
+"""Named copies of a source, such as dev or a pull request's schema."""
