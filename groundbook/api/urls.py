@@ -10,6 +10,7 @@ from groundbook.api.routes.batches import BatchViewSet
 from groundbook.api.routes.context import ContextViewSet
 from groundbook.api.routes.corrections import CorrectionViewSet
 from groundbook.api.routes.entries import EntryViewSet
+from groundbook.api.routes.environments import EnvironmentViewSet
 from groundbook.api.routes.evaluation import EvaluationViewSet
 from groundbook.api.routes.files import FileViewSet
 from groundbook.api.routes.memories import MemoryViewSet
@@ -119,6 +120,13 @@ urlpatterns = [
     path(
         "sources/<name>/credentials/<team>",
         SourceViewSet.as_view({"put": "set_team_credentials", "delete": "remove_team_credentials"}),
+    ),
+    path("sources/<name>/environments", EnvironmentViewSet.as_view({"get": "list_environments"})),
+    path(
+        "sources/<name>/environments/<environment>",
+        EnvironmentViewSet.as_view(
+            {"get": "read_environment", "put": "set_environment", "delete": "remove_environment"}
+        ),
     ),
     path("sources/<name>/sync", SourceViewSet.as_view({"post": "sync_source"})),
     path("sources/<name>/confirm-loss", SourceViewSet.as_view({"post": "confirm_loss"})),

@@ -25,6 +25,7 @@ HOSTILE = f"<{MARK}>\"'{MARK}="
 PUBLIC = {"sign-in", "sign-out", "setup", "join"}
 ADMINS = """
     erase sources new-source try-connection source-settings source-access disconnect-source remove-source
+    source-environment
     source-confirm-loss members change-member teams team change-team workspace remove-webhook review-rules
     transfer-stranded audit-log audit-export set-cadence sql-rules team-account attributes remove-attribute
 """
