@@ -12,11 +12,12 @@ from interchange.catalogs import to_catalog
 from interchange.documents import load_yaml
 from interchange.formats.markdown.layout import INDEX, LESSONS, is_exported_catalog, listed_files
 from interchange.formats.sheets.cells import parse_cell, type_of
-from interchange.reading import ImportTarget, Options, ParsedSource, Reading, Skip, key_from
+from interchange.formats.wiki.pages import FRONT_MATTER
+from interchange.formats.wiki.terms import is_glossary_name
+from interchange.reading import ImportTarget, Options, ParsedSource, Reading, key_from
 from interchange.registry import UnreadFiles, import_format
 from knowledge.row_expressions import RowExpression
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"\s*# +(.+)")
 
 
@@ -24,21 +25,39 @@ _HEADING = re.compile(r"\s*# +(.+)")
 def read_markdown(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
     pages = [file for file in files.bundle.files if file.suffix == ".md"]
     candidates = files.ending_in((".md", ".json")) if pages else []
-    taken = files.take(file for file in candidates if file.suffix == ".md" or is_exported_catalog(file))
-    if not taken:
-        return
     reading = Reading("Markdown", target.origin("markdown", files.bundle.name))
     reading.unread_texts.update(*(clues_to_entry(page) for page in pages if not page.data.strip()))
-    for file in taken:
+    wiki_pages = []
+    candidates = [file for file in candidates if file.suffix == ".md" or is_exported_catalog(file)]
+    for file in candidates:
         with reading.collecting_errors():
             text = file.text(target.options.encoding)
             if is_exported_catalog(file):
                 _supply_catalog(files.document(file), file, target, reading)
+            elif _is_wiki_page(file, text, reading.origin, target):
+                wiki_pages.append(file.path)
+                reading.unread_texts |= clues_to_entry(file, text)
             elif file.path.name == INDEX:
                 reading.listed_keys.update(listed_files(text))
             elif file.path.name != LESSONS:
                 add_entry(file, text, target.options, reading)
-    yield reading
+    is_known = reading.origin in target.origins
+    if files.take(file for file in candidates if file.path not in wiki_pages) or (wiki_pages and is_known):
+        yield reading
+
+
+def _is_wiki_page(file: File, text: str, origin: str, target: ImportTarget) -> bool:
+    """Return whether it has no front matter, or is a glossary with only that of a site's generator."""
+    if file.path.name in (INDEX, LESSONS):
+        return False
+    if not (parts := FRONT_MATTER.match(text)):
+        return not text.lstrip().startswith("---")
+    stated = load_yaml("\n" + parts[1], str(file))
+    if not isinstance(stated, dict) or not stated.keys().isdisjoint({"kind", "key", "based_on"}):
+        return False
+    was_an_entry = origin in target.origins and key_from(file.path.stem) in target.key_holders()
+    is_filed = any(kind.folder == file.path.parent.name for kind in all_kinds())
+    return not (was_an_entry or is_filed) and is_glossary_name(str(stated.get("title") or file.path.stem))
 
 
 def _supply_catalog(document: Any, file: File, target: ImportTarget, reading: Reading) -> None:
@@ -51,13 +70,9 @@ def _supply_catalog(document: Any, file: File, target: ImportTarget, reading: Re
 
 
 def add_entry(file: File, text: str, options: Options, reading: Reading) -> None:
-    parts = _FRONT_MATTER.match(text)
+    parts = FRONT_MATTER.match(text)
     if parts is None:
-        if text.lstrip().startswith("---"):
-            raise InvalidError(f"{file}: its front matter is not closed by a line of three dashes.")
-        reading.skips.append(Skip(str(file), "it has no front matter"))
-        reading.unread_texts |= clues_to_entry(file, text)
-        return
+        raise InvalidError(f"{file}: it needs front matter, between two lines of three dashes.")
     stated = load_yaml("\n" + parts[1], str(file)) or {}  # the blank line keeps line numbers true
     if not isinstance(stated, dict):
         raise InvalidError(f"{file}: its front matter must be lines of `name: value`.")

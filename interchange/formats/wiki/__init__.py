@@ -1,0 +1,1 @@
+"""Wiki pages: plain Markdown, and HTML as Confluence and Notion export it."""
