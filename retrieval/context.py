@@ -1,12 +1,12 @@
-"""The read path: interpret, gather, rank, expand, pack, record. It never calls a warehouse."""
+"""The read path: interpret, gather, rank, judge, expand, pack, record. It never calls a warehouse."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from time import perf_counter
 
 from django.conf import settings
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 from django.utils import timezone
 from psycopg.errors import QueryCanceled
 
@@ -16,38 +16,50 @@ from governance.receipts.actions import write_receipt
 from memory.actions import mark_used
 from memory.queries import has_memories, memories_for_context
 from retrieval.index.loading import index_for
+from retrieval.index.search_index import SearchIndex
 from retrieval.receipts.storage import columns_of
 from retrieval.receipts.trace import trace_of
 from retrieval.schemas import Context, ContextMemory, ContextRequest
-from retrieval.search.pipeline import Findings, answer, find, timed_out
-from retrieval.search.restating import restate
+from retrieval.search.pipeline import Answer, Findings, answer, find, timed_out
+from retrieval.search.restating import Restated, restate
 
 
 def build_context(actor: Actor, request: ContextRequest) -> Context:
-    if (serving := actor.for_member(request.on_behalf_of)) is not actor:
-        with acting(serving):
-            return _build(serving, request)
-    return _build(actor, request)
+    """Return the context, and write its receipt.
 
-
-def _build(actor: Actor, request: ContextRequest) -> Context:
-    started, now = perf_counter(), timezone.now()
-    at = request.as_of or now
+    It opens its own transaction. Call it outside any other, since it may first wait for a language model.
+    """
+    started, serving = perf_counter(), actor.for_member(request.on_behalf_of)
     restated = restate(request)
-    try:
-        with _time_limit():
-            index = index_for(actor, at, only=request.sources, is_past=request.as_of is not None)
-            # Memory has no history, so it has no place in a view of another time.
-            remembers = not request.as_of and has_memories(actor)
-            findings = find(actor, restated.request, index, at, typed=request.question)
-            memories = _recall(actor, request, findings, now) if remembers else []
-    except TimedOutError:
-        index, findings, memories = None, timed_out(), []
+    with suppress(TimedOutError), _time_limit(serving):
+        now = timezone.now()
+        at = request.as_of or now
+        index = index_for(serving, at, only=request.sources, is_past=request.as_of is not None)
+        findings = find(serving, restated.request, index, at, typed=request.question)
+        # Memory has no history, so it has no place in a view of another time.
+        memories = (
+            _recall(serving, request, findings, now) if not request.as_of and has_memories(serving) else []
+        )
+        return _record(
+            serving, request, restated, answer(findings, request, memories, restated.notices), index, started
+        )
+    with acting(serving):
+        return _record(
+            serving, request, restated, answer(timed_out(), request, (), restated.notices), None, started
+        )
 
-    result = answer(findings, request, memories, restated.notices)
+
+def _record(
+    actor: Actor,
+    request: ContextRequest,
+    restated: Restated,
+    result: Answer,
+    index: SearchIndex | None,
+    started: float,
+) -> Context:
     selection = result.packed.selection
     if selection.memories:
-        mark_used(actor, [memory.id for memory in selection.memories], now)
+        mark_used(actor, [memory.id for memory in selection.memories], timezone.now())
     trace = trace_of(request, restated, result, index, milliseconds=round(1000 * (perf_counter() - started)))
     receipt = write_receipt(
         actor,
@@ -64,7 +76,7 @@ def _build(actor: Actor, request: ContextRequest) -> Context:
         entries=selection.entries,
         memories=selection.memories,
         notices=selection.notices,
-        unmatched_terms=list(findings.unmatched_terms),
+        unmatched_terms=list(result.findings.unmatched_terms),
         calendar=selection.calendar,
         map=list(result.packed.map),
         text=result.packed.text,
@@ -73,10 +85,10 @@ def _build(actor: Actor, request: ContextRequest) -> Context:
 
 
 @contextmanager
-def _time_limit() -> Iterator[None]:
-    """Turns a query that waits too long into a TimedOutError, and leaves the transaction usable."""
+def _time_limit(actor: Actor) -> Iterator[None]:
+    """Act in a transaction in which a query that waits too long raises a TimedOutError."""
     try:
-        with transaction.atomic(), connection.cursor() as cursor:
+        with acting(actor), connection.cursor() as cursor:
             milliseconds = str(round(1000 * settings.CONTEXT_TIMEOUT))
             cursor.execute("SELECT set_config('statement_timeout', %s, true)", [milliseconds])
             yield

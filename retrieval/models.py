@@ -13,6 +13,10 @@ class IndexStamp(WorkspaceModel):
 
     # Random, not counted: a process may have seen a value in a transaction that was then rolled back.
     value = models.UUIDField(default=uuid4)
+    entries = models.UUIDField(null=True, blank=True, help_text="The value when an entry last changed.")
+    history = models.JSONField(
+        default=list, help_text="The last values of `entries`, each with the entries that changed after it."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace"], name="one_stamp")]

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
@@ -13,7 +14,8 @@ from governance.job_queue import enqueue
 from governance.models import Entry, Reference, Source
 from governance.signals import erasing, published, serving_changed
 from retrieval.evaluation.actions import forget_entry, forget_restricted_source
-from retrieval.index.versions import renew_stamp
+from retrieval.following import apply_own_change
+from retrieval.index.versions import announce, renew_stamp
 from retrieval.models import SearchRow
 from schema_recall.signals import source_changed
 
@@ -25,7 +27,8 @@ def index_new_entries(*, actor: Actor, **_: Any) -> None:
 
 @receiver(serving_changed)
 def invalidate_indexes(*, actor: Actor, entry_ids: Collection[UUID], **_: Any) -> None:
-    renew_stamp(actor)
+    renew_stamp(actor, entry_ids)
+    transaction.on_commit(lambda: apply_own_change(actor), robust=True)
     # The words of a dictionary entry count for its table, and need vectors there.
     kinds = [kind.name for kind in all_kinds() if kind.describes_schema]
     described = Reference.objects.filter(
@@ -38,6 +41,7 @@ def invalidate_indexes(*, actor: Actor, entry_ids: Collection[UUID], **_: Any) -
 @receiver(source_changed)
 def index_changed_source(*, actor: Actor, source: Source, **_: Any) -> None:
     enqueue(actor, "index-source", source.id)
+    announce(actor)
 
 
 @receiver(erasing)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from common.errors import ForbiddenError, InvalidError, NotFoundError, UnauthenticatedError
 from governance import audit
 from governance.access import Actor
-from governance.database.prepared import prepared
+from governance.database.prepared import PreparedLookup
 from governance.models import Role, Token
 from governance.queries import member_named, tokens
 from governance.security.encryption import keyed_hashes
@@ -17,6 +17,7 @@ from governance.security.names import require_plain_name
 
 _FORMAT = re.compile(r"gb_(?P<lookup>[0-9a-f]{16})_[0-9a-f]{48}")
 _LAST_USE_PRECISION = timedelta(minutes=5)  # a write on every request would slow the read path
+_TOKEN_BY_LOOKUP = PreparedLookup(Token, "lookup", related=("workspace", "member", "member__user"))
 
 
 @transaction.atomic
@@ -96,7 +97,5 @@ def _admit(token: Token | None) -> Actor:
     return Actor(token.workspace, token.member, token.agent, token.workflow, token.read_only, token.shared)
 
 
-@prepared()
 def _token_with(lookup: str) -> Token | None:
-    found = Token.objects.select_related("workspace", "member__user").filter(lookup=lookup)
-    return next(iter(found), None)
+    return _TOKEN_BY_LOOKUP.first(lookup)

@@ -36,7 +36,7 @@ class JsonRenderer(BaseRenderer):
     def render(
         self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None
     ) -> bytes:
-        return b"" if data is None else to_json(data, inf_nan_mode="null")
+        return b"" if data is None else to_json(data, by_alias=True, inf_nan_mode="null")
 
 
 class LenientNegotiation(DefaultContentNegotiation):

@@ -1,10 +1,12 @@
 """What every route shares: its actor's transaction, and the adapter around its action."""
 
+from collections.abc import Collection
 from contextlib import ExitStack
 from http import HTTPStatus
 from typing import Any, NoReturn
 
 from django.http import HttpRequest, HttpResponseBase
+from pydantic import BaseModel
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +16,7 @@ from rest_framework.viewsets import GenericViewSet
 from governance.access import Actor, acting
 from groundbook.api.adapter import schema_of
 from groundbook.api.authentication import actor_of
+from groundbook.api.media import JsonRenderer
 from groundbook.api.openapi import PydanticAutoSchema
 from groundbook.api.permissions import IsMember
 from groundbook.web.admission import note_workspace
@@ -31,6 +34,7 @@ class WorkspaceViewSet(GenericViewSet[Any]):
     schema = PydanticAutoSchema()
     tag: str  # its heading in the OpenAPI document
     status: HTTPStatus | None = None  # set by an action that has several
+    opens_own_transaction: Collection[str] = ()  # the names of such actions
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         try:
@@ -46,7 +50,8 @@ class WorkspaceViewSet(GenericViewSet[Any]):
         request.actor = actor_of(request)
         if request.actor:
             note_workspace(request.actor.workspace.id)
-            self._transaction.enter_context(acting(request.actor))
+            if self.action not in self.opens_own_transaction:
+                self._transaction.enter_context(acting(request.actor))
 
     def get_permissions(self) -> list[Any]:
         return [IsMember(), *super().get_permissions()]  # so that no setting opens the API to strangers
@@ -65,7 +70,13 @@ class WorkspaceViewSet(GenericViewSet[Any]):
             return result
         if schema.is_page:
             return self.get_paginated_response(schema.dump(result))
-        return Response(schema.dump(result), self.status or schema.statuses[0])
+        # A model is written as JSON in one pass, unless a renderer of the operator's wants plain data.
+        is_direct = (
+            isinstance(result, BaseModel)
+            and type(result) is schema.result
+            and isinstance(request.accepted_renderer, JsonRenderer)
+        )
+        return Response(result if is_direct else schema.dump(result), self.status or schema.statuses[0])
 
     def page(self, rows: Any) -> list[Any]:
         """The requested part of a queryset or a sequence, for an action that gives a `Page`."""

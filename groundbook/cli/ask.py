@@ -4,7 +4,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from governance.access import acting
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
 from retrieval.context import build_context
 from retrieval.schemas import ContextRequest, Limits
@@ -37,7 +36,7 @@ def ask(
     """Print the context that an agent would get for a question."""
     source_of = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
-    with open_workspace(workspace, user) as actor, acting(actor):
+    with open_workspace(workspace, user) as actor:
         context = build_context(actor, ContextRequest(sources=sources or None, **given))
     if as_json:
         click.echo(context.model_dump_json(indent=2))

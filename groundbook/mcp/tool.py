@@ -32,7 +32,7 @@ class Tool:
     needs: tuple[Callable[[Actor], None], ...] = ()  # each refuses a caller who cannot use it
     reads_only: bool = False
     destroys: bool = False  # it may delete or replace, and not only add
-    waits: bool = False  # it may wait for a warehouse, so it opens its own transactions
+    waits: bool = False  # it may wait for another system, so it opens its own transactions
     unlisted: tuple[str, ...] = ()  # arguments that are taken, but too rare to spend every prompt on
     if_too_large: str = "Ask for less."
 

@@ -41,6 +41,7 @@ _TOOLS = [
         "history the earlier questions, and tables and entries names or keys to serve.",
         reading.get_context,
         reads_only=True,
+        waits=True,
         unlisted=("max_tables", "max_entries", "map"),
         if_too_large="Lower token_budget, and get details with describe_table and read_entry.",
     ),

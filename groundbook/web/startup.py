@@ -13,7 +13,7 @@ from groundbook.web.heap import trim_heap
 from matching.embedders import load_embedder
 from matching.model_files import ModelError
 from matching.tokens import count_tokens
-from retrieval.warm_up import warm_up
+from retrieval.following import follow_changes, warm_up
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ def startup() -> None:
     resolve("/healthz")  # imports every view
     load_models()
     warm_up()
+    follow_changes()
     connection.close()
     trim_heap()
     sys.setswitchinterval(0.001)  # how long each busy thread can keep the event loop, and /healthz, waiting

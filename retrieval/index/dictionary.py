@@ -17,10 +17,9 @@ from sql_analysis.catalog import Catalog
 from sql_analysis.join import Cardinality, Evidence, Join, JoinSide
 
 
-def notes_of(documents: Iterable[Document], sources: Mapping[str, IndexedSource]) -> SchemaNotes:
+def notes_of(documents: Iterable[Document], sources: Mapping[str, IndexedSource]) -> list[Note]:
     catalogs = {name: source.data.catalog for name, source in sources.items()}
-    notes = (note_for(document.content, document.version, catalogs) for document in documents)
-    return SchemaNotes(notes=tuple(filter(None, notes)))
+    return [note for each in documents if (note := note_for(each.content, each.version, catalogs))]
 
 
 def ranking_notes(notes: SchemaNotes) -> list[DictionaryText]:
@@ -33,17 +32,22 @@ def schema_with_entries(
     sources: Mapping[str, IndexedSource],
     documents: Sequence[Document],
     notes: SchemaNotes,
-    known: Mapping[str, Vectors],
-) -> tuple[SchemaIndex, dict[str, Vectors]]:
-    """With the vectors that it used, which a later call can pass as `known`."""
+    known: Mapping[str, Vectors | None],
+) -> tuple[SchemaIndex, dict[str, Vectors | None]]:
+    """Return it with the vectors that its notes need, which a later call can pass as `known`."""
     about = ranking_notes(notes)
     texts = dictionary_texts(about, (source.data.catalog for source in sources.values()))
-    used = {text: known[text] for text in texts if text in known}
-    if missing := [text for text in texts if text not in used and text not in merged.words.numbers]:
-        used |= vectors.text_vectors(actor, embedding_model(actor.workspace), missing)
+    needed = {text: known.get(text) for text in texts if text not in merged.words.numbers}
+    needed |= newly_embedded(actor, needed)
+    used = {text: vector for text, vector in needed.items() if vector is not None}
     joins = (*notes.joins, *dict.fromkeys(_joins_of_queries(documents, sources)))
     restricted = (TableRef(name, table) for name, each in sources.items() for table in each.data.restricted)
-    return SchemaIndex(merged, sources, about, joins, used, restricted), used
+    return SchemaIndex(merged, sources, about, joins, used, restricted), needed
+
+
+def newly_embedded(actor: Actor, needed: Mapping[str, Vectors | None]) -> dict[str, Vectors]:
+    missing = [text for text, vector in needed.items() if vector is None]
+    return vectors.text_vectors(actor, embedding_model(actor.workspace), missing)
 
 
 def _joins_of_queries(documents: Iterable[Document], sources: Mapping[str, IndexedSource]) -> Iterator[Join]:

@@ -1,59 +1,57 @@
-"""All that one caller may be served, as arrays in this process.
+"""The third layer: a caller's view, which holds all that they may be served.
 
-Entries are read under the caller's own row-level security, which also decides the mask over the sources.
-An answer takes all that it says of entries from one index, so an approval meanwhile cannot leave a gap.
+An answer takes all that it says of entries from one view, so an approval meanwhile cannot leave a gap.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Min, Q
-
 from governance.access import Actor
-from governance.models import BrokenPeriod, Publication
-from governance.queries import servable, withheld
+from governance.embedding import embedding_model
 from knowledge.notes import SchemaNotes
 from matching.embedders import Vectors
 from matching.rewriting import QuestionRewriter
 from retrieval.entries.documents import Document
 from retrieval.entries.expansion import foundations
 from retrieval.entries.index import EntryIndex
-from retrieval.index import vectors
-from retrieval.index.citations import Citation, cite, withheld_notices
-from retrieval.index.dictionary import notes_of, schema_with_entries
-from retrieval.index.documents import load_documents
+from retrieval.index.citations import Citation
+from retrieval.index.dictionary import newly_embedded, notes_of, schema_with_entries
+from retrieval.index.documents import approved_sql
 from retrieval.index.names import Directory, rewriter_of
-from retrieval.index.sources import IndexedSource, LoadedSources
-from retrieval.index.versions import IndexVersion
+from retrieval.index.sources import IndexedSource
 from retrieval.schemas import Notice
 from retrieval.timed_embedding import embed_documents
 from schema_recall.catalogs.source_data import SourceVersion
-from schema_recall.ranking import SchemaIndex
-from sql_analysis.catalog import TableName
-
-_EMBEDDED_AT_ONCE = 8  # so few newly approved entries are not left waiting for their job
+from schema_recall.ranking import MergedIndex, SchemaIndex
 
 
 @dataclass(frozen=True, eq=False)
 class SearchIndex:
-    index_version: IndexVersion
-    versions: Sequence[SourceVersion]
-    since: datetime
-    until: datetime  # when the next version starts, ends, expires or breaks
+    model: str
+    all_sources: Mapping[str, IndexedSource]
     entries: EntryIndex
     citations: Mapping[UUID, Citation]  # by revision
     withheld: EntryIndex
     warnings: Mapping[UUID, Notice]  # by withheld revision
-    sources: Mapping[str, IndexedSource]  # those that have tables
     notes: SchemaNotes
     schema: SchemaIndex
-    note_vectors: Mapping[str, Vectors]
+    note_vectors: Mapping[str, Vectors | None]
     rendered: dict[object, tuple[object, str]] = field(default_factory=dict)  # filled as entries are served
-    # Filled by `with_restrictions`, for each set of tables that some caller sees only in part.
-    restricted: dict[object, "SearchIndex"] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def sources(self) -> dict[str, IndexedSource]:
+        return _with_tables(self.all_sources)
+
+    @cached_property
+    def versions(self) -> list[SourceVersion]:
+        return [source.data.version for source in self.all_sources.values()]
+
+    @cached_property
+    def has_row_policies(self) -> bool:
+        documents = (*self.entries.documents, *self.withheld.documents)
+        return any(getattr(document.content, "topic", "") == "row-policy" for document in documents)
 
     @cached_property
     def is_embedded(self) -> bool:
@@ -75,129 +73,86 @@ class SearchIndex:
     def rewriter(self) -> QuestionRewriter:
         return rewriter_of(self.schema, self.entries)
 
+    def prepare(self) -> None:
+        """Work out now all that the first question would have to."""
+        for part in (self, self.entries, self.withheld):
+            for name, attribute in vars(type(part)).items():
+                if isinstance(attribute, cached_property):
+                    getattr(part, name)
 
-def make_index(
+
+def make_view(
     actor: Actor,
-    index_version: IndexVersion,
-    versions: Sequence[SourceVersion],
-    loaded: LoadedSources,
-    at: datetime,
-    only: Collection[str] | None,
-    others: Sequence[SearchIndex],
+    merged: MergedIndex,
+    sources: Mapping[str, IndexedSource],
+    served: Collection[Document],
+    citations: Mapping[UUID, Citation],
+    withheld: Collection[Document],
+    warnings: Mapping[UUID, Notice],
+    vectors: Mapping[UUID, Vectors],
+    earlier: SearchIndex | None,
 ) -> SearchIndex:
-    """What the workspace's `others` still have right is taken over, so that one approval costs little."""
-    wanted = Q(revision__source=None) | Q(revision__source__name__in=only) if only else Q()
-    citations = cite(servable(actor, at).filter(wanted))
-    warnings = withheld_notices(withheld(actor, at).filter(wanted))
-    known = {each.revision_id: each for other in others for each in _still_right(other, versions)}
-    alike = [other for other in others if other.index_version.model == index_version.model]
-    entries = _entry_index(actor, index_version.model, _documents(actor, citations, known), alike)
-    sources = {
-        version.name: source
-        for version in versions
-        if (source := loaded.by_name[version.name]).data.catalog.tables
-    }
-    notes = notes_of(entries.documents, sources)
-    note_vectors = {text: vector for other in alike for text, vector in other.note_vectors.items()}
-    return SearchIndex(
-        index_version,
-        versions,
-        at,
-        _next_change(actor, at),
-        entries,
-        citations,
-        EntryIndex(_documents(actor, warnings, known), {}),
-        warnings,
-        sources,
-        notes,
-        *schema_with_entries(actor, loaded.merged, sources, entries.documents, notes, note_vectors),
+    """Return a view of these sources and entries. It shares what it can with an `earlier` one."""
+    model, searched = embedding_model(actor.workspace), _with_tables(sources)
+    earlier = earlier if earlier and earlier.model == model else None
+    changed = set(served).symmetric_difference(earlier.entries.documents if earlier else ())
+    entries = (
+        earlier.entries
+        if earlier and not (changed or vectors)
+        else EntryIndex(served, vectors, earlier.entries if earlier else None)
     )
-
-
-def with_restrictions(
-    actor: Actor, index: SearchIndex, tables: Mapping[UUID, frozenset[TableName]]
-) -> SearchIndex:
-    """Return the index without the values, profiles and row counts of these tables, given by source id."""
-    key = frozenset(tables.items())
-    if key not in index.restricted:
-        sources = {
-            name: replace(each, data=each.data.restrict(own))
-            if (own := tables.get(each.data.version.id))
-            else each
-            for name, each in index.sources.items()
-        }
-        schema, _ = schema_with_entries(
-            actor, index.schema.merged, sources, index.entries.documents, index.notes, index.note_vectors
-        )
-        index.restricted[key] = replace(index, sources=sources, schema=schema, rendered={})
-    return index.restricted[key]
+    held = EntryIndex(withheld, {}, earlier.withheld if earlier else None)
+    known = earlier.note_vectors if earlier else {}
+    if earlier and earlier.schema.merged is merged and earlier.all_sources == sources:
+        notes = _revised_notes(earlier.notes, changed, entries, searched)
+        has_joins = any(approved_sql(each.content) for each in changed)
+        if notes is earlier.notes and not has_joins and not newly_embedded(actor, known):
+            return SearchIndex(
+                model, sources, entries, citations, held, warnings, notes, earlier.schema, known
+            )
+    else:
+        notes = SchemaNotes(notes=tuple(notes_of(entries.documents, searched)))
+    schema, needed = schema_with_entries(actor, merged, searched, entries.documents, notes, known)
+    return SearchIndex(model, sources, entries, citations, held, warnings, notes, schema, needed)
 
 
 def with_change(
     actor: Actor, index: SearchIndex, key: str, change: tuple[Document, Citation] | None
 ) -> SearchIndex:
     """The index with this document in place of that entry, or without it and all that is built on it."""
-    gone = {key}
+    gone, entries = {key}, index.entries
     if change is None:
-        entries = index.entries
         gone |= {
             each.key for each in entries.documents if key in (base.key for base in foundations(each, entries))
         }
-    documents = [other for other in index.entries.documents if other.key not in gone]
-    known = index.entries.vectors_by_revision()
-    citations = dict(index.citations)
-    if change:
-        document, citation = change
-        citations[document.revision_id] = citation
-        documents.append(document)
-        known |= embed_documents(actor.workspace, [document])
-    entries = EntryIndex(documents, known)
-    notes = notes_of(entries.documents, index.sources)
-    schema, _ = schema_with_entries(
-        actor, index.schema.merged, index.sources, entries.documents, notes, index.note_vectors
-    )
-    held = EntryIndex((other for other in index.withheld.documents if other.key != key), {})
-    return replace(
-        index, entries=entries, citations=citations, withheld=held, notes=notes, schema=schema, rendered={}
+    new = dict([change] if change else [])
+    return make_view(
+        actor,
+        index.schema.merged,
+        index.all_sources,
+        [*(other for other in entries.documents if other.key not in gone), *new],
+        {**index.citations, **{document.revision_id: citation for document, citation in new.items()}},
+        [other for other in index.withheld.documents if other.key != key],
+        index.warnings,
+        embed_documents(actor.workspace, list(new)),
+        index,
     )
 
 
-def _documents(actor: Actor, ids: Collection[UUID], known: Mapping[UUID, Document]) -> list[Document]:
-    kept = [known[each] for each in ids if each in known]
-    return kept + load_documents(actor, [each for each in ids if each not in known])
+def _revised_notes(
+    notes: SchemaNotes,
+    changed: Collection[Document],
+    entries: EntryIndex,
+    sources: Mapping[str, IndexedSource],
+) -> SchemaNotes:
+    """Return the same object if no document that came or went is a note."""
+    if not notes_of(changed, sources):
+        return notes
+    keys = {document.key for document in changed}
+    new = notes_of((entries.by_key[key] for key in keys & entries.by_key.keys()), sources)
+    kept = (note for note in notes.notes if note.entry.key not in keys)
+    return SchemaNotes(notes=tuple(sorted((*kept, *new), key=lambda note: note.entry.key)))
 
 
-def _still_right(index: SearchIndex, now: Iterable[SourceVersion]) -> list[Document]:
-    """A new snapshot may respell the tables that an entry names, as when they gain a schema."""
-    snapshots = {version.snapshot_id for version in now}
-    same = {version.name for version in index.versions if version.snapshot_id in snapshots}
-    documents = (*index.entries.documents, *index.withheld.documents)
-    return [each for each in documents if all(ref.source in same for ref in each.tables)]
-
-
-def _entry_index(
-    actor: Actor, model: str, documents: list[Document], others: Sequence[SearchIndex]
-) -> EntryIndex:
-    known: dict[UUID, Vectors] = {}
-    for other in others:
-        if other.entries.embedded.all() and set(other.entries.documents) == set(documents):
-            return other.entries
-        known |= other.entries.vectors_by_revision()
-    known |= vectors.revision_vectors(actor, model, {each.revision_id for each in documents} - known.keys())
-    waiting = [document for document in documents if document.revision_id not in known]
-    if len(waiting) <= _EMBEDDED_AT_ONCE:
-        known |= embed_documents(actor.workspace, waiting)
-    return EntryIndex(documents, known)
-
-
-def _next_change(actor: Actor, at: datetime) -> datetime:
-    def first_after(*names: str) -> dict[str, Min]:
-        return {f"next_{name}": Min(name, filter=Q(**{f"{name}__gt": at})) for name in names}
-
-    publications = Publication.objects.filter(workspace=actor.workspace)
-    periods = BrokenPeriod.objects.filter(workspace=actor.workspace)
-    moments = [
-        *publications.aggregate(**first_after("starts_at", "ends_at", "expires_at")).values(),
-        *periods.aggregate(**first_after("starts_at", "ends_at")).values(),
-    ]
-    return min(filter(None, moments), default=datetime.max.replace(tzinfo=UTC))
+def _with_tables(sources: Mapping[str, IndexedSource]) -> dict[str, IndexedSource]:
+    return {name: source for name, source in sources.items() if source.data.catalog.tables}

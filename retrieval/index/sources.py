@@ -1,18 +1,18 @@
-"""All of a workspace's sources in this process, ready to be masked for a caller."""
+"""The first layer: each source, as its job stored it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from governance.access import Actor, seeing_all
+from governance.access import Actor
 from governance.embedding import embedding_model
 from governance.job_queue import enqueue
 from retrieval.index import vectors
 from retrieval.index.segments import builder_for, read_segment, stored_segments
-from schema_recall.catalogs.source_data import SourceData, SourceVersion
+from schema_recall.catalogs.source_data import SourceData
 from schema_recall.joins.families import find_families, heads_of_members
 from schema_recall.queries import load_source, source_versions
-from schema_recall.ranking import IndexSegment, MergedIndex, SourceIndex
+from schema_recall.ranking import IndexSegment, SourceIndex
 from sql_analysis.catalog import Catalog
 from sql_analysis.join import Join
 
@@ -32,40 +32,22 @@ class IndexedSource:
         return len(self.data.catalog.by_name) - len(self.index.numbers)
 
 
-@dataclass(frozen=True, eq=False)
-class LoadedSources:
-    by_name: Mapping[str, IndexedSource]
-    merged: MergedIndex
-
-
 def load_sources(
-    actor: Actor, needed: Sequence[SourceVersion], past: datetime | None, earlier: Iterable[LoadedSources]
-) -> LoadedSources:
-    """With the `needed` versions among them. An earlier one will do if it is right about those."""
-    with seeing_all(actor) as system:
-        stored, model = stored_segments(system), embedding_model(actor.workspace)
-
-        def made_from(version: SourceVersion) -> object:
-            return version, version.id in stored and stored[version.id].stamp, model
-
-        loaded: dict[object, IndexedSource] = {}
-        for each in earlier:
-            own = {source.made_from: source for source in each.by_name.values()}
-            if all(made_from(version) in own for version in needed):
-                return each
-            loaded |= own
-
-        versions = {version.name: version for version in (*source_versions(system, past), *needed)}
-        sources = {}
-        for name, version in versions.items():
-            if (source := loaded.get(made_from(version))) is None:
-                data = load_source(version)
-                index = SourceIndex(data.catalog, _segments(system, data), data.usage, data.joins)
-                source = IndexedSource(data, index, made_from(version))
-                if source.unindexed_tables and past is None:
-                    enqueue(system, "index-source", version.id)  # as after an upgrade, it may have no job yet
-            sources[name] = source
-    return LoadedSources(sources, MergedIndex([source.index for source in sources.values()]))
+    system: Actor, past: datetime | None, earlier: Iterable[IndexedSource]
+) -> dict[str, IndexedSource]:
+    """Return every source by name, as it is or as it was. The `earlier` ones are kept where still right."""
+    stored, model = stored_segments(system), embedding_model(system.workspace)
+    loaded, sources = {source.made_from: source for source in earlier}, {}
+    for version in source_versions(system, past):
+        made_from = (version, version.id in stored and stored[version.id].stamp, model)
+        if (source := loaded.get(made_from)) is None:
+            data = load_source(version)
+            index = SourceIndex(data.catalog, _segments(system, data), data.usage, data.joins)
+            source = IndexedSource(data, index, made_from)
+            if source.unindexed_tables and past is None:
+                enqueue(system, "index-source", version.id)  # as after an upgrade, it may have no job yet
+        sources[version.name] = source
+    return sources
 
 
 def _segments(system: Actor, data: SourceData) -> list[IndexSegment]:

@@ -123,7 +123,7 @@ def trace_of(
         token_budget=request.token_budget,
         tokens=result.packed.tokens,
         milliseconds=milliseconds,
-        model=index.index_version.model if index else "",
+        model=index.model if index else "",
         confidence=round(findings.ranking.confidence, 3),
         sources=_sources(result, index) if index else [],
         tables=_tables(result),

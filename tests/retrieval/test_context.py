@@ -228,7 +228,7 @@ def test_the_number_of_queries_is_fixed(shop):
 
     shop.agent.call("POST", "memories", {"type": "note", "scope": "user", "text": "Refunds arrive late."})
 
-    assert (few, many, queries("active customers")) == ((1, 9), (5, 13), (2, 10))  # SQL needs the rules
+    assert (few, many, queries("active customers")) == ((1, 8), (5, 12), (2, 9))  # SQL needs the rules
 
 
 def test_bad_requests_name_their_fault(shop):
@@ -300,7 +300,7 @@ def test_rules_follow_their_table_when_it_gains_a_schema(shop):
 def test_a_long_wait_for_the_index_is_refused_plainly(shop, settings, monkeypatch):
     settings.CONTEXT_TIMEOUT = 0.2
     with (lock := Lock()):
-        monkeypatch.setattr(loading, "Lock", lambda: lock)
+        monkeypatch.setitem(loading._loaders, (shop.company.workspace.id, False), lock)
         described, context = shop.agent.send("GET", "sources/shop/table?table=orders"), shop.ask("Orders?")
 
     assert (described.status_code, "still being loaded" in described.json()["detail"]) == (503, True)

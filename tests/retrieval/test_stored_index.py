@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from governance.access import acting
 from matching.embedders import OnnxEmbedder
+from retrieval.following import warm_up
 from retrieval.index import loading, segments, sources
 from retrieval.models import StoredSegment
-from retrieval.warm_up import warm_up
 from tests.retrieval.shop import DDL, codes, tables, term
 
 DEPOTS = "CREATE TABLE depots (id int, city text, pallets int);"
@@ -32,7 +32,7 @@ def push(shop, ddl):
 
 
 def test_neither_a_new_process_nor_an_approval_builds_anything(shop, built):
-    loading._caches.clear()
+    loading._snapshots.clear()
     assert tables(shop.ask("Product prices"))[0] == "products"
 
     shop.publish(term("skus", "Widgets", "All we sell.", topic="table", table="products"))
@@ -103,7 +103,7 @@ def test_an_index_of_another_format_is_built_again(shop, company, monkeypatch):
     monkeypatch.setattr(sources, "SMALL_CHANGE", 0)
     with acting(company.system):
         StoredSegment.objects.update(format=0, arrays=b"unreadable")
-    loading._caches.clear()
+    loading._snapshots.clear()
 
     assert "not-indexed" in codes(shop.ask("Product prices"))
     company.run_jobs()
@@ -133,8 +133,8 @@ def test_values_that_turn_out_sensitive_leave_the_index_at_once(shop, company):
 
 
 def test_a_warmed_process_loads_nothing_for_its_first_question(shop, monkeypatch):
-    loading._caches.clear()
+    loading._snapshots.clear()
     warm_up()
-    monkeypatch.setattr(loading, "make_index", None)
+    monkeypatch.setattr(loading, "take_snapshot", None)
 
     assert tables(shop.ask("Product prices"))[0] == "products"

@@ -29,6 +29,7 @@ class TableQuery(Paging):
 
 class ContextViewSet(WorkspaceViewSet):
     tag = "Context"
+    opens_own_transaction = ("get_context",)
 
     def get_context(self, request: ApiRequest, body: ContextRequest) -> Context:
         """The entries, tables and joins that one question needs: cited, within a token budget."""

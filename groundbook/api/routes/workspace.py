@@ -10,6 +10,7 @@ from governance.review.authority import policy_shortfalls
 from governance.review.roster import Roster
 from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from retrieval.index.loading import is_catching_up
 
 
 class StatusOut(BaseModel):
@@ -47,9 +48,8 @@ class SettingsViewSet(WorkspaceViewSet):
     tag = "Workspace"
 
     def read_status(self, request: ApiRequest) -> StatusOut:
-        return StatusOut(
-            workspace=request.actor.workspace.name, pending_jobs=pending_jobs(request.actor).count()
-        )
+        pending = pending_jobs(request.actor).count() or int(is_catching_up(request.actor))
+        return StatusOut(workspace=request.actor.workspace.name, pending_jobs=pending)
 
     def read_settings(self, request: ApiRequest) -> WorkspaceSettings:
         return WorkspaceSettings.model_validate(request.actor.workspace)

@@ -10,8 +10,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 
+from common.errors import GroundbookError
 from corrections.actions import CorrectionReport, report_correction
-from governance.access import Actor
+from governance.access import Actor, acting
 from governance.models import Role
 from groundbook.console.forms import (
     DayField,
@@ -93,16 +94,22 @@ class CorrectionForm(forms.Form):
     )
 
 
-@page()
+@page(in_transaction=False)
 def playground(request: ConsoleRequest) -> HttpResponse:
     """Asking is a POST, since it leaves a receipt."""
     form = AskForm(request.POST or None, initial={"question": request.GET.get("question", "")})
-    set_choices(form, "source", choices_of(source_names(request.actor), "Every source"))
+    with acting(request.actor):
+        set_choices(form, "source", choices_of(source_names(request.actor), "Every source"))
     context: dict[str, Any] = {"title": "Playground", "form": form}
+    answer = None
     if form.is_valid() and (asked := validated(form, ContextRequest, _as_request(form.cleaned_data))):
-        with refusals_on(form):
-            context |= _explained(request, build_context(request.actor, asked))
-    return render(request, "console/playground/playground.html", context)
+        try:
+            answer = build_context(request.actor, asked)
+        except GroundbookError as refusal:
+            form.add_error(None, str(refusal))
+    with acting(request.actor):
+        context |= _explained(request, answer) if answer else {}
+        return render(request, "console/playground/playground.html", context)
 
 
 @page()
