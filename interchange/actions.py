@@ -1,6 +1,5 @@
 """Importing files. The command, the API and the console all come here."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 
 from django.db import transaction
@@ -9,28 +8,26 @@ from common.errors import InvalidError, NotFoundError
 from governance import audit
 from governance.access import Actor, lock_knowledge
 from governance.actions import import_reviewed, propose, propose_batch, withdraw_all
-from governance.database.statistics import wrote_rows
 from governance.entries.lookup import Lookup
-from governance.models import Batch, Entry, Proposal, Role
+from governance.models import Batch, Proposal, Role
 from governance.queries import source_named
 from governance.review.roster import Roster
 from interchange import registry
 from interchange.bundle import Bundle
-from interchange.models import ImportedEntry, OriginChoices
+from interchange.models import ImportedEntry
 from interchange.planning.choices import ImportChoices
 from interchange.planning.entries import ImportPlan, Progress, make_plan
 from interchange.planning.keys import key_holders
 from interchange.planning.sources import SourcesPlan
 from interchange.planning.visibility import settle_sourceless
 from interchange.reading import ImportTarget, Options, Reading, as_known, key_from, to_content
+from interchange.remembering import changes_records, remember
 from interchange.report import Report
 from schema_recall.actions import annotate, put_catalog
 from schema_recall.models import AnnotationSet
 from schema_recall.queries import annotations_of, catalog_of
 from sql_analysis import find_table, spell_table
 from sql_analysis.catalog import Catalog, Table
-
-_DECIDED = (Proposal.State.APPROVED, Proposal.State.REJECTED)
 
 
 @transaction.atomic
@@ -58,14 +55,12 @@ def import_files(
             f"{exposure} Set sourceless to restrict, to hide them with {exposure.source}, or to share."
         )
     _store_sources(actor, plan.sources)
-    batch = _propose(actor, plan, f"Import of {options.name or bundle.name}", options, progress)
-    _remember(actor, plan, batch)
-    OriginChoices.objects.bulk_create(
-        plan.choices,
-        update_conflicts=True,
-        unique_fields=["workspace", "origin"],
-        update_fields=["columns", "excluded", "accepted"],
-    )
+    commit = options.commit or next((each.commit for each in plan.readings if each.commit), bundle.commit)
+    batch = _propose(actor, plan, f"Import of {options.name or bundle.name}", commit, options, progress)
+    reasons = plan.withhold
+    withheld = [each.record.entry for each in plan.failed if each.key in reasons]
+    remember(actor, plan, batch, bundle, commit)
+    audit.record_all(audit.event(actor, "entry.withheld", entry=entry) for entry in withheld)
     if report.changes_anything:
         audit.record(actor, "files.imported", formats=report.formats, counts=report.counts)
     return report.model_copy(update={"applied": True, "batch": batch.id if batch else None})
@@ -101,7 +96,7 @@ def plan_import(
         columns=list({each.header: each for reading in readings for each in reading.sheet_columns}.values()),
         lost_filters=plan.lost_filters,
         refusals=plan.refusals,
-        remembers_choices=bool(plan.choices),
+        updates_origins=changes_records(plan),
     )
 
 
@@ -149,7 +144,7 @@ def _store_sources(actor: Actor, sources: SourcesPlan) -> None:
 
 
 def _propose(
-    actor: Actor, plan: ImportPlan, title: str, options: Options, progress: Progress
+    actor: Actor, plan: ImportPlan, title: str, commit: str, options: Options, progress: Progress
 ) -> Batch | None:
     withdraw_all(actor, plan.withdraw)
     if not (plan.contents or plan.retire):
@@ -159,44 +154,13 @@ def _propose(
     bring = import_reviewed if options.approve else propose_batch
     evidence = {step.draft.content.key: step.draft.evidence for step in plan.steps}
     return bring(
-        actor, plan.contents, title=title, retire=plan.retire, reason=f"{title}.", evidence_by_key=evidence
+        actor,
+        plan.contents,
+        title=title,
+        retire=plan.retire,
+        reason=f"{title}, at commit {commit}." if commit else f"{title}.",
+        evidence_by_key=evidence,
     )
-
-
-def _remember(actor: Actor, plan: ImportPlan, batch: Batch | None) -> None:
-    """Keep what the files said, as the base of the next merge."""
-    made = dict(batch.proposals.values_list("entry__key", "id")) if batch else {}
-    keys = [step.draft.content.key for step in plan.steps if step.record is None]
-    known = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=keys)
-    entry_ids = dict(known.values_list("key", "id"))
-    records = []
-    for step in plan.steps:
-        key, said = step.draft.content.key, step.decision.said
-        if said is None:
-            continue
-        record = step.record or ImportedEntry(
-            workspace=actor.workspace, origin=step.origin, entry_id=entry_ids[key]
-        )
-        stands = step.decision.pending or (record.proposal and record.proposal.state in _DECIDED)
-        before = (record.said, record.based_on, record.dropped, record.proposal_id)
-        after = (said, step.draft.based_on, False, made.get(key, record.proposal_id if stands else None))
-        if before != after:
-            record.said, record.based_on, record.dropped, record.proposal_id = after
-            records.append(record)
-    for record in plan.dropped:
-        record.dropped, record.proposal_id = True, made.get(record.entry.key)
-    _save([*records, *plan.dropped])
-
-
-def _save(records: Sequence[ImportedEntry]) -> None:
-    ImportedEntry.objects.bulk_create(
-        records,
-        batch_size=2000,
-        update_conflicts=True,
-        unique_fields=["workspace", "origin", "entry"],
-        update_fields=["said", "based_on", "dropped", "proposal"],
-    )
-    wrote_rows(len(records), ImportedEntry)
 
 
 def description_key(catalog: Catalog, table: Table, column: str = "") -> str:

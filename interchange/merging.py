@@ -9,7 +9,11 @@ from typing import Any
 
 from common.merging import Fields, three_way
 from governance.content import UPKEEP, Content
+from governance.entries.kinds import kind_named
 from interchange.reading import short_hash, stated_fields
+
+# These are looked after in Groundbook, and change without a new version.
+_NOT_COMPARED = (*UPKEEP, "valid_from")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,33 @@ def merge(
     merged = three_way(current if overwrite else agreed, incoming, current, _same)
     changed = (name for name in differences(merged.values, current) if name not in merged.conflicts)
     return FileChanges({name: merged.values[name] for name in changed}, merged.conflicts)
+
+
+def shapes_numbers(content: Content) -> bool:
+    kind = kind_named(content.kind)
+    return kind.is_computed or kind.is_join(content) or bool(getattr(content, "required_filter", None))
+
+
+def definition(content: Content) -> dict[str, Any]:
+    """Return the fields that decide its numbers, or for an entry without any, what it says."""
+    labels = {*Content.model_fields, "unit"} - {"source"} if shapes_numbers(content) else _NOT_COMPARED
+    return content.model_dump(mode="json", exclude=set(labels))
+
+
+def file_version(stated: Fields, content: Content) -> dict[str, Any]:
+    """Return the fields of `content` that the file has a say in, with the file's values.
+
+    A file that gives a metric no filter says that it has none. One that gives it no synonym says nothing.
+    """
+    blank = all_fields(type(content).model_construct(kind=content.kind, key="", title=""))
+    implied = {name: blank.get(name) for name in definition(content)} if shapes_numbers(content) else {}
+    said = {name: value for name, value in {**implied, **stated}.items() if name not in _NOT_COMPARED}
+    return {name: value for name, value in said.items() if value or name != "source"}  # it is inferred
+
+
+def departures(stated: Fields, content: Content) -> tuple[str, ...]:
+    """Return the fields in which the content is not what the file says."""
+    return differences(file_version(stated, content), all_fields(content))
 
 
 def fingerprint(content: Content) -> str:

@@ -1,7 +1,10 @@
+import re
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from governance.models import Entry, Proposal, WorkspaceModel
+from governance.models import Entry, Proposal, Revision, WorkspaceModel
 
 
 class OriginChoices(WorkspaceModel):
@@ -31,6 +34,13 @@ class ImportedEntry(WorkspaceModel):
         Proposal, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The latest it led to."
     )
     dropped = models.BooleanField(default=False, help_text="The file no longer holds it.")
+    contested = models.JSONField(default=dict, help_text="The file's values where a conflict kept the base.")
+    file = models.TextField(blank=True)
+    commit = models.CharField(max_length=100, blank=True)
+    failure = models.TextField(blank=True, help_text="Why the file's latest version could not be imported.")
+    withholds = models.ForeignKey(
+        Revision, models.SET_NULL, null=True, blank=True, related_name="+", help_text="What that outdated."
+    )
 
     class Meta:
         verbose_name_plural = "imported entries"
@@ -40,3 +50,16 @@ class ImportedEntry(WorkspaceModel):
 
     def __str__(self) -> str:
         return f"{self.entry.key} from {self.origin}"
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """Return the fields of the file's latest version that could be read."""
+        return {**self.said, **self.contested}
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.proposal is not None and self.proposal.is_open
+
+    @property
+    def short_commit(self) -> str:
+        return re.sub(r"^([0-9a-f]{10})[0-9a-f]+", r"\1", self.commit)

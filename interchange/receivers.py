@@ -2,11 +2,18 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from governance.models import Entry
-from governance.signals import erasing
+from governance.access import Actor
+from governance.models import Entry, Publication
+from governance.signals import erasing, published
+from interchange.following import compare_with_files
 from interchange.models import ImportedEntry
 
 
 @receiver(erasing)
 def forget_what_files_said(entry: Entry, **_: Any) -> None:
     ImportedEntry.objects.filter(entry=entry).delete()
+
+
+@receiver(published)
+def flag_departures(actor: Actor, publications: list[Publication], **_: Any) -> None:
+    compare_with_files(actor, [publication.entry.key for publication in publications])

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, computed_field
 
 from interchange.reading import FilterKind, SheetColumn
 
-Outcome = Literal["new", "changed", "unchanged", "retired", "skipped"]
-OUTCOMES: tuple[Outcome, ...] = ("new", "changed", "retired", "unchanged", "skipped")
+Outcome = Literal["new", "changed", "unchanged", "retired", "skipped", "differing"]
+OUTCOMES: tuple[Outcome, ...] = ("new", "changed", "retired", "differing", "unchanged", "skipped")
 
 
 def some_of(names: Sequence[str], shown: int = 10) -> str:
@@ -26,15 +26,23 @@ class Item(BaseModel):
     body: str = Field("", description="Its first 200 characters.")
     changes: tuple[str, ...] = Field((), description="The fields that change.")
     conflicts: tuple[str, ...] = Field((), description="Fields that were also edited here, and stay so.")
+    new_conflicts: tuple[str, ...] = Field((), description="Those of them that the file changed just now.")
+    differs: tuple[str, ...] = Field((), description="Fields in which Groundbook keeps another value.")
+    withheld: bool = Field(False, description="It is skipped, and its old version is no longer served.")
     reason: str = ""
     excluded: bool = Field(False, description="A person left it out. `include` takes it again.")
 
     @property
     def detail(self) -> str:
-        kept = (
-            f"also edited in Groundbook, and kept so: {', '.join(self.conflicts)}" if self.conflicts else ""
+        edited = [name for name in self.differs if name not in self.conflicts]
+        parts = (
+            ", ".join(self.changes),
+            self.conflicts and f"also edited in Groundbook, and kept so: {', '.join(self.conflicts)}",
+            edited and f"Groundbook has another value than the file for {', '.join(edited)}",
+            self.reason.rstrip(".") if self.withheld else self.reason,
+            self.withheld and "its old version is withheld",
         )
-        return "; ".join(filter(None, (", ".join(self.changes), kept, self.reason)))
+        return "; ".join(part for part in parts if part)
 
 
 class ImportCounts(BaseModel):
@@ -104,16 +112,19 @@ class Report(BaseModel):
     columns: list[SheetColumn] = []
     lost_filters: list[LostFilter] = []
     refusals: list[str] = Field([], description="Why the files cannot be imported with these options.")
-    remembers_choices: bool = Field(False, description="It changes what later imports leave out or read.")
+    updates_origins: bool = Field(False, description="It changes what is remembered, flagged or withheld.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def counts(self) -> dict[Outcome, int]:
+        """How many items have each outcome. `differing` is left out when none has it."""
         counted = Counter(item.outcome for item in self.items)
-        return {outcome: counted[outcome] for outcome in OUTCOMES}
+        return {
+            outcome: counted[outcome] for outcome in OUTCOMES if counted[outcome] or outcome != "differing"
+        }
 
     @property
     def changes_anything(self) -> bool:
         entries = any(item.outcome in ("new", "changed", "retired") for item in self.items)
         sources = any(source.changed for source in self.sources)
-        return entries or sources or self.withdrawn > 0 or self.remembers_choices
+        return entries or sources or self.withdrawn > 0 or self.updates_origins

@@ -48,6 +48,7 @@ class Definition(BaseModel):
     owner: str | None
     approved_by: str
     basis: str = Field(description="`reviewed`, or how else it was approved.")
+    divergence: str = Field("", description="How it departs from the file that it was imported from.")
 
     @classmethod
     def of(cls, publication: Publication) -> "Definition":
@@ -58,6 +59,7 @@ class Definition(BaseModel):
             owner=publication.entry.owner_name,
             approved_by=publication.approved_by.name,
             basis=publication.basis,
+            divergence=publication.divergence,
         )
 
 

@@ -22,7 +22,7 @@ from governance.queries import entries, unended
 from governance.review.authority import basis_to_manage
 from governance.review.roster import Roster
 
-_OUTLAST_RENEWAL = (Alert.Reason.BROKEN, Alert.Reason.OWNERLESS)
+_OUTLAST_RENEWAL = (Alert.Reason.BROKEN, Alert.Reason.DIVERGED, Alert.Reason.OWNERLESS)
 
 
 @transaction.atomic
@@ -164,6 +164,8 @@ def _renewal(version: Publication, roster: Roster, now: datetime, expires_at: da
         approved_at=version.approved_at,
         reviewed_at=now,
         basis=version.basis,
+        divergence=version.divergence,
+        withheld_for=version.withheld_for,
     )
 
 

@@ -1,5 +1,6 @@
-"""When entries are broken: a name is gone, a column's type has changed, or what they build on is not served.
+"""When entries are broken: a name is gone, a type has changed, or what they build on is not served.
 
+An import breaks one too, when its file has a new version that cannot be imported.
 Expiry and scheduled versions are known ahead, so the broken periods are stored and no job has to
 run for one to begin. Callers hold `lock_knowledge` and see every source.
 """
@@ -104,7 +105,9 @@ class _Dependencies:
 
     def _causes(self, publication: Publication) -> Iterator[tuple[Period, str]]:
         needs = self.needs[publication.revision_id]
-        if gone := [str(reference) for reference in needs if reference.missing]:
+        if publication.withheld_for:
+            yield (self.now, FOREVER), publication.withheld_for
+        elif gone := [str(reference) for reference in needs if reference.missing]:
             yield (self.now, FOREVER), f"It uses {', '.join(gone)}, which the warehouse no longer has."
         elif changed := [reference for reference in needs if reference.changed_type]:
             types = (f"{each} as {each.approved_type}, which is now {each.changed_type}" for each in changed)

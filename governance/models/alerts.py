@@ -18,6 +18,7 @@ class Alert(WorkspaceModel):
         SCHEMA_CHANGED = "schema-changed"
         CALENDAR_CHANGED = "calendar-changed"
         RULE_CHANGED = "rule-changed"
+        DIVERGED = "diverged"
         RECHECK = "recheck"
         OVERRIDDEN = "overridden"
         OWNERLESS = "ownerless"

@@ -135,6 +135,8 @@ class Publication(WorkspaceModel):
     approved_at = models.DateTimeField()
     reviewed_at = models.DateTimeField(help_text="The approval, or the renewal that began this period.")
     basis = models.CharField(max_length=20, choices=Basis)
+    divergence = models.TextField(blank=True, help_text="How it departs from the file that it comes from.")
+    withheld_for = models.TextField(blank=True, help_text="Why an import withholds it, if one does.")
 
     class Meta:
         constraints = [

@@ -58,12 +58,13 @@ class EntryOut(BaseModel):
     approved_by: str
     approved_at: datetime
     basis: str = Field(description="reviewed, imported, self-approved or overridden.")
+    divergence: str = Field(description="How it departs from the file that it was imported from.")
     served_from: datetime
     served_until: datetime | None
     review_by: datetime | None
 
     @classmethod
-    def of(cls, publication: Publication, state: str | None = None) -> Self:
+    def of(cls, publication: Publication, state: str | None = None, **more: Any) -> Self:
         return cls(
             **publication.content.model_dump() | {"review_by": publication.review_by},
             version=publication.revision.number,
@@ -71,8 +72,10 @@ class EntryOut(BaseModel):
             approved_by=publication.approved_by.name,
             approved_at=publication.approved_at,
             basis=publication.basis,
+            divergence=publication.divergence,
             served_from=publication.starts_at,
             served_until=publication.ends_at,
+            **more,
         )
 
 

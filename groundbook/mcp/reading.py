@@ -146,7 +146,7 @@ def read_entry(actor: Actor, request: EntryRequest) -> EntryPage:
     citation = (
         f"{served.entry.kind} {request.key} v{served.revision.number}, "
         f"{served.basis} by {served.approved_by.name} on {served.approved_at:%Y-%m-%d}"
-    )
+    ) + (f", {served.divergence}" if served.divergence else "")
     return EntryPage(
         citation=citation
         + (", overdue for review" if served.is_overdue(request.as_of or timezone.now()) else ""),

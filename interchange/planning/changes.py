@@ -1,7 +1,7 @@
 """What to propose for one entry of a file, given what became of it since it was last imported or exported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from common.merging import Fields
 from governance.content import Content
 from interchange.documents import explain
-from interchange.merging import all_fields, differences, exported_base, merge
+from interchange.merging import all_fields, departures, differences, exported_base, file_version, merge
 from interchange.reading import Options, ParsedEntry
 from interchange.report import Item, Outcome
 
@@ -23,6 +23,7 @@ class LastImport:
     state: str = ""  # of the proposal that it made, if any
     proposed: Content | None = None  # that proposal's head, with any revisions since
     replaced: Content | None = None  # and its base
+    contested: Fields = field(default_factory=dict)
 
     @property
     def is_pending(self) -> bool:
@@ -43,6 +44,7 @@ class PlannedChange:
     content: Content | None = None  # to propose
     said: Fields | None = None  # to remember as the next base
     pending: Content | None = None  # as an earlier import proposed it
+    contested: Fields = field(default_factory=dict)  # the file's values of the fields in conflict
     stays_on: str = ""  # the source from which the file would move it, unasked
 
 
@@ -73,6 +75,8 @@ def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> Planned
             )
         return PlannedChange(item("new"), content, said)
 
+    if options.overwrite and live:
+        incoming = {**file_version(said, live), **incoming}
     declined = earlier.replaced if earlier and earlier.state == "rejected" else None
     merged = merge(
         base or current,
@@ -81,7 +85,8 @@ def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> Planned
         all_fields(declined) if declined else {},
         overwrite=options.overwrite,
     )
-    said |= {name: (base or current)[name] for name in merged.conflicts}  # so that it is reported again
+    contested = {name: incoming[name] for name in merged.conflicts}
+    said |= {name: (base or current)[name] for name in contested}  # so that it is reported again
     try:
         result = type(content).model_validate({**current, **merged.changes})
     except ValidationError as error:
@@ -92,14 +97,18 @@ def decide(draft: ParsedEntry, stored: StoredEntry, options: Options) -> Planned
         reason = f"it would move from {current['source']} to {result.source}"
         return PlannedChange(item("skipped", reason=reason), stays_on=current["source"])
     changes = differences(all_fields(result), all_fields(live)) if live else ()
+    kept = {
+        "conflicts": merged.conflicts,
+        "new_conflicts": differences(contested, earlier.contested) if earlier else merged.conflicts,
+        "differs": departures(said | contested, result),
+    }
+    still: Outcome = "differing" if kept["differs"] else "unchanged"
     if earlier and earlier.is_pending and not (merged.changes or options.approve):
-        waiting = item("unchanged", conflicts=merged.conflicts, reason="it awaits review")
-        return PlannedChange(waiting, said=said, pending=result)
+        return PlannedChange(item(still, reason="it awaits review", **kept), None, said, result, contested)
     if live and not changes:
-        return PlannedChange(item("unchanged", conflicts=merged.conflicts), said=said)
-    return PlannedChange(
-        item("changed" if live else "new", changes=changes, conflicts=merged.conflicts), result, said
-    )
+        return PlannedChange(item(still, **kept), said=said, contested=contested)
+    proposed = item("changed" if live else "new", changes=changes, **kept)
+    return PlannedChange(proposed, result, said, contested=contested)
 
 
 def _clash(content: Content, stored: StoredEntry, options: Options) -> str:

@@ -1,28 +1,24 @@
 """From what the files say to the entries that are proposed, retired and withdrawn."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-
-from django.db.models import Exists, OuterRef, Q
-from django.utils import timezone
 
 from common.errors import InvalidError, TooLargeError
 from governance.access import Actor
 from governance.content import Content
 from governance.entries.inspection import ContentInspector
-from governance.models import Entry, Proposal, Publication, Revision
-from governance.queries import unended
+from governance.models import Proposal
 from governance.review.roster import Roster
 from interchange.formats.markdown.layout import file_stem
-from interchange.merging import fingerprint
 from interchange.models import ImportedEntry, OriginChoices
-from interchange.planning.changes import LastImport, PlannedChange, StoredEntry, decide
+from interchange.planning.changes import PlannedChange, decide
 from interchange.planning.choices import ImportChoices
 from interchange.planning.keys import keep_kinds_apart
 from interchange.planning.sources import SourcesPlan
-from interchange.reading import MAX_ENTRIES, MAX_ERRORS, FilterKind, Options, ParsedEntry, Reading
+from interchange.planning.stored import StoredEntries, kinds_of
+from interchange.planning.withholding import FailedEntry, failed_entries, still_withheld
+from interchange.reading import MAX_ENTRIES, MAX_ERRORS, FilterKind, Options, ParsedEntry, Reading, Skip
 from interchange.report import Item, LostFilter, some_of
 from knowledge.content import DictionaryEntry
 from knowledge.row_expressions import RowExpression
@@ -39,7 +35,8 @@ class PlannedEntry:
     record: ImportedEntry | None
 
     def skipped(self, reason: str, *, excluded: bool = False) -> "PlannedEntry":
-        update = {"outcome": "skipped", "reason": reason, "changes": (), "excluded": excluded}
+        update = {"outcome": "skipped", "reason": reason, "excluded": excluded}
+        update |= dict.fromkeys(("changes", "conflicts", "new_conflicts", "differs"), ())
         return replace(self, decision=PlannedChange(self.decision.item.model_copy(update=update)))
 
 
@@ -56,6 +53,16 @@ class ImportPlan:
     lost_filters: list[LostFilter] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     choices: list[OriginChoices] = field(default_factory=list)
+    failed: list[FailedEntry] = field(default_factory=list)
+    still_withheld: set[str] = field(default_factory=set)  # keys that are importable, and not yet released
+    flagged: set[str] = field(default_factory=set)  # keys whose served versions are flagged already
+
+    @property
+    def withhold(self) -> dict[str, str]:
+        """Return why, for each key that this import withholds and the last one did not."""
+        return {
+            each.key: each.reason for each in self.failed if each.withholds and not each.record.withholds_id
+        }
 
     @property
     def contents(self) -> list[Content]:
@@ -87,9 +94,9 @@ def make_plan(
         return held[0] if held else None
 
     drafted = {draft.content.key for reading in readings for draft in reading.drafts}
-    keep_kinds_apart(readings, _kinds(actor, drafted), catalog_of)
+    keep_kinds_apart(readings, kinds_of(actor, drafted), catalog_of)
     drafts = _completed(actor, _distinct(readings, plan), source, plan)
-    stored = _StoredEntries(actor, readings, [draft for _, draft in drafts])
+    stored = StoredEntries(actor, readings, [draft for _, draft in drafts])
     for done, (origin, draft) in enumerate(drafts, 1):
         record = stored.records.get((origin, draft.content.key))
         plan.steps.append(
@@ -115,16 +122,12 @@ def make_plan(
         if is_replaced and step.record and step.record.proposal and step.record.proposal.is_open:
             plan.withdraw.append(step.record.proposal)
     _retire_dropped(actor, readings, stored, options, plan)
+    _withhold_outdated(actor, stored, options, plan)
     if others := [each for each in plan.withdraw if not _may_withdraw(actor, each)]:
         plan.withdraw = [each for each in plan.withdraw if _may_withdraw(actor, each)]
         keys = ", ".join(each.entry.key for each in others[:20])
         plan.notes.append(f"Someone else's earlier import stays open for review, and is outdated: {keys}.")
     return plan
-
-
-def _kinds(actor: Actor, keys: set[str]) -> dict[str, str]:
-    entries = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=keys)
-    return dict(entries.values_list("key", "kind"))
 
 
 def _evident_source(readings: Sequence[Reading], sources: SourcesPlan) -> str | None:
@@ -182,61 +185,6 @@ def _completed(
             f"These owners are no member or team. Add them and import again: {names_and_counts}."
         )
     return completed
-
-
-class _StoredEntries:
-    """What the workspace holds under these files' keys and origins, read in a fixed number of queries."""
-
-    def __init__(self, actor: Actor, readings: Sequence[Reading], drafts: Sequence[ParsedEntry]) -> None:
-        self._now: datetime = timezone.now()
-        everyones = ImportedEntry.objects.filter(workspace=actor.workspace)
-        origins = [reading.origin for reading in readings]
-        records = everyones.filter(origin__in=origins).select_related("entry")
-        proposals = ("proposal__entry", "proposal__head__entry", "proposal__head__source")
-        bases = ("proposal__base__entry", "proposal__base__source")
-        self.records = {(r.origin, r.entry.key): r for r in records.select_related(*proposals, *bases)}
-        elsewhere = everyones.filter(~Q(origin__in=origins), dropped=False, entry__in=records.values("entry"))
-        self.held_elsewhere = set(elsewhere.values_list("entry__key", flat=True))
-
-        keys = {draft.content.key for draft in drafts} | {key for _, key in self.records}
-        keys = keys.union(*(reading.listed_keys for reading in readings))
-        self._kinds = _kinds(actor, keys)
-        self.published: dict[str, list[Publication]] = defaultdict(list)
-        for publication in unended(actor, self._now).filter(entry__key__in=keys).order_by("starts_at"):
-            self.published[publication.entry.key].append(publication)
-
-        self._versions: dict[str, list[Content]] = defaultdict(list)
-        edited = [d.content.key for d in drafts if d.based_on and not self._is_live(d)]
-        approved = Revision.objects.filter(Exists(Publication.objects.filter(revision=OuterRef("id"))))
-        entries = Entry.objects.filter(workspace=actor.workspace, erased_at=None, key__in=edited)
-        for revision in approved.filter(entry__in=entries).select_related("entry", "source"):
-            self._versions[revision.entry.key].append(revision.content)
-
-    def entry(self, draft: ParsedEntry, record: ImportedEntry | None) -> StoredEntry:
-        key, live = draft.content.key, self._live(draft.content)
-        versions = self._versions.get(key) or ([live] if live and draft.based_on else [])
-        return StoredEntry(self._kinds.get(key, ""), live, _earlier(record, live), versions)
-
-    def _is_live(self, draft: ParsedEntry) -> bool:
-        live = self._live(draft.content)
-        return live is not None and fingerprint(live) == draft.based_on
-
-    def _live(self, content: Content) -> Content | None:
-        """The version that this one would replace."""
-        start = max(self._now, content.valid_from or self._now)
-        unended_ones = self.published.get(content.key, [])
-        replaced = next((each for each in unended_ones if each.covers(start)), next(iter(unended_ones), None))
-        return replaced.content if replaced else None
-
-
-def _earlier(record: ImportedEntry | None, live: Content | None) -> LastImport | None:
-    if record is None or (record.dropped and live is None):
-        return None
-    proposal = record.proposal
-    if proposal is None or proposal.retires or proposal.state == Proposal.State.APPROVED:
-        return LastImport(record.said, record.based_on)
-    replaced = proposal.base.content if proposal.base else None
-    return LastImport(record.said, record.based_on, proposal.state, proposal.head.content, replaced)
 
 
 def _refuse_moves(plan: ImportPlan) -> None:
@@ -317,9 +265,9 @@ def _skip_unsound(actor: Actor, plan: ImportPlan, progress: Progress) -> None:
 
 
 def _retire_dropped(
-    actor: Actor, readings: Sequence[Reading], stored: _StoredEntries, options: Options, plan: ImportPlan
+    actor: Actor, readings: Sequence[Reading], stored: StoredEntries, options: Options, plan: ImportPlan
 ) -> None:
-    present = {item.key for item in plan.items} | stored.held_elsewhere
+    present = {item.key for item in plan.items}
     unread = {
         item.key for item in plan.items if item.outcome == "skipped" and item.key
     }  # their parts stay too
@@ -345,6 +293,9 @@ def _retire_dropped(
             and (origin, source) not in drafted
         ):
             continue
+        if key in stored.held_elsewhere:  # it is retired when the last of its origins drops it
+            plan.dropped += [record] if record else []
+            continue
         present.add(key)
         where = origin.partition(":")[2]
         if version and _is_among(reading.unread_texts, version.content, record):
@@ -366,7 +317,34 @@ def _retire_dropped(
             )
 
 
-def _row_expressions_under(actor: Actor, skipped: set[str], stored: _StoredEntries) -> Iterator[str]:
+def _withhold_outdated(actor: Actor, stored: StoredEntries, options: Options, plan: ImportPlan) -> None:
+    failures = [
+        (step.origin, Skip(item.where, item.reason, item.key, item.kind))
+        for step in plan.steps
+        if (item := step.decision.item).outcome == "skipped" and not item.excluded
+    ]
+    failures += [(reading.origin, skip) for reading in plan.readings for skip in reading.skips]
+    drafted = {step.draft.content.key: step for step in plan.steps}
+    sound = {key for key, step in drafted.items() if step.decision.said is not None}
+    sources = {reading.origin: options.source or reading.source for reading in plan.readings}
+    plan.failed = failed_entries(actor, stored, failures, sound, sources)
+    listed = {item.key: item for item in plan.items if item.outcome == "skipped"}
+    for each in plan.failed:
+        if each.key not in listed:
+            listed[each.key] = Item(outcome="skipped", where=each.where, key=each.key, reason=each.reason)
+            plan.others.append(listed[each.key])
+        listed[each.key].withheld = each.is_withheld
+    if served := [each.key for each in plan.failed if each.needs_authority]:
+        plan.notes.append(
+            f"The old versions of these are flagged, but still served: {some_of(served)}. They are withheld "
+            "by an import of whoever imported them before, or of someone who may retire them."
+        )
+    changes = [(step.record, step.decision) for step in plan.steps if step.record]
+    plan.still_withheld = still_withheld(actor, stored, changes, options)
+    plan.flagged = {key for key, found in stored.published.items() if any(each.divergence for each in found)}
+
+
+def _row_expressions_under(actor: Actor, skipped: set[str], stored: StoredEntries) -> Iterator[str]:
     """Yield the dimensions and segments that these entries or their parts use, and that so have to stay."""
     live = {key: versions[0].content for key, versions in stored.published.items()}
     users = [key for key in live if key in skipped or key.rpartition(".")[0] in skipped]
@@ -387,7 +365,7 @@ def _is_among(texts: set[str], content: Content, record: ImportedEntry | None) -
 
 
 def _formerly(
-    readings: Sequence[Reading], stored: _StoredEntries
+    readings: Sequence[Reading], stored: StoredEntries
 ) -> Iterator[tuple[str, str, ImportedEntry | None]]:
     yield from ((origin, key, record) for (origin, key), record in sorted(stored.records.items()))
     for reading in readings:

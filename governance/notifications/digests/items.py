@@ -22,6 +22,7 @@ _HEADINGS = {
     Alert.Reason.SCHEMA_CHANGED: "Their tables changed",
     Alert.Reason.CALENDAR_CHANGED: "The calendar changed their figures",
     Alert.Reason.RULE_CHANGED: "A rule changed their figures",
+    Alert.Reason.DIVERGED: "Not what their files say",
     Alert.Reason.RECHECK: "Do these still hold?",
     Alert.Reason.OVERRIDDEN: "Changed by an admin",
     Alert.Reason.OWNERLESS: "Without an owner",

@@ -7,6 +7,8 @@ from governance.queries import EntryState
 from groundbook.api.adapter import Created, Page
 from groundbook.api.knowledge_schemas import EntryOut, Input, ProposalOut, Version, VersionOut
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from interchange import following
+from interchange.origins import EntryOrigin, origins_of
 
 
 class EntryFilter(BaseModel):
@@ -35,6 +37,18 @@ class Reversion(Input):
     reason: Prose = ""
 
 
+class Detachment(Input):
+    origin: Name = Field("", description="Needed if the entry has several.")
+
+
+class Restoration(Detachment):
+    approve: bool = Field(False, description="Serve it at once, cited as imported. For admins.")
+
+
+class ServedEntryOut(EntryOut):
+    origins: list[EntryOrigin] = Field(description="The imported files that hold it now.")
+
+
 class EntryViewSet(WorkspaceViewSet):
     tag = "Entries"
 
@@ -43,11 +57,12 @@ class EntryViewSet(WorkspaceViewSet):
         filters = query.model_dump(exclude_none=True)
         return [EntryOut.of(each) for each in self.page(queries.entries(request.actor, **filters))]
 
-    def read_entry(self, request: ApiRequest, key: str, as_of: Moment | None = None) -> EntryOut:
+    def read_entry(self, request: ApiRequest, key: str, as_of: Moment | None = None) -> ServedEntryOut:
         """The served version. An expired or broken entry is a 404 that says so."""
         served = queries.live_version(request.actor, key, as_of)
         overdue = served.is_overdue(as_of or timezone.now())
-        return EntryOut.of(served, EntryState.OVERDUE if overdue else EntryState.LIVE)
+        state = EntryState.OVERDUE if overdue else EntryState.LIVE
+        return ServedEntryOut.of(served, state, origins=origins_of(request.actor, served.content))
 
     def erase_entry(self, request: ApiRequest, key: str) -> None:
         """Erase every version's text, for good. To stop serving an entry and keep its history, retire it."""
@@ -59,6 +74,19 @@ class EntryViewSet(WorkspaceViewSet):
     def revert(self, request: ApiRequest, key: str, body: Reversion) -> Created[ProposalOut]:
         """Propose an earlier version's text again."""
         return ProposalOut.of(actions.revert(request.actor, key, body.version, reason=body.reason))
+
+    def restore_entry(
+        self,
+        request: ApiRequest,
+        key: str,
+        body: Restoration = Restoration(),  # noqa: B008
+    ) -> Created[ProposalOut]:
+        """Propose the version in the file that the entry was imported from."""
+        return ProposalOut.of(following.restore(request.actor, key, origin=body.origin, approve=body.approve))
+
+    def detach_entry(self, request: ApiRequest, key: str, body: Detachment = Detachment()) -> None:  # noqa: B008
+        """Stop following the file that the entry was imported from. Later imports leave it out."""
+        following.detach(request.actor, key, origin=body.origin)
 
     def retire(self, request: ApiRequest, key: str, body: Retirement = Retirement()) -> None:  # noqa: B008
         actions.retire(request.actor, key, reason=body.reason)

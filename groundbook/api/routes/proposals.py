@@ -21,6 +21,7 @@ from groundbook.api.knowledge_schemas import (
     Version,
 )
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from interchange.origins import origin_warnings
 from retrieval.review.similar import SimilarEntry, similar_entries
 
 
@@ -46,7 +47,12 @@ class ProposalDetail(ProposalOut):
             content=content,
             reason=proposal.head.reason,
             evidence=proposal.head.evidence,
-            problems=inspect_content(actor, content).problems if undecided else [],
+            problems=[
+                *inspect_content(actor, content).problems,
+                *origin_warnings(actor, [content])[content.key],
+            ]
+            if undecided
+            else [],
             similar=similar_entries(actor, content) if undecided else [],
             obstacle=actions.obstacle_to_approval(actor, proposal),
             stale=queries.stale_proposals(actor, [proposal]).get(proposal.id),

@@ -1,12 +1,13 @@
 """What is wrong with a draft or a proposal, and what it resembles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from corrections.trial import RuleTrial, no_rule_notice, try_rule
 from governance.access import Actor
 from governance.content import Content
 from governance.entries.inspection import ContentInspector
 from governance.entries.kinds import Inspection, kind_named
+from interchange.origins import origin_warnings
 from retrieval.review.similar import SimilarEntry, similar_entries
 
 
@@ -28,8 +29,9 @@ def check(actor: Actor, content: Content, *, is_new: bool = False) -> DraftCheck
     compared = content.model_copy(update={"key": ""}) if is_new else content
     inspector = ContentInspector(actor, [content])
     inspection = inspector.inspect(content.key)
+    warnings = [] if is_new else origin_warnings(actor, [content])[content.key]
     return DraftChecks(
-        inspection,
+        replace(inspection, problems=(*inspection.problems, *warnings)),
         similar_entries(actor, compared),
         try_rule(actor, content),
         no_rule_notice(content),

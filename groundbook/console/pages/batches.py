@@ -26,6 +26,7 @@ from governance.review.roster import Roster
 from groundbook.console.diffs import changed_fields
 from groundbook.console.forms import TextField
 from groundbook.console.views import ConsoleRequest, page, paginate, refusals_on, render
+from interchange.origins import origin_warnings
 
 PAGE_SIZE = 1_000
 NO_OWNER = "(nobody)"
@@ -142,13 +143,14 @@ def _items(
     inspector.lookup.preload(set(referred.values_list("key", flat=True)))
     bases, stale = bases_as_written(shown), queries.stale_proposals(actor, shown)
     panel = panels(actor, shown, roster)
+    warnings = origin_warnings(actor, [each.head.content for each in shown if not each.retires])
     return [
         BatchItem(
             each,
             [spec.label.lower() for spec in changed_fields(bases[each.id], each.head.content)]
             if each.id in bases
             else [],
-            () if each.retires else inspector.inspect(each.entry.key).problems,
+            () if each.retires else (*inspector.inspect(each.entry.key).problems, *warnings[each.entry.key]),
             _basis(panel[each.id], request.member),
             stale.get(each.id, ""),
             panel[each.id].shortfalls,

@@ -15,7 +15,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import path
 from django.utils import timezone
 
-from common.errors import ForbiddenError, InvalidError, NotFoundError
+from common.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from corrections.queries import hits_of
 from governance import actions, queries
 from governance.access import Actor
@@ -31,6 +31,10 @@ from groundbook.console.forms import choices_of
 from groundbook.console.navigation import NavItem
 from groundbook.console.queries import owner_choices, source_names
 from groundbook.console.views import ConsoleRequest, action, back, page, paginate, render
+from interchange.following import restored
+from interchange.merging import fingerprint
+from interchange.models import ImportedEntry
+from interchange.origins import followed
 from playbooks.queries import track_record
 from schema_recall.joins import TableRef
 from sql_analysis.catalog import TableName
@@ -93,7 +97,10 @@ def entry(request: ConsoleRequest, key: str) -> HttpResponse:
         "title": version.revision.title,
         "version": version,
         "entry": identity,
-        "alerts": Alert.objects.filter(entry=identity).exclude(reason__in=EntryState.values),
+        "alerts": Alert.objects.filter(entry=identity).exclude(
+            reason__in=[*EntryState.values, Alert.Reason.DIVERGED]
+        ),
+        "origins": [_origin(record, version) for record in followed(actor, key)],
         "scheduled": queries.unended(actor, timezone.now()).filter(
             entry=identity, starts_at__gt=version.starts_at
         ),
@@ -167,6 +174,14 @@ def _may_maintain(actor: Actor, version: Publication, roster: Roster) -> bool:
     with suppress(ForbiddenError):
         return bool(basis_to_manage(actor, version, roster))
     return False
+
+
+def _origin(record: ImportedEntry, version: Publication) -> dict[str, Any]:
+    """Return an origin, with what restoring its file's version would change."""
+    with suppress(ConflictError):
+        content = restored(record, version.content)
+        return {"record": record, "changes": compare(version.content, content), "seen": fingerprint(content)}
+    return {"record": record}
 
 
 def _by_table(references: list[Reference]) -> list[tuple[TableRef, list[Reference]]]:

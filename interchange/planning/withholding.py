@@ -1,0 +1,121 @@
+"""Which served versions an import withholds, because their files say something that it cannot import."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+from common.errors import ForbiddenError
+from governance.access import Actor
+from governance.models import Publication
+from governance.review.authority import basis_to_manage
+from governance.review.roster import Roster
+from interchange.merging import shapes_numbers
+from interchange.models import ImportedEntry
+from interchange.planning.changes import PlannedChange
+from interchange.planning.stored import StoredEntries
+from interchange.reading import Options, Skip
+
+
+@dataclass(frozen=True)
+class FailedEntry:
+    """An approved entry whose file now holds a version that cannot be imported."""
+
+    record: ImportedEntry
+    where: str
+    reason: str
+    withholds: UUID | None  # the revision that is out of date
+    is_withheld: bool  # its definition is still that revision's
+    needs_authority: bool  # it would be withheld, had someone else imported the file
+
+    @property
+    def key(self) -> str:
+        return self.record.entry.key
+
+
+def failed_entries(
+    actor: Actor,
+    stored: StoredEntries,
+    failures: Iterable[tuple[str, Skip]],
+    sound: Collection[str],
+    sources: Mapping[str, str | None],
+) -> list[FailedEntry]:
+    """Match each origin's skips to what it brought before. `sound` keys were imported all the same."""
+    found = {
+        record: (skip, version)
+        for origin, skip, record, version in _outdated(stored, failures)
+        # Files about different sources often share a name.
+        if record.entry.key not in sound
+        and version.content.source in (None, sources[origin] or version.content.source)
+    }
+    trusted = _trusted(actor, [version for _, version in found.values()])
+    failed = []
+    for record, (skip, version) in found.items():
+        # A withheld mark would protect nothing, so the old one stays in force.
+        is_mark, is_trusted = getattr(version.content, "sensitive", False), version.entry_id in trusted
+        # After the same failure as last time, a version that was written to replace the old one stays served.
+        is_known = record.withholds_id is not None and record.failure == skip.reason
+        withholds = record.withholds_id if is_known or is_mark or not is_trusted else version.revision_id
+        is_withheld = withholds == version.revision_id or bool(version.withheld_for)
+        needs_authority = not (withholds or is_mark)
+        failed.append(FailedEntry(record, skip.where, skip.reason, withholds, is_withheld, needs_authority))
+    return failed
+
+
+def still_withheld(
+    actor: Actor,
+    stored: StoredEntries,
+    changes: Iterable[tuple[ImportedEntry, PlannedChange]],
+    options: Options,
+) -> set[str]:
+    """Return the keys that can be imported again, but wait for review or for someone who may release them."""
+    held = [
+        (stored.published[record.entry.key][0], change)
+        for record, change in changes
+        if record.withholds_id and change.said is not None and stored.published.get(record.entry.key)
+    ]
+    trusted = _trusted(actor, [version for version, _ in held])
+    return {
+        version.entry.key
+        for version, change in held
+        if version.entry_id not in trusted or ((change.content or change.pending) and not options.approve)
+    }
+
+
+def _outdated(
+    stored: StoredEntries, failures: Iterable[tuple[str, Skip]]
+) -> Iterator[tuple[str, Skip, ImportedEntry, Publication]]:
+    """Yield each skip with the entries that it stands for: its own, that one's parts, and those it holds."""
+    served = {
+        place: (record, stored.published[place[1]][0])
+        for place, record in stored.records.items()
+        if not record.dropped and stored.published.get(place[1])
+    }
+    parts = defaultdict(list)
+    for origin, key in served:
+        parts[origin, key.rpartition(".")[0]].append(key)
+    for origin, skip in failures:
+        own = [skip.key, *parts[origin, skip.key]] if skip.key and skip.kind else []
+        for key in (key for key in (*own, *skip.holds) if (origin, key) in served):
+            record, version = served[origin, key]
+            if record.entry.kind == skip.kind if key in own else shapes_numbers(version.content):
+                yield origin, skip, record, version
+
+
+def _trusted(actor: Actor, versions: Collection[Publication]) -> set[UUID]:
+    """Return the ids of the entries that the actor may withhold or release without a review.
+
+    Those are the entries that they may retire, and those that an approved batch of theirs brought.
+    """
+    if not versions:
+        return set()
+    theirs = Publication.objects.filter(
+        entry__in=[each.entry_id for each in versions], revision__proposal__batch__author=actor.person
+    ).exclude(revision__proposal__batch=None)
+    trusted, roster = set(theirs.values_list("entry", flat=True)), Roster(actor.workspace)
+    for version in (each for each in versions if each.entry_id not in trusted):
+        with suppress(ForbiddenError):
+            basis_to_manage(actor, version, roster)
+            trusted.add(version.entry_id)
+    return trusted
