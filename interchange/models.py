@@ -8,12 +8,13 @@ from governance.models import Entry, Proposal, Revision, WorkspaceModel
 
 
 class OriginChoices(WorkspaceModel):
-    """What people chose when they imported an origin, which holds for its later imports."""
+    """What people chose when they imported an origin, and did without, for its later imports."""
 
     origin = models.CharField(max_length=200)
     columns = models.JSONField(default=dict, help_text="The field that each header stands for.")
     excluded = ArrayField(models.TextField(), default=list, help_text="Keys that are left out.")
     accepted = ArrayField(models.TextField(), default=list, help_text="Places of lost access filters.")
+    skipped = ArrayField(models.TextField(), default=list, help_text="Keys that the last import did without.")
 
     class Meta:
         verbose_name_plural = "origin choices"

@@ -25,7 +25,10 @@ def changes_records(plan: ImportPlan) -> bool:
     unflagged = (s for s in plan.steps if s.decision.item.differs and s.decision.item.key not in plan.flagged)
     updates = (record is None or _alters(record, update) for _, record, update in _updates(plan))
     return (
-        bool(plan.choices) or any(unflagged) or any(updates) or any(not each.dropped for each in plan.dropped)
+        plan.has_new_choice
+        or any(unflagged)
+        or any(updates)
+        or any(not each.dropped for each in plan.dropped)
     )
 
 
@@ -114,5 +117,5 @@ def _save(records: list[ImportedEntry], choices: list[OriginChoices]) -> None:
         choices,
         update_conflicts=True,
         unique_fields=["workspace", "origin"],
-        update_fields=["columns", "excluded", "accepted"],
+        update_fields=["columns", "excluded", "accepted", "skipped"],
     )

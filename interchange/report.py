@@ -28,6 +28,8 @@ class Item(BaseModel):
     conflicts: tuple[str, ...] = Field((), description="Fields that were also edited here, and stay so.")
     new_conflicts: tuple[str, ...] = Field((), description="Those of them that the file changed just now.")
     differs: tuple[str, ...] = Field((), description="Fields in which Groundbook keeps another value.")
+    invalid: bool = Field(False, description="It is skipped because it is wrong, as a missing column is.")
+    was_skipped: bool = Field(False, description="The last import of its origin skipped it too.")
     withheld: bool = Field(False, description="It is skipped, and its old version is no longer served.")
     reason: str = ""
     excluded: bool = Field(False, description="A person left it out. `include` takes it again.")

@@ -1,3 +1,4 @@
+import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -43,6 +44,16 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.SET_NULL,
                 related_name="+",
                 to="governance.revision",
+            ),
+        ),
+        migrations.AddField(
+            model_name="originchoices",
+            name="skipped",
+            field=django.contrib.postgres.fields.ArrayField(
+                base_field=models.TextField(),
+                default=list,
+                help_text="Keys that the last import did without.",
+                size=None,
             ),
         ),
     ]

@@ -34,8 +34,8 @@ class PlannedEntry:
     decision: PlannedChange
     record: ImportedEntry | None
 
-    def skipped(self, reason: str, *, excluded: bool = False) -> "PlannedEntry":
-        update = {"outcome": "skipped", "reason": reason, "excluded": excluded}
+    def skipped(self, reason: str, *, excluded: bool = False, invalid: bool = False) -> "PlannedEntry":
+        update = {"outcome": "skipped", "reason": reason, "excluded": excluded, "invalid": invalid}
         update |= dict.fromkeys(("changes", "conflicts", "new_conflicts", "differs"), ())
         return replace(self, decision=PlannedChange(self.decision.item.model_copy(update=update)))
 
@@ -53,6 +53,7 @@ class ImportPlan:
     lost_filters: list[LostFilter] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     choices: list[OriginChoices] = field(default_factory=list)
+    has_new_choice: bool = False
     failed: list[FailedEntry] = field(default_factory=list)
     still_withheld: set[str] = field(default_factory=set)  # keys that are importable, and not yet released
     flagged: set[str] = field(default_factory=set)  # keys whose served versions are flagged already
@@ -116,7 +117,8 @@ def make_plan(
         for each in plan.lost_filters
         if each.kind == "access" and not each.accepted
     ]
-    plan.choices = list(choices.changed(readings, lost))
+    plan.choices = list(choices.changed(readings, lost, _mark_skipped_before(plan, choices)))
+    plan.has_new_choice = choices.has_new_choice
     for step in plan.steps:
         is_replaced = step.decision.item.outcome != "skipped" and step.decision.pending is None
         if is_replaced and step.record and step.record.proposal and step.record.proposal.is_open:
@@ -205,6 +207,19 @@ def _skip_excluded(plan: ImportPlan, choices: ImportChoices) -> None:
             plan.steps[index] = step.skipped("it was left out by choice", excluded=True)
 
 
+def _mark_skipped_before(plan: ImportPlan, choices: ImportChoices) -> dict[str, set[str]]:
+    """Mark the items that the last import skipped too, and return each origin's skipped keys."""
+    skipped: dict[str, set[str]] = {reading.origin: set() for reading in plan.readings}
+    for reading in plan.readings:
+        skipped[reading.origin].update(skip.key for skip in reading.skips if skip.key)
+    for step in (step for step in plan.steps if step.decision.item.outcome == "skipped"):
+        skipped[step.origin].add(step.draft.content.key)
+    again = {key for origin, keys in skipped.items() for key in keys & choices.skipped_before(origin)}
+    for item in plan.items:
+        item.was_skipped = item.outcome == "skipped" and item.key in again
+    return skipped
+
+
 def _skip_unguarded(plan: ImportPlan) -> bool:
     """Skip what would be wrong without a filter that is skipped. Return whether there was any."""
     guards = [skip for reading in plan.readings for skip in reading.skips]
@@ -253,7 +268,7 @@ def _skip_unsound(actor: Actor, plan: ImportPlan, progress: Progress) -> None:
             causes = [f"{e.field}: {e.message}" if e.field else e.message for e in inspection.errors[:3]]
             bases = lost.intersection(t.key for t in inspection.entry_targets if t.relation == "builds_on")
             if reason := f"it is built on {min(bases)}, which is skipped" if bases else " ".join(causes):
-                plan.steps[index] = step.skipped(reason)
+                plan.steps[index] = step.skipped(reason, invalid=not bases)
                 skipped.add(step.draft.content.key)
             elif inspection.entry_targets:
                 referring[index] = inspection.entry_targets

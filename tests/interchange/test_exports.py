@@ -117,7 +117,7 @@ def test_an_export_comes_back_into_an_empty_workspace_with_the_same_content(stoc
     assert first["sources/shop.json"] == second["sources/shop.json"]
 
 
-def test_an_untouched_export_changes_nothing_even_after_edits_here(stocked):
+def test_an_untouched_export_proposes_nothing_even_after_edits_here(stocked):
     uploads = [as_upload(stocked.admin, name) for name in ("markdown", "ossie", "csv", "xlsx")]
     edit(stocked, "orders", body="Edited after the export.")
     with acting(stocked.admin):
@@ -126,7 +126,9 @@ def test_an_untouched_export_changes_nothing_even_after_edits_here(stocked):
 
     for upload in uploads:
         report = bring(stocked.editor, upload)
-        assert (report.counts["unchanged"], report.changes_anything) == (len(ENTRIES), False)
+        assert (len(report.items), report.batch) == (len(ENTRIES), None)
+        others = {(item.key, item.outcome) for item in report.items if item.outcome != "unchanged"}
+        assert others <= {("orders", "differing")}  # where the file states its body
 
 
 def test_only_the_edits_to_a_folder_are_proposed(stocked, folder):

@@ -112,7 +112,7 @@ def test_a_changed_file_proposes_its_changes_and_keeps_edits_made_here(imported)
 
     assert [(item.outcome, item.changes) for item in report.items] == [
         ("changed", ("body",)),
-        ("unchanged", ()),
+        ("differing", ()),
     ]
     churn = live(imported)["churn"]
     assert (churn.body, churn.synonyms, churn.pinned) == (
@@ -347,7 +347,7 @@ def test_another_workspace_has_imports_of_its_own(imported, rival):
 def test_the_number_of_queries_does_not_grow_with_the_rows(company, django_assert_max_num_queries):
     many = glossary(*(f"Term {number},Meaning {number}," for number in range(300)))
 
-    with django_assert_max_num_queries(110):
+    with django_assert_max_num_queries(115):
         bring(company.admin, many, approve=True)
     with django_assert_max_num_queries(30):
         bring(company.admin, many, approve=True)

@@ -53,7 +53,12 @@ def test_a_version_is_withheld_while_its_file_cannot_be_imported(kpis, failing):
     assert alerts(kpis, "broken") == {"revenue", "double"}
     with acting(kpis.viewer), pytest.raises(NotFoundError, match=r"in kpis\.csv .* cannot be imported: \w+"):
         queries.live_version(kpis.viewer, "revenue")
-    assert not bring(kpis.admin, failing).changes_anything
+    again = bring(kpis.admin, failing)
+    assert not again.changes_anything
+    assert [i.was_skipped for report in (preview, again) for i in report.items if i.key == "revenue"] == [
+        False,
+        True,
+    ]
 
     bring(kpis.admin, sheet())
     assert served(kpis) == AGREED
