@@ -144,6 +144,7 @@ class ContextEntry(BaseModel):
     approved_at: datetime
     basis: str = Field(description="`reviewed`, `imported`, `self-approved` or `overridden`.")
     overdue: bool = Field(description="Past its review date.")
+    divergence: str = Field("", description="How it departs from the file that it was imported from.")
     pinned: bool
     text: str
 

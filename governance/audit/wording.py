@@ -31,6 +31,8 @@ _WORDING = {
     "rule.waived": "waived the rule",
     "policy.saved": "changed a review rule",
     "workflow.cadence-set": "set a workflow's cadence",
+    "entry.withheld": "imported files that withhold",
+    "entry.detached": "detached from its file",
     "files.imported": "imported files",
     "index.rebuilt": "rebuilt the search index",
     "entry.expiry-moved": "moved the expiry of",

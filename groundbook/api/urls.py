@@ -57,6 +57,8 @@ urlpatterns = [
     path("entries/<key>", EntryViewSet.as_view({"get": "read_entry", "delete": "erase_entry"})),
     path("entries/<key>/versions", EntryViewSet.as_view({"get": "list_versions"})),
     path("entries/<key>/revert", EntryViewSet.as_view({"post": "revert"})),
+    path("entries/<key>/restore", EntryViewSet.as_view({"post": "restore_entry"})),
+    path("entries/<key>/detach", EntryViewSet.as_view({"post": "detach_entry"})),
     path("entries/<key>/retire", EntryViewSet.as_view({"post": "retire"})),
     path("entries/<key>/transfer", EntryViewSet.as_view({"post": "transfer"})),
     path("renewals", EntryViewSet.as_view({"post": "renew"})),

@@ -75,7 +75,8 @@ def metric(
     if compiled.environment:
         click.echo(f"Environment: {compiled.environment}", err=True)
     for each in compiled.definitions:
-        click.echo(f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}", err=True)
+        citation = f"{each.key} v{each.version} ({each.basis}), approved by {each.approved_by}"
+        click.echo(", ".join(filter(None, (citation, each.divergence))), err=True)
     for each_period in compiled.partial_periods:
         extent = "is not over" if asked["grain"] == "hour" else f"has only {each_period.days}"
         click.echo(f"Partial: the period of {each_period.period} {extent}.", err=True)

@@ -23,6 +23,7 @@ class Citation:
     reviewed_at: datetime
     review_by: datetime | None
     basis: str
+    divergence: str = ""
 
     def is_overdue(self, at: datetime) -> bool:
         return self.review_by is not None and self.review_by <= at
@@ -34,7 +35,14 @@ class Citation:
 
 def cite(served: QuerySet[Publication]) -> dict[UUID, Citation]:
     """By revision."""
-    columns = ("approved_by__user__username", "approved_at", "reviewed_at", "review_by", "basis")
+    columns = (
+        "approved_by__user__username",
+        "approved_at",
+        "reviewed_at",
+        "review_by",
+        "basis",
+        "divergence",
+    )
     return {revision: Citation(*rest) for revision, *rest in served.values_list("revision", _OWNER, *columns)}
 
 
@@ -50,6 +58,7 @@ def served_entry(document: Document, citation: Citation, at: datetime, text: str
         approved_by=citation.approved_by,
         approved_at=citation.approved_at,
         basis=citation.basis,
+        divergence=citation.divergence,
         overdue=citation.is_overdue(at),
         pinned=content.pinned,
         text=text,

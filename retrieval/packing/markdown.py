@@ -111,6 +111,8 @@ def _cited(title: str, entry: ContextEntry, text: str) -> str:
     citation.append(f"{_VERBS.get(entry.basis, 'approved')} by {entry.approved_by or 'the system'}")
     if entry.overdue:
         citation.append("overdue for review")
+    if entry.divergence:
+        citation.append(entry.divergence)
     lines = [f"- {one_line(title).strip()}", *(f"  {line}" if line else "" for line in text.splitlines())]
     heading, *body = inert("\n".join(lines)).split("\n")
     return "\n".join([f"{heading} [{inert(without_brackets(one_line(', '.join(citation))))}]", *body])
