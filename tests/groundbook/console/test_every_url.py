@@ -31,7 +31,7 @@ ADMINS = """
 """
 EDITORS = """
     new-entry edit-entry revise check-draft suggest renew revert transfer retire sync judge-join
-    import-progress
+    import-progress restore detach
     import new-test-question run-evaluation remove-test-question draft-number proposal-number
     promote-memory decide-suggestions draft-suggestions edit-suggestion propose-suggestion dismiss-suggestion
     suggested-numbers impact-number join-trial draft-counts proposal-counts
