@@ -43,18 +43,20 @@ def drafted(admin: "Actor") -> list[str]:
         for source in Source.objects.all():
             actions.draft_suggestions(admin, source.id)
         return [
-            f"{each.row.type}: {each.content.title}. {each.content.body} {each.row.evidence.summary} "
-            + " ".join(each.row.evidence.cautions)
+            f"{each.row.type}: {each.content.title}. {each.computation or each.content.body} "
+            f"{each.row.evidence.summary} " + " ".join(each.row.evidence.cautions)
             for each in queries.inbox(admin)
         ]
 
 
 def send(admin: "Actor", source: str, log: list[str]) -> None:
     from governance.access import acting
-    from schema_recall.actions import add_query_log
+    from schema_recall.usage.log_entries import LogEntry
+    from suggestions.actions.logs import add_query_log, read_waiting_queries
 
     with acting(admin):
-        add_query_log(admin, source, log, suggest=True)
+        added = add_query_log(admin, source, [LogEntry(sql) for sql in log], suggest=True)
+    read_waiting_queries(admin, added.id)
 
 
 @click.group(help=__doc__)

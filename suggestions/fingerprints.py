@@ -30,6 +30,12 @@ def fingerprints(content: Content, catalog: Catalog) -> frozenset[str]:
         return frozenset()
 
 
+def conflict_fingerprint(key: str, way: Metric, catalog: Catalog) -> str:
+    """Return the digest that says: the metric with this key is computed in this other way."""
+    computation = way.model_copy(update={"key": key, "title": key, "synonyms": ()})
+    return digest(repr(("conflict", sorted(fingerprints(computation, catalog)))))[:32]
+
+
 def is_said_by_rules(content: Content, catalog: Catalog, known: Set[str]) -> bool:
     """Return whether it is a segment of the rows that known rules leave anyway."""
     if not isinstance(content, Segment):

@@ -7,10 +7,22 @@ from governance.access import acting
 from governance.job_queue import JobRun, enqueue, job
 from governance.receipts.models import CheckedSql
 from suggestions import actions
-from suggestions.queries import DRAFT_JOB
+from suggestions.actions.logs import abandon_old_logs, read_waiting_queries
+from suggestions.queries import DRAFT_JOB, LOG_JOB
 from suggestions.wording import WORD_JOB, word_suggestions
 
 _EVERY = timedelta(hours=1)
+
+
+@job(LOG_JOB)
+def read_log(run: JobRun) -> None:
+    read_waiting_queries(run.actor, UUID(run.subject))
+
+
+@job("abandon-old-logs", every=_EVERY)
+def abandon_logs(run: JobRun) -> None:
+    with acting(run.actor):
+        abandon_old_logs(run.actor)
 
 
 @job(DRAFT_JOB)

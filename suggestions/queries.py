@@ -1,13 +1,14 @@
 """The inbox. Row-level security has already removed the suggestions of hidden sources."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
 from threading import Lock
+from typing import NamedTuple, cast
 from uuid import UUID
 
 from cachetools import LRUCache
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from common.errors import InvalidError, NotFoundError
@@ -16,33 +17,52 @@ from governance.content import Content
 from governance.entries.kinds import kind_named
 from governance.job_queue import pending_jobs
 from governance.models import Entry, Proposal, Revision, Role, Source
-from governance.queries import source_named, unended
+from governance.queries import servable, source_named, unended
+from knowledge.content import Metric
 from querying.preview import Figure, PreviewRequest, preview_metric
 from schema_recall.hooks import restricted_tables
 from schema_recall.queries import catalog_of, load_source, source_versions
+from suggestions.conflicts import computed_as
+from suggestions.describing import computation_of
 from suggestions.fingerprints import fingerprints
-from suggestions.models import ClosedSuggestion, Suggestion
+from suggestions.models import ClosedSuggestion, QueryLog, Suggestion
 
 DRAFT_JOB = "draft-suggestions"
+LOG_JOB = "read-query-log"
 
 # By revision, source and snapshot.
 _by_revision: LRUCache[tuple[UUID, UUID, UUID | None], frozenset[str]] = LRUCache(maxsize=100_000)
 _lock = Lock()
 
 
+class SuggestedWay(NamedTuple):
+    content: Content
+    computation: str
+    queries: int
+
+
 @dataclass(frozen=True)
 class OpenSuggestion:
     row: Suggestion
     key: str  # one that no entry has, so that proposing it never edits another
+    approved: Metric | None = (
+        None  # of a conflict, which has this metric's key and is proposed as a change to it
+    )
 
     @property
     def content(self) -> Content:
         return self.alternative(0)
 
     @property
-    def ways(self) -> list[tuple[Content, int]]:
-        """A disagreement's alternatives, each with its number of queries."""
-        return [(self.alternative(n), each.queries) for n, each in enumerate(self.row.evidence.alternatives)]
+    def computation(self) -> str:
+        """Return what it computes or, for a conflict, what the approved metric does."""
+        return computation_of(self.approved or self.content)
+
+    @property
+    def ways(self) -> list[SuggestedWay]:
+        """Return a disagreement's or a conflict's alternatives."""
+        found = [(self.alternative(n), each.queries) for n, each in enumerate(self.row.evidence.alternatives)]
+        return [SuggestedWay(content, computation_of(content), queries) for content, queries in found]
 
     @property
     def has_number(self) -> bool:
@@ -54,6 +74,8 @@ class OpenSuggestion:
             raise InvalidError(f"Its alternatives are numbered from 0 to {len(entries) - 1}.")
         fields = entries[number] | self.row.wording | {"key": self.key}
         content: Content = kind_named(fields["kind"]).schema.model_validate(fields)
+        if self.approved and isinstance(content, Metric):
+            return computed_as(self.approved, content)
         return content
 
 
@@ -83,7 +105,22 @@ def suggestion_with_id(actor: Actor, suggestion_id: UUID) -> OpenSuggestion:
 
 
 def is_drafting(actor: Actor) -> bool:
-    return pending_jobs(actor).filter(name=DRAFT_JOB).exists()
+    return pending_jobs(actor).filter(name__in=(DRAFT_JOB, LOG_JOB)).exists()
+
+
+def query_logs(actor: Actor, source: str = "") -> QuerySet[QueryLog]:
+    """Return the logs that were sent, newest first."""
+    actor.require_reader(Role.EDITOR)
+    logs = QueryLog.objects.filter(workspace=actor.workspace).select_related("source", "author__user")
+    if source:
+        logs = logs.filter(source=source_named(actor, source))
+    return logs.defer("shapes").order_by("-created_at")
+
+
+def query_log(actor: Actor, source: str, log_id: UUID) -> QueryLog:
+    if log := query_logs(actor, source).filter(id=log_id).first():
+        return log
+    raise NotFoundError("There is no such log. Someone may have had it forgotten.")
 
 
 def known_fingerprints(actor: Actor, sources: Collection[Source]) -> set[str]:
@@ -114,10 +151,11 @@ def known_fingerprints(actor: Actor, sources: Collection[Source]) -> set[str]:
 
 
 def figures_of(actor: Actor, suggestion: OpenSuggestion) -> list[Figure]:
-    """The total that each way of computing it gives. Call it outside any transaction."""
+    """Return each way's total, and last a conflict's approved one. Call it outside any transaction."""
     if not suggestion.has_number:
         raise InvalidError("Only a metric has a number to show.")
-    metrics = [way for way, _ in suggestion.ways] or [suggestion.content]
+    metrics = [way.content for way in suggestion.ways] or [suggestion.content]
+    metrics += filter(None, [suggestion.approved])
     undated = (each.model_dump() | {"time_column": None} for each in metrics)  # so that no series is run
     return [
         preview_metric(actor, PreviewRequest.model_validate({"metric": each})).proposed for each in undated
@@ -144,12 +182,19 @@ def _unrestricted(actor: Actor, rows: list[Suggestion]) -> list[Suggestion]:
     ]
 
 
-def _with_free_keys(actor: Actor, rows: Iterable[Suggestion]) -> Iterator[OpenSuggestion]:
+def _with_free_keys(actor: Actor, rows: Collection[Suggestion]) -> Iterator[OpenSuggestion]:
+    contested = {row.evidence.approved for row in rows if row.type == "conflict"}
+    served = servable(actor).filter(entry__kind="metric", entry__key__in=contested) if contested else ()
+    approved = {each.entry.key: cast(Metric, each.revision.content) for each in served}
     with seeing_all(actor):
         taken = set(
             Entry.objects.filter(workspace=actor.workspace, erased_at=None).values_list("key", flat=True)
         )
     for row in rows:
+        if row.type == "conflict":
+            if metric := approved.get(row.evidence.approved or ""):
+                yield OpenSuggestion(row, metric.key, metric)
+            continue
         wanted = row.entry["key"]
         key = next(key for n in count(1) if (key := f"{wanted}_{n}" if n > 1 else wanted) not in taken)
         taken.add(key)

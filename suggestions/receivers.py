@@ -1,7 +1,7 @@
 """Keeping the suggestions in step with the apps below."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
@@ -11,20 +11,22 @@ from governance.job_queue import enqueue
 from governance.models import Publication, Source
 from governance.signals import erasing, published
 from schema_recall.signals import log_cleared, protection_widened, source_changed, suggesting_from
-from suggestions.actions.logs import draft_afresh, forget_outlines, forget_sensitive_outlines, keep_outlines
-from suggestions.models import LoggedQuery, Suggestion
+from suggestions.actions import outlines
+from suggestions.actions.outlines import draft_afresh, forget_sensitive_outlines
+from suggestions.models import LoggedQuery, QueryLog, Suggestion
 from suggestions.queries import DRAFT_JOB
 
 
 @receiver(suggesting_from)
-def read_queries(*, actor: Actor, source: Source, is_history: bool, **log: Any) -> None:
-    field: Literal["logged", "in_history"] = "in_history" if is_history else "logged"
-    keep_outlines(actor, source, log["catalog"], log["counted"], field, are_new=log["are_new"])
+def read_history(*, actor: Actor, source: Source, are_new: bool, **history: Any) -> None:
+    found = outlines.read_outlines(actor, source, history["catalog"], history["counted"])
+    outlines.keep_outlines(actor, source, found, are_new=are_new)
 
 
 @receiver(log_cleared)
-def forget_log(*, actor: Actor, source: Source, **_: Any) -> None:
-    forget_outlines(actor, source)
+def forget_logs(*, actor: Actor, source: Source, **_: Any) -> None:
+    QueryLog.objects.filter(source=source).delete()
+    outlines.forget_outlines(actor, source)
 
 
 @receiver(source_changed)
@@ -46,8 +48,11 @@ def follow_approvals(*, actor: Actor, publications: Iterable[Publication], **_: 
         forget_sensitive_outlines(actor, source)
     joined = {each.source_id for each in revisions if each.payload.get("to_table")}
     logged = LoggedQuery.objects.filter(source=OuterRef("id"))
+    drafted = Suggestion.objects.filter(
+        source=OuterRef("id"), type__in=("metric", "disagreement", "conflict")
+    )
     touched = Source.objects.filter(
-        Exists(logged) | Q(id__in=joined), id__in={each.source_id for each in revisions}
+        Exists(logged) | Exists(drafted) | Q(id__in=joined), id__in={each.source_id for each in revisions}
     )
     for source_id in touched.exclude(id__in=marked).values_list("id", flat=True):
         enqueue(actor, DRAFT_JOB, source_id)
@@ -55,9 +60,12 @@ def follow_approvals(*, actor: Actor, publications: Iterable[Publication], **_: 
 
 @receiver(erasing)
 def forget_checked_queries(*, actor: Actor, **_: Any) -> None:
-    """Erasing an entry blanks the checked queries that it shaped, which suggestions may quote."""
+    """Erasing an entry blanks the checked queries that it shaped, which suggestions may quote.
+
+    A conflict quotes the approved metric's key and filters.
+    """
     quoting = Suggestion.objects.filter(
-        workspace=actor.workspace, stated_evidence__origins__has_key="checked-query"
+        Q(stated_evidence__origins__has_key="checked-query") | Q(type="conflict"), workspace=actor.workspace
     )
     for source in Source.objects.filter(id__in=quoting.values("source")):
         draft_afresh(actor, source)

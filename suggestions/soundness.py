@@ -1,14 +1,12 @@
 """Whether a draft could be approved as it stands, and means what its queries meant."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 
 from governance.access import Actor
 from governance.content import Content
 from governance.entries.inspection import ContentInspector
 from governance.entries.kinds import Problem, kind_named
 from governance.entries.lookup import Lookup
-from governance.queries import servable
 from knowledge.compiler import MetricRequest
 from knowledge.compiling import compile_in, count_by
 from knowledge.content import Metric
@@ -22,10 +20,13 @@ from suggestions.reading.names import name_stems
 
 
 class DraftChecker:
-    """For all the drafts of one source."""
+    """Checks one source's drafts. `approved` has its served metrics, by the stems of each of their names."""
 
-    def __init__(self, actor: Actor, data: SourceData, drafts: Sequence[SuggestedEntry]) -> None:
+    def __init__(
+        self, actor: Actor, data: SourceData, drafts: Sequence[SuggestedEntry], approved: Mapping[str, Metric]
+    ) -> None:
         self._actor, self._data = actor, data
+        self._metric_keys = {name: metric.key for name, metric in approved.items()}
         self._disputed = {name_stems(each.content.title) for each in drafts if each.evidence.alternatives}
 
     def warnings_on(self, draft: SuggestedEntry) -> list[str] | None:
@@ -49,7 +50,7 @@ class DraftChecker:
         problems = list(inspection.problems)
         if sql := kind_named(content.kind).approved_sql(content):
             problems += self._problems_of_query(sql, draft.measures)
-        compiled = "" if inspection.errors else _compiled(content, inspector.lookup)
+        compiled = "" if inspection.errors else compiled_sql(content, inspector.lookup)
         if compiled and not draft.joins.issuperset(resolve(compiled, self._data.catalog).joins):
             problems.append(Problem("joins", "It would join its tables in another way than they do."))
         return problems
@@ -65,17 +66,8 @@ class DraftChecker:
             for each in examine(self._actor, self._data.version, request, Scrutiny()).findings
         ]
 
-    @cached_property
-    def _metric_keys(self) -> dict[str, str]:
-        """The source's served metrics, by the stems of each of their names."""
-        served = servable(self._actor).filter(
-            entry__kind="metric", revision__source_ids__contains=[self._data.version.id]
-        )
-        rows = served.values_list("entry__key", "revision__title", "revision__synonyms")
-        return {name_stems(name): key for key, title, synonyms in rows for name in (*synonyms, title, key)}
 
-
-def _compiled(content: Content, lookup: Lookup) -> str:
+def compiled_sql(content: Content, lookup: Lookup) -> str:
     """Return the plainest query of a metric, dimension or segment. Other kinds have none."""
     if isinstance(content, Metric):
         request = MetricRequest(metrics=[content.key])

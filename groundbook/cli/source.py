@@ -1,7 +1,7 @@
 import time
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
+from uuid import UUID
 
 import click
 from django.conf import settings
@@ -15,13 +15,15 @@ from governance.access import Actor, acting
 from governance.queries import source_named
 from groundbook.cli.base import open_workspace, workspace_option
 from interchange.bundle import File
+from interchange.query_logs import read_log
 from schema_recall import actions, queries
 from schema_recall.actions import CatalogResult, SyncOptions
-from schema_recall.actions.logs import MAX_QUERIES
 from schema_recall.drift.affected_entries import REPAIR_JOB
 from schema_recall.drift.history import report_changes
 from schema_recall.queries.connections import SYNC_JOB
-from schema_recall.usage.log_files import read_log
+from suggestions.actions import add_query_log, forget_query_log
+from suggestions.models import QueryLog
+from suggestions.queries import LOG_JOB, query_log, query_logs
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -99,14 +101,49 @@ def load(name: str, file: Path, dialect: str | None, workspace: str | None) -> N
 @click.option("--suggest", is_flag=True, help="Draft entries from it. This keeps its text and values.")
 @workspace_option
 def log(name: str, file: Path, suggest: bool, workspace: str | None) -> None:
-    """Learn from a query log: SQL, JSON, JSON Lines or CSV."""
-    with open_workspace(workspace) as operator, acting(operator):
-        pending = iter(read_log(read_text(file), file.suffix, source_named(operator, name).dialect))
-        batches = iter(lambda: list(islice(pending, MAX_QUERIES)), [])
-        results = [actions.add_query_log(operator, name, batch, suggest=suggest) for batch in batches]
-    click.echo(f"Used {sum(r.used for r in results)} queries and skipped {sum(r.skipped for r in results)}.")
+    """Learn from a query log: SQL, CSV, XLSX, JSON or JSON Lines."""
+    with open_workspace(workspace) as operator:
+        with acting(operator):
+            entries = read_log(_read_file(file), source_named(operator, name).dialect)
+            added = add_query_log(operator, name, entries, name=file.name, suggest=suggest)
+        with Console(stderr=True).status(f"Reading {added.queries:,} queries"):
+            added = _read_to_the_end(operator, added)
+    click.echo(f"Used {added.used} queries and skipped {added.skipped}.")
+    for each in added.reasons:
+        places = f" See {', '.join(each.places)}." if each.places else ""
+        click.echo(f"Skipped {each.queries:,}: {each.message}.{places}", err=True)
     if suggest:
         click.echo("To see what they suggest, run: groundbook suggestions list", err=True)
+
+
+@source.command()
+@click.argument("name")
+@workspace_option
+def logs(name: str, workspace: str | None) -> None:
+    """List the query logs that a source was sent, newest first."""
+    with open_workspace(workspace) as operator, acting(operator):
+        for each in query_logs(operator, name):
+            sent_at = timezone.localtime(each.created_at)
+            click.echo(
+                f"{each.id}\t{sent_at:%Y-%m-%d %H:%M}\t{each.used} of {each.queries} used\t{each.name!r}"
+            )
+
+
+@source.command("forget-log")
+@click.argument("name")
+@click.argument("log_id", metavar="[ID]", type=click.UUID, required=False)
+@click.option("--all", "everything", is_flag=True, help="Every log, and what the warehouse's history taught.")
+@workspace_option
+def forget_log(name: str, log_id: UUID | None, everything: bool, workspace: str | None) -> None:
+    """Take back what a query log taught, and delete what is kept of it."""
+    if everything == (log_id is not None):
+        raise click.UsageError(f"Give either --all, or an id from: groundbook source logs {name}")
+    with open_workspace(workspace) as operator, acting(operator):
+        if log_id:
+            forget_query_log(operator, name, log_id)
+        else:
+            actions.clear_query_log(operator, name)
+    click.echo("Forgot that log." if log_id else f"Forgot every log of {name}.")
 
 
 @source.command()
@@ -179,6 +216,10 @@ def list_(workspace: str | None) -> None:
 
 
 def read_text(file: Path) -> str:
+    return _read_file(file).text()
+
+
+def _read_file(file: Path) -> File:
     limit = settings.MAX_UPLOAD_BYTES
     with file.open("rb") as stream:
         data = stream.read(limit + 1) if file.stat().st_size <= limit else None  # a pipe's size is 0
@@ -186,7 +227,21 @@ def read_text(file: Path) -> str:
         raise TooLargeError(
             f"{file.name} is larger than {limit // 2**20} MB. Split it, or raise GROUNDBOOK_MAX_UPLOAD_MB."
         )
-    return File(PurePosixPath(file.name), data).text()
+    return File(PurePosixPath(file.name), data)
+
+
+def _read_to_the_end(operator: Actor, added: QueryLog) -> QueryLog:
+    """Read the log here, or wait for the worker that has taken it."""
+    while not added.is_read:
+        job_queue.run(operator.workspace, LOG_JOB, str(added.id))
+        with acting(operator):
+            is_queued = job_queue.pending_jobs(operator).filter(name=LOG_JOB, subject=str(added.id)).exists()
+            added = query_log(operator, added.source.name, added.id)
+        if not added.is_read:
+            if not is_queued:
+                raise click.ClickException(f"Only {added.used} queries were read. The log above says why.")
+            time.sleep(0.3)
+    return added
 
 
 def _with_full_path(url: str) -> str:

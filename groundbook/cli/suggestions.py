@@ -10,6 +10,7 @@ from groundbook.api.routes.suggestions import SuggestionOut
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
 from suggestions import actions, queries
 from suggestions.gaps import gaps as find_gaps
+from suggestions.models import QueryLog
 
 SHORT_ID = 8
 
@@ -44,7 +45,7 @@ def list_(source: str, limit: int, workspace: str | None, user: str | None, as_j
 
 @suggestions.command()
 @click.argument("ids", nargs=-1, required=True)
-@click.option("--alternative", type=click.IntRange(0), help="Which way of one disagreement.")
+@click.option("--alternative", type=click.IntRange(0), help="Which way of one disagreement or conflict.")
 @editor_option
 @workspace_option
 def propose(ids: Sequence[str], alternative: int | None, user: str, workspace: str | None) -> None:
@@ -54,9 +55,10 @@ def propose(ids: Sequence[str], alternative: int | None, user: str, workspace: s
     with open_workspace(workspace, user) as actor, acting(actor):
         chosen = _whole_ids(actor, ids)
         if len(chosen) > 1:
-            click.echo(
-                f"Proposed {len(chosen)} entries in batch {actions.propose_suggestions(actor, chosen).id}."
-            )
+            batch = actions.propose_suggestions(actor, chosen)
+            click.echo(f"Proposed {(count := batch.proposals.count())} entries in batch {batch.id}.")
+            if count < len(chosen):
+                click.echo("Conflicts were left out, since each changes an approved metric.", err=True)
         else:
             proposal = actions.propose_suggestion(actor, chosen.pop(), alternative=alternative or 0)
             click.echo(f"Proposed {proposal.entry.key} in proposal {proposal.id}.")
@@ -91,6 +93,11 @@ def _finish_drafting(actor: Actor) -> None:
     """No worker may be running."""
     with acting(actor):
         source_ids = list(Source.objects.filter(workspace=actor.workspace).values_list("id", flat=True))
+        unread = list(
+            QueryLog.objects.filter(source__in=source_ids, is_read=False).values_list("id", flat=True)
+        )
+    for log_id in unread:
+        job_queue.run(actor.workspace, queries.LOG_JOB, str(log_id))
     for source_id in source_ids:
         job_queue.run(actor.workspace, queries.DRAFT_JOB, str(source_id))
 
@@ -107,9 +114,12 @@ def _whole_ids(actor: Actor, starts: Sequence[str]) -> set[UUID]:
 
 def _described(suggestion: queries.OpenSuggestion) -> str:
     row, content = suggestion.row, suggestion.content
-    ways = [f"{number}: {way.body} ({times:,})" for number, (way, times) in enumerate(suggestion.ways)]
+    ways = [f"{number}: {way.computation} ({way.queries:,})" for number, way in enumerate(suggestion.ways)]
+    if suggestion.approved:
+        ways.insert(0, f"approved: {suggestion.computation}")
+    about = [*content.body.splitlines(), *filter(None, [suggestion.computation])]
     worded = ["A language model drafted the title and description."] if row.wording else []
-    lines = [*(ways or content.body.splitlines()), row.evidence.summary, *row.evidence.cautions, *worded]
+    lines = [*(ways or about), row.evidence.summary, *row.evidence.cautions, *worded]
     head = f"{str(row.id)[:SHORT_ID]}  {row.type} in {row.source}: {content.title}"
     return f"\n{' ' * (SHORT_ID + 2)}".join(map(_printable, (head, *lines)))
 

@@ -1,7 +1,6 @@
 """Learning from a source's queries."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import add
 
@@ -38,17 +37,34 @@ def add_query_log(actor: Actor, name: str, queries: Sequence[str], *, suggest: b
     catalog = catalog_of(source)
     if not catalog.tables:
         raise ConflictError(f"{name} has no catalog yet, so its queries cannot be read. Sync it first.")
-    counted = Counter(queries).items()
+    counted = [(sql, 1) for sql in queries]
     mined = mine(counted, catalog)
     if suggest:
         log = {"catalog": catalog, "counted": counted, "is_history": False, "are_new": True}
         suggesting_from.send(Source, actor=actor, source=source, **log)
-    _count(actor, source, mined, "logged", add)
-    result = LogResult(mined.footprints.total(), mined.skipped)
+    record_log(actor, source, mined)
+    result = LogResult(mined.used, len(queries) - mined.used)
     audit.record(
         actor, "source.log-added", source=source, used=result.used, skipped=result.skipped, suggest=suggest
     )
     return result
+
+
+@transaction.atomic
+def record_log(actor: Actor, source: Source, mined: MinedQueries) -> dict[str, int]:
+    """Count these queries in. Return what was added to each shape, by its digest, for `subtract_log`."""
+    return _count(actor, source, mined, "logged", add)
+
+
+@transaction.atomic
+def subtract_log(actor: Actor, source: Source, added: Mapping[str, int]) -> None:
+    state = lock_state(actor, source)
+    shapes = list(QueryShape.objects.filter(source=source, digest__in=added).only("digest", "logged"))
+    for shape in shapes:
+        shape.logged -= added[shape.digest]
+    QueryShape.objects.bulk_update(shapes, ["logged"], 1000)
+    QueryShape.objects.filter(source=source, logged=0, in_history=0).delete()
+    announce_change(actor, state)
 
 
 @transaction.atomic
@@ -71,7 +87,7 @@ def clear_query_log(actor: Actor, name: str) -> None:
 
 def _count(
     actor: Actor, source: Source, mined: MinedQueries, field: str, combine: Callable[[int, int], int]
-) -> None:
+) -> dict[str, int]:
     texts = {encoding.FOOTPRINT.dump_json(each).decode(): times for each, times in mined.footprints.items()}
     digests = {text: encoding.digest(text) for text in texts}
     state = lock_state(actor, source)
@@ -89,3 +105,4 @@ def _count(
             shapes, 1000, update_conflicts=True, unique_fields=unique, update_fields=[field]
         )
         announce_change(actor, state)
+    return {digest: texts[text] for text, digest in digests.items()}

@@ -2,42 +2,65 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from schema_recall.catalogs.annotations import Annotation
 from schema_recall.usage.counts import Footprint, Usage
+from schema_recall.usage.log_entries import LogEntry, SkipReason
+from schema_recall.usage.unwrapping import unwrap
 from sql_analysis import ColumnName, EquiJoin, resolve
 from sql_analysis.catalog import Catalog, Table, TableName
 from sql_analysis.join import Cardinality, Evidence, Join, JoinSide
 
 MAX_TABLES = 60  # a query over more says nothing about which belong together
 
+_REASONS = {"not-read-only": SkipReason.NOT_A_QUERY, "too-complex": SkipReason.TOO_LARGE}
 
-@dataclass(frozen=True)
+
+@dataclass
 class MinedQueries:
-    footprints: Counter[Footprint]
-    skipped: int
+    footprints: Counter[Footprint] = field(default_factory=Counter)  # by calls
+    used: int = 0
+    skipped: list[tuple[SkipReason, LogEntry]] = field(default_factory=list)
+
+    def add(self, entry: LogEntry, catalog: Catalog) -> None:
+        if isinstance(found := _read_logged(entry, catalog), SkipReason):
+            self.skipped.append((found, entry))
+        else:
+            self.footprints[found] += entry.calls
+            self.used += entry.queries
 
 
 def footprint(sql: str, catalog: Catalog) -> Footprint | None:
-    """None unless it is a query that reads this catalog's tables."""
-    found = resolve(sql, catalog)
-    if not 0 < len(found.tables) <= MAX_TABLES:
-        return None
-    return Footprint(
-        tuple(sorted(found.tables)), tuple(sorted(found.columns | found.holding_columns)), found.joins
-    )
+    """Return what the query touches, or None unless it reads this catalog's tables."""
+    found = _read_query(sql, catalog)
+    return found if isinstance(found, Footprint) else None
 
 
 def mine(counted: Iterable[tuple[str, int]], catalog: Catalog) -> MinedQueries:
-    footprints: Counter[Footprint] = Counter()
-    skipped = 0
-    for sql, times in counted:
-        if found := footprint(sql, catalog):
-            footprints[found] += times
-        else:
-            skipped += times
-    return MinedQueries(footprints, skipped)
+    mined = MinedQueries()
+    for sql, calls in counted:
+        mined.add(LogEntry(sql, calls), catalog)
+    return mined
+
+
+def _read_logged(entry: LogEntry, catalog: Catalog) -> Footprint | SkipReason:
+    if entry.has_failed:
+        return SkipReason.FAILED
+    if not entry.sql.strip():
+        return SkipReason.EMPTY
+    return _read_query(unwrap(entry.sql, catalog.dialect), catalog)
+
+
+def _read_query(sql: str, catalog: Catalog) -> Footprint | SkipReason:
+    found = resolve(sql, catalog)
+    if found.tree is None:
+        return _REASONS.get(found.problems[0].rule, SkipReason.SYNTAX)
+    if not 0 < len(found.tables) <= MAX_TABLES:
+        return SkipReason.TOO_LARGE if found.tables else SkipReason.NO_TABLE
+    return Footprint(
+        tuple(sorted(found.tables)), tuple(sorted(found.columns | found.holding_columns)), found.joins
+    )
 
 
 def view_footprints(catalog: Catalog) -> list[tuple[TableName, Footprint]]:

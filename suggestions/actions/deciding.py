@@ -27,6 +27,8 @@ def propose_suggestion(
 ) -> Proposal:
     [suggestion] = _take(actor, [suggestion_id])
     content = edited or suggestion.alternative(alternative)
+    if not suggestion.approved:
+        content = _owned(actor, content)
     proposal = propose(actor, content, reason=reason or reason_for(suggestion), evidence=evidence)
     _close(actor, [(suggestion.row, proposal)])
     return proposal
@@ -34,10 +36,13 @@ def propose_suggestion(
 
 @transaction.atomic
 def propose_suggestions(actor: Actor, ids: Collection[UUID]) -> Batch:
-    """As one batch. Of a disagreement, the most used way is proposed."""
-    taken = _take(actor, ids)
+    """Propose them as one batch, with a disagreement's first way. Conflicts stay, since each is a change."""
+    if not (taken := [each for each in _take(actor, ids) if not each.approved]):
+        raise InvalidError("A conflict would change an approved metric, so propose it by itself.")
     reasons = {each.key: reason_for(each) for each in taken}
-    batch = propose_batch(actor, [each.content for each in taken], title="Suggested entries", reasons=reasons)
+    batch = propose_batch(
+        actor, [_owned(actor, each.content) for each in taken], title="Suggested entries", reasons=reasons
+    )
     by_key = {proposal.entry.key: proposal for proposal in batch.proposals.select_related("entry")}
     _close(actor, [(each.row, by_key[each.key]) for each in taken])
     return batch
@@ -59,6 +64,15 @@ def reason_for(suggestion: OpenSuggestion) -> str:
     evidence = suggestion.row.evidence
     worded = "A language model drafted the title and description." if suggestion.row.wording else ""
     return " ".join(filter(None, ("Suggested by Groundbook.", evidence.summary, *evidence.cautions, worded)))
+
+
+def _owned(actor: Actor, content: Content) -> Content:
+    """Make the member who proposes it its owner, unless they named another."""
+    return (
+        content
+        if content.owner or not actor.person
+        else content.model_copy(update={"owner": actor.person.name})
+    )
 
 
 def _take(actor: Actor, ids: Collection[UUID]) -> list[OpenSuggestion]:

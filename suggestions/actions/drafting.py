@@ -14,6 +14,7 @@ from governance.access import Actor, acting, lock_knowledge
 from governance.job_queue import enqueue
 from governance.models import Role, Source
 from governance.receipts.models import CheckedSql
+from knowledge.content import Metric
 from knowledge.queries import schema_notes
 from schema_recall.catalogs.source_data import SourceData
 from schema_recall.joins import build_graph
@@ -23,19 +24,21 @@ from schema_recall.usage.mining import oriented, still_in
 from sql_analysis import ColumnName
 from sql_analysis.catalog import Catalog
 from sql_analysis.join import Evidence
-from suggestions.actions.logs import most_used
+from suggestions.actions.outlines import most_used
+from suggestions.conflicts import ConflictFinder, approved_metrics
 from suggestions.drafting.codes import draft_codes
 from suggestions.drafting.dimensions import draft_dimensions
 from suggestions.drafting.drafts import Material, Origin, SeenQuery, SuggestedEntry
 from suggestions.drafting.joins import draft_joins
 from suggestions.drafting.metrics import draft_metrics
 from suggestions.drafting.old_tables import draft_old_tables
-from suggestions.drafting.rules import draft_rules
+from suggestions.drafting.rules import draft_rules, without_contradicted_rules
 from suggestions.drafting.segments import draft_segments
 from suggestions.drafting.verified_queries import draft_verified_queries
-from suggestions.fingerprints import fingerprints, is_said_by_rules
+from suggestions.fingerprints import conflict_fingerprint, fingerprints, is_said_by_rules
 from suggestions.models import Suggestion
 from suggestions.queries import DRAFT_JOB, known_fingerprints
+from suggestions.reading.names import name_stems
 from suggestions.reading.outlines import OUTLINE, Outline
 from suggestions.reading.reader import outline_of
 from suggestions.soundness import DraftChecker
@@ -68,8 +71,7 @@ def draft_suggestions(actor: Actor, source_id: UUID) -> None:
             return
         data, protected = load_source(version), sensitive_columns(actor, source)
         queries = sorted(_seen_queries(source, data, protected), key=lambda query: -query.times)
-        drafts = _drafts(actor, data, queries) if queries or data.profile.tables else []
-        rows = list(islice(_new_and_sound(actor, source, data, drafts), MAX_SUGGESTIONS))
+        rows = list(islice(_new_and_sound(actor, source, data, queries), MAX_SUGGESTIONS))
     with acting(actor):
         lock_knowledge(actor)
         # Otherwise another drafting is on its way, and these may quote what was just forgotten.
@@ -107,24 +109,31 @@ def _still_fits(outline: Outline, catalog: Catalog) -> bool:
     return still_in(catalog, named) == named
 
 
-def _drafts(actor: Actor, data: SourceData, queries: list[SeenQuery]) -> list[SuggestedEntry]:
+def _material(actor: Actor, data: SourceData, queries: list[SeenQuery]) -> Material:
     catalog = data.catalog
     used = dict.fromkeys(join for query in queries for join in query.outline.joins)
     seen = (oriented(catalog, join, Evidence.QUERY_LOG) for join in used)
     approved = (join for join in schema_notes(actor).joins if join.left.source == catalog.name)
-    material = Material(catalog, build_graph(catalog, (*approved, *data.joins, *seen)), queries, data.profile)
-    return sorted(
-        (each for drafter in _DRAFTERS for each in drafter(material)), key=lambda each: -each.governs
-    )
+    return Material(catalog, build_graph(catalog, (*approved, *data.joins, *seen)), queries, data.profile)
 
 
 def _new_and_sound(
-    actor: Actor, source: Source, data: SourceData, drafts: list[SuggestedEntry]
+    actor: Actor, source: Source, data: SourceData, queries: list[SeenQuery]
 ) -> Iterator[Suggestion]:
-    known = known_fingerprints(actor, [source]) if drafts else set()
-    checker = DraftChecker(actor, data, drafts)
-    for position, draft in enumerate(drafts):
-        own = fingerprints(draft.content, data.catalog)
+    if not (queries or data.profile.tables):
+        return
+    material, known = _material(actor, data, queries), known_fingerprints(actor, [source])
+    approved = approved_metrics(actor, source.id) if queries else []
+    by_name = {name_stems(name): each for each in approved for name in each.synonyms}
+    by_name |= {name_stems(name): each for each in approved for name in (each.title, each.key)}
+    drafts = [each for drafter in _DRAFTERS for each in drafter(material)]
+    drafts = [
+        *ConflictFinder(actor, data, known).drafts(material, by_name),
+        *without_contradicted_rules(drafts, approved, data.catalog),
+    ]
+    checker = DraftChecker(actor, data, drafts, by_name)
+    for position, draft in enumerate(sorted(drafts, key=lambda each: -each.governs)):
+        own = _fingerprints_of(draft, data.catalog)
         if not own or not known.isdisjoint(own) or is_said_by_rules(draft.content, data.catalog, known):
             continue
         if (warnings := checker.warnings_on(draft)) is None:
@@ -142,6 +151,13 @@ def _new_and_sound(
             governs=draft.governs,
             position=position,
         )
+
+
+def _fingerprints_of(draft: SuggestedEntry, catalog: Catalog) -> frozenset[str]:
+    if key := draft.evidence.approved:
+        ways = (Metric.model_validate(each.entry) for each in draft.evidence.alternatives)
+        return frozenset(conflict_fingerprint(key, way, catalog) for way in ways)
+    return fingerprints(draft.content, catalog)
 
 
 def _store(actor: Actor, source: Source, rows: Iterable[Suggestion]) -> None:

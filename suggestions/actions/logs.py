@@ -1,96 +1,152 @@
-"""Keeping the outlines of logged queries, up to a limit."""
+"""Taking a query log, reading it in the background, and forgetting it."""
 
+import json
+import time
 from collections import Counter
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Sequence
+from datetime import timedelta
+from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db import transaction
 from django.utils import timezone
 
-from governance.access import Actor, acting, lock_knowledge, seeing_all
+from common.errors import ConflictError, ForbiddenError
+from governance import audit
+from governance.access import Actor, acting, lock_knowledge
 from governance.job_queue import enqueue
-from governance.models import Source
-from schema_recall.catalogs.encoding import digest, is_protected
-from schema_recall.queries import sensitive_columns
-from sql_analysis import ColumnName
-from sql_analysis.catalog import Catalog
-from suggestions.models import LoggedQuery, Suggestion
-from suggestions.queries import DRAFT_JOB
-from suggestions.reading.outlines import OUTLINE, Outline
-from suggestions.reading.reader import outline_of
+from governance.models import Role
+from governance.queries import source_named
+from governance.security.encryption import decrypt, encrypt
+from schema_recall.actions.logs import record_log, subtract_log
+from schema_recall.queries import catalog_of
+from schema_recall.usage.log_entries import LogEntry, SkipReason, merged
+from schema_recall.usage.mining import MinedQueries
+from schema_recall.usage.unwrapping import without_values
+from suggestions.actions.outlines import keep_outlines, read_outlines, subtract_outlines
+from suggestions.models import QueryLog, WaitingQueries
+from suggestions.queries import LOG_JOB, query_log
 
-MAX_OUTLINES = 10_000  # of one source, the most used
-
-
-def keep_outlines(
-    actor: Actor,
-    source: Source,
-    catalog: Catalog,
-    counted: Iterable[tuple[str, int]],
-    field: Literal["logged", "in_history"],
-    *,
-    are_new: bool,
-) -> None:
-    """New queries add up. Others are running totals, of which the highest is kept."""
-    protected = _protected(actor, source)
-    counts: Counter[str] = Counter()
-    outlines: dict[str, Outline] = {}
-    for sql, times in counted:
-        if outline := outline_of(sql, catalog, protected):
-            # Stored digests do not cover `cases`, and a query that is seen again must find its row.
-            key = digest(OUTLINE.dump_json(outline, exclude={"cases"}).decode())
-            counts[key] += times
-            outlines[key] = outline
-    with acting(actor):
-        lock_knowledge(actor)
-        known = dict(most_used(source).filter(digest__in=counts).values_list("digest", field))
-        rows = []
-        for key, times in counts.items():
-            before, text = known.get(key, 0), OUTLINE.dump_json(outlines[key]).decode()
-            total: dict[str, int] = {field: before + times if are_new else max(before, times)}
-            common = {"workspace": actor.workspace, "source": source, "seen_at": timezone.now()}
-            rows.append(LoggedQuery(**common, **total, digest=key, outline=text))
-        unique = ["workspace", "source", "digest"]
-        LoggedQuery.objects.bulk_create(
-            rows,
-            1000,
-            update_conflicts=True,
-            unique_fields=unique,
-            update_fields=[field, "seen_at", "outline"],
-        )
-        LoggedQuery.objects.filter(id__in=most_used(source).values("id")[MAX_OUTLINES:]).delete()
-        if _protected(actor, source) != protected:  # a column was marked while the log was being read
-            forget_sensitive_outlines(actor, source)
-        enqueue(actor, DRAFT_JOB, source.id)
+REQUEST_SECONDS = 1.5  # of processor time that the sender waits for, so that most logs are counted at once
+PART = 5_000  # queries that a worker reads between two commits
+LONGEST_WAIT = timedelta(days=1)
 
 
-def most_used(source: Source) -> QuerySet[LoggedQuery]:
-    outlines = LoggedQuery.objects.filter(source=source).alias(times=F("logged") + F("in_history"))
-    return outlines.order_by("-times", "-seen_at", "digest")
+@transaction.atomic
+def add_query_log(
+    actor: Actor, source_name: str, entries: Sequence[LogEntry], *, name: str = "", suggest: bool = False
+) -> QueryLog:
+    """Count the log's queries, and leave to a job those that there is no time for.
+
+    Only names are kept, unless `suggest` lets entries be drafted from the queries.
+    """
+    actor.require(Role.EDITOR)
+    source = source_named(actor, source_name)
+    if not (catalog := catalog_of(source)).tables:
+        raise ConflictError(f"{source} has no catalog yet, so its queries cannot be read. Sync it first.")
+    different = merged(entries)
+    unread, mined = iter(merged(different, without_values)), MinedQueries()
+    deadline = time.thread_time() + REQUEST_SECONDS
+    while time.thread_time() < deadline and (entry := next(unread, None)):
+        mined.add(entry, catalog)
+    log = QueryLog(
+        workspace=actor.workspace,
+        source=source,
+        name=name[:200],
+        author=actor.person,
+        suggest=suggest,
+        queries=len(entries),
+    )
+    uncounted = list(unread)
+    to_outline = [each for each in different if suggest and not each.has_failed]
+    log.is_read = not (uncounted or to_outline)
+    _count(actor, log, mined)
+    if not log.is_read:
+        _set_aside(log, uncounted, is_for_outlines=False)
+        _set_aside(log, to_outline, is_for_outlines=True)
+        enqueue(actor, LOG_JOB, log.id)
+    audit.record(
+        actor,
+        "source.log-added",
+        source=source,
+        suggest=suggest,
+        used=log.used,
+        skipped=log.skipped,
+        pending=log.pending,
+    )
+    return log
 
 
-def forget_outlines(actor: Actor, source: Source) -> None:
-    LoggedQuery.objects.filter(source=source).delete()
-    draft_afresh(actor, source)
+def read_waiting_queries(actor: Actor, log_id: UUID) -> None:
+    """Read a log part by part. Each is deleted by the transaction that stores what it taught."""
+    waiting = WaitingQueries.objects.filter(log=log_id).select_related("log__source__state")
+    while True:
+        with acting(actor):
+            if (part := waiting.order_by("is_for_outlines").first()) is None:
+                return _finish(actor, log_id)
+            catalog = catalog_of(part.log.source)
+        log, entries = part.log, [LogEntry(*each) for each in json.loads(decrypt(part.sealed))]
+        if part.is_for_outlines:
+            found = read_outlines(actor, log.source, catalog, ((each.sql, each.calls) for each in entries))
+            with acting(actor):
+                if _take(actor, part):
+                    keep_outlines(actor, log.source, found, log=log)
+        else:
+            mined = MinedQueries()
+            for entry in entries:
+                mined.add(entry, catalog)
+            with acting(actor):
+                if _take(actor, part):
+                    _count(actor, log, mined)
 
 
-def forget_sensitive_outlines(actor: Actor, source: Source) -> None:
-    protected = _protected(actor, source)
-    quoting = [
-        id_
-        for id_, text in LoggedQuery.objects.filter(source=source).values_list("id", "outline").iterator()
-        if any(is_protected(protected, *name) for name in OUTLINE.validate_json(text).compared)
-    ]
-    LoggedQuery.objects.filter(id__in=quoting).delete()
-    draft_afresh(actor, source)
+@transaction.atomic
+def abandon_old_logs(actor: Actor) -> None:
+    """Delete the text that no worker could read in time."""
+    old = QueryLog.objects.filter(is_read=False, created_at__lt=timezone.now() - LONGEST_WAIT)
+    for log_id in old.filter(workspace=actor.workspace).values_list("id", flat=True):
+        _finish(actor, log_id)
 
 
-def draft_afresh(actor: Actor, source: Source) -> None:
-    """The open suggestions go at once, since they may quote what has to be forgotten."""
-    Suggestion.objects.filter(source=source).delete()
-    enqueue(actor, DRAFT_JOB, source.id)
+@transaction.atomic
+def forget_query_log(actor: Actor, source_name: str, log_id: UUID) -> None:
+    """Take back all that one log taught. Entries that were proposed from it stay."""
+    actor.require(Role.EDITOR)
+    lock_knowledge(actor)
+    log = query_log(actor, source_name, log_id)
+    if not (actor.is_admin or log.author == actor.person):
+        raise ForbiddenError("Only an admin, or the member who sent a log, can forget it.")
+    subtract_log(actor, log.source, log.shapes)
+    if log.suggest:
+        subtract_outlines(actor, log)
+    audit.record(actor, "source.log-cleared", source=log.source, queries=log.queries)
+    log.delete()
 
 
-def _protected(actor: Actor, source: Source) -> frozenset[ColumnName]:
-    with seeing_all(actor) as system:
-        return sensitive_columns(system, source)
+def _count(actor: Actor, log: QueryLog, mined: MinedQueries) -> None:
+    log.shapes = Counter(log.shapes) + Counter(record_log(actor, log.source, mined))
+    log.used += mined.used
+    for reason, entry in mined.skipped:
+        log.skip(reason, entry.queries, entry.place)
+    log.save()
+
+
+def _set_aside(log: QueryLog, entries: Sequence[LogEntry], *, is_for_outlines: bool) -> None:
+    for start in range(0, len(entries), PART):
+        sealed = encrypt(json.dumps(entries[start : start + PART]))
+        log.waiting.create(workspace_id=log.workspace_id, sealed=sealed, is_for_outlines=is_for_outlines)
+
+
+def _take(actor: Actor, part: WaitingQueries) -> bool:
+    """Delete the part, and return false if its log was forgotten while it was being read."""
+    lock_knowledge(actor)
+    return part.delete()[0] > 0
+
+
+def _finish(actor: Actor, log_id: UUID) -> None:
+    lock_knowledge(actor)
+    if log := QueryLog.objects.filter(id=log_id).first():
+        log.waiting.all().delete()
+        if log.pending:
+            log.skip(SkipReason.NOT_READ, log.pending)
+        log.is_read = True
+        log.save()

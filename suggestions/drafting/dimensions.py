@@ -3,12 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from django.utils.text import capfirst
-
-from governance.content import MAX_BODY
 from knowledge.row_expressions import Dimension
 from sql_analysis.catalog import TableName
-from sql_analysis.markdown import code_span
 from suggestions.drafting.drafts import (
     MIN_QUERIES,
     Material,
@@ -20,7 +16,7 @@ from suggestions.drafting.drafts import (
     key_of,
     times,
 )
-from suggestions.reading.names import in_words, name_stems
+from suggestions.reading.names import in_words, name_stems, title_of
 from suggestions.reading.outlines import CaseUse
 
 
@@ -47,8 +43,7 @@ def draft_dimensions(material: Material) -> Iterator[SuggestedEntry]:
         dimension = Dimension(
             kind="dimension",
             key=key_of(name),
-            title=capfirst(name)[:200],
-            body=f"{code_span(expression)}, for each row of {code_span(spelled)}."[:MAX_BODY],
+            title=title_of(name),
             source=material.catalog.name,
             synonyms=tuple(each[:200] for each in others[:5]),
             table=spelled,

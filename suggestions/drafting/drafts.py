@@ -14,12 +14,21 @@ from schema_recall.joins import JoinGraph
 from schema_recall.profiles.facts import SourceProfile
 from sql_analysis import EquiJoin, spell_table
 from sql_analysis.catalog import Catalog, TableName
-from suggestions.reading.names import listed
+from suggestions.reading.names import as_written, listed
 from suggestions.reading.outlines import Outline
 
 Origin = Literal["query-log", "view", "dbt", "checked-query"]
 SuggestionType = Literal[
-    "metric", "disagreement", "dimension", "segment", "rule", "join", "codes", "old-table", "verified-query"
+    "metric",
+    "disagreement",
+    "conflict",
+    "dimension",
+    "segment",
+    "rule",
+    "join",
+    "codes",
+    "old-table",
+    "verified-query",
 ]
 
 MIN_QUERIES = 3  # for something to recur
@@ -81,7 +90,10 @@ class SuggestionEvidence(BaseModel):
     origins: dict[Origin, int] = {}
     examples: list[ExampleQuery] = []
     cautions: list[str] = Field([], description="What to look at before proposing it.")
-    alternatives: list[Alternative] = Field([], description="Of a disagreement, most used first.")
+    alternatives: list[Alternative] = Field(
+        [], description="Of a disagreement or a conflict, most used first."
+    )
+    approved: str | None = Field(None, description="Of a conflict: the approved metric's key.")
     tables: list[TableName] | None = Field(
         None, description="Those that it was drafted from. Null until an older release's draft is made again."
     )
@@ -140,7 +152,7 @@ def counted(queries: Sequence[SeenQuery]) -> str:
 
 
 def key_of(*names: str) -> str:
-    slugs = (slugify(name, allow_unicode=True).replace("-", "_")[:60] for name in names)
+    slugs = (slugify(as_written(name), allow_unicode=True).replace("-", "_")[:60] for name in names)
     return ".".join(filter(None, slugs)) or "entry"
 
 

@@ -2,17 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.utils.text import capfirst
-
-from governance.content import MAX_BODY
 from knowledge.content import Metric
 from sql_analysis import ColumnName
 from sql_analysis.catalog import TableName
-from sql_analysis.markdown import code_span
 from suggestions.drafting.drafts import (
     Alternative,
     Material,
@@ -26,7 +22,7 @@ from suggestions.drafting.drafts import (
     times,
 )
 from suggestions.reading.literals import is_time
-from suggestions.reading.names import in_words, listed, name_stems
+from suggestions.reading.names import as_written, in_words, listed, name_stems, title_of
 from suggestions.reading.outlines import AggregateUse, Predicate
 from suggestions.reading.rows import column_about
 
@@ -42,6 +38,24 @@ _BOOKKEEPING = re.compile(r"modif|updat|load|sync|insert|etl|delet|birth", re.IG
 class _Use(NamedTuple):
     aggregate: AggregateUse
     query: SeenQuery
+
+    @property
+    def lost(self) -> set[tuple[ColumnName, ...]]:
+        """Return the columns of each condition whose value is not known, as in a warehouse's history."""
+        aggregate = self.aggregate
+        dated: set[tuple[ColumnName, ...]] = {
+            (name,) for name in aggregate.time_columns if name in self.query.outline.unknown
+        }
+        known = {each.columns for each in aggregate.filters if each.sql}
+        return {each.columns for each in aggregate.filters if not each.sql} | (dated - known)
+
+
+class LoggedWay(NamedTuple):
+    """One way in which queries compute a name."""
+
+    metric: Metric
+    queries: list[SeenQuery]
+    unknown: set[ColumnName]  # the columns that some of them test against a value that is not known
 
 
 class _Computation(NamedTuple):
@@ -60,6 +74,11 @@ class _Way:
         return list({id(use.query): use.query for use in self.uses}.values())
 
     @property
+    def whole(self) -> int:
+        """Return how many of its queries have no filter whose value is lost."""
+        return times({id(q): q for each, q in self.uses if all(f.sql for f in each.filters)}.values())
+
+    @property
     def names(self) -> list[str]:
         """Most used first."""
         counts: Counter[str] = Counter()
@@ -76,7 +95,7 @@ def draft_metrics(material: Material) -> Iterator[SuggestedEntry]:
     for ways in sorted(by_name.values(), key=lambda ways: -sum(times(way.queries) for way in ways)):
         for way in ways:
             way.uses += unnamed.pop(way.computation).uses if way.computation in unnamed else []
-        match sorted((way for way in ways if recurs(way.queries)), key=lambda way: -times(way.queries)):
+        match sorted((way for way in ways if recurs(way.queries)), key=_best_first):
             case [way] if way.computation in drafted:  # another name for it
                 drafted[way.computation].uses += way.uses
             case [way]:
@@ -90,8 +109,30 @@ def draft_metrics(material: Material) -> Iterator[SuggestedEntry]:
             queries = way.queries
             evidence = evidence_of(queries, f"Computed this way in {counted(queries)}.", _cautions(way))
             yield SuggestedEntry(
-                "metric", _metric(name, way, material), evidence, evidence.queries, joins_of(queries)
+                "metric", _metric(name, way, material), evidence, way.whole, joins_of(queries)
             )
+
+
+def logged_ways(material: Material, names: Collection[str]) -> Iterator[tuple[str, list[LoggedWay]]]:
+    """Yield the recurring ways in which each of these names, given as its stems, is computed."""
+    for name, ways in _ways_by_name(material).items() if names else ():
+        if name and name in names:
+            best = [way for way in sorted(ways, key=_best_first) if recurs(way.queries)][:MAX_ALTERNATIVES]
+            yield (
+                name,
+                [
+                    LoggedWay(
+                        _metric(way.names[0], way, material),
+                        way.queries,
+                        {column for use in way.uses for columns in use.lost for column in columns},
+                    )
+                    for way in best
+                ],
+            )
+
+
+def _best_first(way: _Way) -> tuple[int, int]:
+    return -way.whole, -times(way.queries)
 
 
 def _ways_by_name(material: Material) -> dict[str, list[_Way]]:
@@ -99,8 +140,12 @@ def _ways_by_name(material: Material) -> dict[str, list[_Way]]:
     for query in material.queries:
         for each in query.outline.aggregates:
             alike[name_stems(each.alias), each.table, each.expression].append(_Use(each, query))
+    of_any_name: defaultdict[tuple[TableName, str], list[_Use]] = defaultdict(list)
+    for (_, table, expression), uses in alike.items():
+        of_any_name[table, expression] += uses
     by_name: defaultdict[str, list[_Way]] = defaultdict(list)
-    for (name, table, expression), uses in alike.items():
+    for (name, table, expression), found in alike.items():
+        uses = _telling(found, found if name else of_any_name[table, expression])
         defining, ways = _defining_filters(uses), dict[_Computation, _Way]()
         for use in uses:
             filters = tuple(each.sql for each in use.aggregate.filters if each in defining)
@@ -108,6 +153,22 @@ def _ways_by_name(material: Material) -> dict[str, list[_Way]]:
             ways.setdefault(computation, _Way(computation)).uses.append(use)
         by_name[name] += ways.values()
     return by_name
+
+
+def _telling(uses: Sequence[_Use], others: Sequence[_Use]) -> list[_Use]:
+    """Leave out the uses that have lost the value of a filter which, in the others, defines the metric.
+
+    `status = $1` is no evidence for `status = 'paid'`, for another status, or for having no filter.
+    """
+    open_questions = {
+        columns
+        for columns in {columns for use in uses for columns in use.lost}
+        if any(
+            each.columns == columns
+            for each in _defining_filters([use for use in others if columns not in use.lost])
+        )
+    }
+    return [use for use in uses if open_questions.isdisjoint(use.lost)]
 
 
 def _defining_filters(uses: Sequence[_Use]) -> set[Predicate]:
@@ -149,15 +210,15 @@ def _disagreement(ways: list[_Way], material: Material) -> SuggestedEntry:
 def _metric(name: str, way: _Way, material: Material) -> Metric:
     table, expression, filters = way.computation
     spelled, dated = material.spelled(table), _time_column(way, material)
-    where = f", where {listed([code_span(each) for each in filters])}" if filters else ""
     others = {name_stems(each): each for each in reversed(way.names)}
     return Metric(
         kind="metric",
         key=key_of(name),
-        title=capfirst(name)[:200],
-        body=f"{code_span(expression)} over {code_span(spelled)}{where}."[:MAX_BODY],
+        title=title_of(name),
         source=material.catalog.name,
-        synonyms=tuple(each[:200] for stems, each in others.items() if stems != name_stems(name))[-5:],
+        synonyms=tuple(as_written(each)[:200] for stems, each in others.items() if stems != name_stems(name))[
+            -5:
+        ],
         table=spelled,
         expression=expression,
         filters=filters[:50],
@@ -192,7 +253,8 @@ def _cautions(way: _Way) -> Iterator[str]:
             on = f" on {listed([f'{each.table.name}.{each.column}' for each in columns])}" if columns else ""
             yield (
                 f"{count:,} of these {total:,} have another condition{on}, which the draft leaves out: its "
-                "value varies or looks personal, or it has a subquery. Add it if it is part of the meaning."
+                "value varies, is not logged or looks personal, or it has a subquery. "
+                "Add it if it is part of the meaning."
             )
 
 

@@ -4,12 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from django.utils.text import capfirst
-
-from governance.content import MAX_BODY
 from knowledge.row_expressions import Segment
 from sql_analysis.catalog import Table
-from sql_analysis.markdown import code_span
 from suggestions.drafting.drafts import (
     MIN_DIFFERENT,
     Material,
@@ -21,7 +17,7 @@ from suggestions.drafting.drafts import (
     times,
 )
 from suggestions.drafting.metrics import USUAL
-from suggestions.reading.names import in_words
+from suggestions.reading.names import in_words, title_of
 from suggestions.reading.outlines import Predicate
 
 MAX_VALUES = 2  # a column that queries set to more values is sliced by, as a country is
@@ -79,8 +75,7 @@ def _segment(table: Table, parts: list[Predicate], material: Material) -> Segmen
     return Segment(
         kind="segment",
         key=key_of(f"{table.name} {words}"),
-        title=f"{capfirst(in_words(table.name))} where {condition}"[:200],
-        body=f"The rows of {code_span(spelled)} where {code_span(condition)}."[:MAX_BODY],
+        title=f"{title_of(in_words(table.name))}: {' '.join(words.replace('_', ' ').split())}"[:200],
         source=material.catalog.name,
         table=spelled,
         expression=condition,

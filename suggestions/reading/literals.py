@@ -91,7 +91,8 @@ def drop_dates(condition: exp.Expr) -> None:
 
 def has_unknown(node: exp.Expr) -> bool:
     """Whether it holds a parameter, or a value that was dropped."""
-    return node.find(*_UNKNOWN) is not None
+    # The parser makes text of the placeholder in `INTERVAL ? DAY`.
+    return node.find(*_UNKNOWN) is not None or any("?" in each.name for each in node.find_all(exp.Interval))
 
 
 def _literals(found: Resolution) -> Iterator[exp.Expr]:

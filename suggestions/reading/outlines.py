@@ -65,6 +65,7 @@ class Outline:
     compared: tuple[ColumnName, ...] = ()  # the columns whose values it quotes
     question: str = ""  # what it answers, if `sql` is a whole report that can be run again
     cases: tuple[CaseUse, ...] = ()
+    unknown: tuple[ColumnName, ...] = ()  # the columns that it tests against a value that is not known
 
 
 OUTLINE = TypeAdapter(Outline)

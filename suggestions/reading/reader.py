@@ -14,7 +14,7 @@ from sql_analysis.resolution import Block
 from sql_check.analysis.expressions import columns_in, grouping_of
 from sql_check.work_limit import TooComplexError, bounded
 from suggestions.reading import literals
-from suggestions.reading.names import in_words, listed, metric_name
+from suggestions.reading.names import in_words, listed, metric_name, without_period
 from suggestions.reading.outlines import AggregateUse, CaseUse, CodeLabels, Outline, Predicate, TableFilters
 from suggestions.reading.rows import SelectedRows, in_stored_columns, rows_of, stored_columns, written_about
 from suggestions.reading.spelling import plain_aggregate, plain_condition, unformatted
@@ -70,6 +70,11 @@ class _QueryReader:
             tuple(sorted(compared)),
             self._question(*selected[-1]) if is_whole else "",
             tuple(dict.fromkeys(cases))[:MAX_CASES],
+            tuple(
+                sorted(
+                    {name for each in self._restrictions.values() if not each.stored for name in each.columns}
+                )
+            ),
         )
 
     def _restriction(self, node: exp.Expr) -> _Restriction:
@@ -97,6 +102,7 @@ class _QueryReader:
 
     def _aggregates(self, block: Block, rows: SelectedRows) -> Iterator[AggregateUse]:
         grouped = sorted({name for node in grouping_of(block) for name in columns_in(node, self._found)})
+        names: set[str] = set()
         for item in block.select.expressions:
             stored = self._measure(item)
             if not (stored and (table := self._counted_table(stored, rows))):
@@ -104,32 +110,31 @@ class _QueryReader:
             restrictions = [
                 self._restrictions[id(node)] for node, only in rows.conditions if not only or table in only
             ]
-            filters = (
-                each for each in restrictions if not each.is_period and (each.columns or not each.stored)
-            )
-            dated = [name for each in restrictions if each.is_period for name in each.columns]
-            yield AggregateUse(
-                table,
-                written_about(table, stored, self._catalog),
-                metric_name(item.alias),
-                tuple(sorted({self._predicate(each, table) for each in filters})),
-                tuple(
-                    name for name in dict.fromkeys(dated + grouped) if literals.is_time(name, self._catalog)
-                ),
-                tuple(grouped),
-            )
+            kept = (each for each in restrictions if not each.is_period and (each.columns or not each.stored))
+            filters = tuple(sorted({self._predicate(each, table) for each in kept}))
+            periods = [each for each in restrictions if each.is_period]
+            dated = dict.fromkeys([*(name for each in periods for name in each.columns), *grouped])
+            times = tuple(name for name in dated if literals.is_time(name, self._catalog))
+            expression, name = written_about(table, stored, self._catalog), metric_name(item.alias)
+            if periods or times:
+                period = " ".join(each.stored.sql() for each in periods if each.stored)
+                name = without_period(name, period, " ".join([expression, *(each.sql for each in filters)]))
+            if name in names:  # two columns of one query are two things
+                name = metric_name(item.alias)
+            names.add(name)
+            yield AggregateUse(table, expression, name, filters, times, tuple(grouped))
 
     def _measure(self, item: exp.Expr) -> exp.Expr | None:
         """The item, if it is made of aggregates alone, and holds no period and no dropped value."""
         stored = in_stored_columns(unformatted(item), self._found) if item.find(*_MEASURES) else None
-        if stored is None or literals.has_unknown(stored):
+        if stored is None or literals.has_unknown(plain_aggregate(stored)):
             return None
         if any(not column.find_ancestor(exp.AggFunc, exp.Filter) for column in stored.find_all(exp.Column)):
             return None
         tests = stored.find_all(exp.Predicate)
         if any(literals.is_period(each, set(stored_columns(each)), self._catalog) for each in tests):
             return None
-        return plain_aggregate(stored)
+        return stored
 
     def _cases(self, block: Block, rows: SelectedRows) -> Iterator[CaseUse]:
         """Yield the selected CASE expressions that give a row a label, and hold no date or dropped value."""

@@ -35,14 +35,18 @@ def plain_condition(stored: exp.Expr) -> exp.Expr:
 def unformatted(item: exp.Expr) -> exp.Expr:
     """A selected item without its alias, and without rounding or a zero for no rows."""
     while isinstance(item, exp.Alias | exp.Paren | exp.Round | exp.Cast) or (
-        isinstance(item, exp.Coalesce) and [other.name for other in item.expressions] == ["0"]
+        isinstance(item, exp.Coalesce) and all(map(_may_be_zero, item.expressions))
     ):
         item = item.this
     return item
 
 
+def _may_be_zero(value: exp.Expr) -> bool:
+    return value.name == "0" or isinstance(value, exp.Parameter | exp.Placeholder)
+
+
 def plain_aggregate(stored: exp.Expr) -> exp.Expr:
     for count in stored.find_all(exp.Count):
-        if isinstance(count.this, exp.Literal):
+        if isinstance(count.this, exp.Literal | exp.Parameter | exp.Placeholder):
             count.set("this", exp.Star())
     return stored

@@ -15,7 +15,7 @@ from interchange.actions import import_files
 from interchange.bundle import Bundle, File
 from interchange.reading import Options
 from knowledge.content import DictionaryEntry, Metric
-from suggestions.actions import logs
+from suggestions.actions import outlines
 from suggestions.models import LoggedQuery
 from tests.groundbook.console.shop import fields_in, load, open_proposals
 from tests.groundbook.console.visiting import signed_in, text_of, url
@@ -140,7 +140,7 @@ def test_a_suggestion_is_visible_only_with_its_source(company, api, send):
 
 
 def test_only_the_most_used_outlines_are_kept(company, send, monkeypatch):
-    monkeypatch.setattr(logs, "MAX_OUTLINES", 3)
+    monkeypatch.setattr(outlines, "MAX_OUTLINES", 3)
     assert keys(send([PAID] * 3 + [f"SELECT {n} FROM refunds" for n in range(9)])) == ["revenue"]
     with acting(company.system):
         assert LoggedQuery.objects.count() == 3

@@ -1,7 +1,7 @@
 import pytest
 
 from sql_analysis import ColumnName, find_table
-from suggestions.reading.names import metric_name
+from suggestions.reading.names import title_of
 from suggestions.reading.outlines import OUTLINE
 from suggestions.reading.reader import outline_of
 from tests.suggestions.shop import CATALOG
@@ -113,7 +113,33 @@ def test_what_is_no_valid_query_has_no_outline(sql):
         ("orders_last_30_days", "orders"),
         ("total_cnt", ""),
         ("_col0", ""),
+        ("sum:amount:ok", ""),
+        ("takings_30d", "takings"),
+        ("retention_7_days", "retention 7 days"),
     ],
 )
-def test_a_name_has_no_period(alias, name):
-    assert metric_name(alias) == name
+def test_a_name_does_not_have_its_querys_period(alias, name):
+    sql = f'SELECT SUM(amount) AS "{alias}" FROM orders WHERE placed_at > CURRENT_DATE - 30'
+    assert outline_of(sql, CATALOG).aggregates[0].alias == name
+
+
+@pytest.mark.parametrize("period", ["", "WHERE placed_at > CURRENT_DATE - 30", "WHERE placed_at > $1"])
+def test_a_length_that_is_part_of_the_computation_stays_in_the_name(period):
+    items = (f"AVG(CASE WHEN stage <= {n} THEN 1 ELSE 0 END) AS retention_{n}_days" for n in (7, 30))
+    uses = [outline_of(f"SELECT {each} FROM orders {period}", CATALOG).aggregates[0] for each in items]
+    assert [each.alias for each in uses] == ["retention 7 days", "retention 30 days"]
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("mrr", "MRR"),
+        ("aov", "AOV"),
+        ("net new arr", "Net new ARR"),
+        ("avg tax per day", "Avg tax per day"),
+        ("arpu 30 d", "ARPU 30d"),
+        ("umsätze", "Umsätze"),
+    ],
+)
+def test_a_title_has_its_acronyms_in_capitals(name, title):
+    assert title_of(name) == title

@@ -25,6 +25,7 @@ class SuggestionOut(BaseModel):
     type: str = Field(description="One of the values that the list's `type` filter takes.")
     source: str
     entry: dict[str, Any] = Field(description="As a proposal takes it.")
+    computation: str = Field(description="In Markdown. Of a conflict, the approved metric's.")
     evidence: SuggestionEvidence
     governs: int = Field(description="How many of the known queries it would apply to.")
     worded_by_model: bool = Field(description="A language model drafted its title and body.")
@@ -39,6 +40,7 @@ class SuggestionOut(BaseModel):
             type=row.type,
             source=row.source.name,
             entry=suggestion.content.model_dump(mode="json", exclude_unset=True),
+            computation=suggestion.computation,
             evidence=row.evidence,
             governs=row.governs,
             worded_by_model=bool(row.wording),
@@ -84,7 +86,7 @@ class SuggestionViewSet(WorkspaceViewSet):
         )
 
     def propose_suggestions(self, request: ApiRequest, body: SuggestionIds) -> Created[BatchOut]:
-        """As one batch, all or none."""
+        """As one batch, all or none. Conflicts are left out: propose each by itself."""
         return BatchOut.of(actions.propose_suggestions(request.actor, body.ids))
 
     def dismiss_suggestion(self, request: ApiRequest, suggestion_id: UUID) -> None:

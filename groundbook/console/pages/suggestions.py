@@ -27,6 +27,7 @@ from suggestions.actions.deciding import reason_for
 from suggestions.gaps import gaps
 
 _TYPES = {
+    "conflict": "Conflicts",
     "disagreement": "Disagreements",
     "metric": "Metrics",
     "dimension": "Dimensions",
@@ -92,6 +93,8 @@ def dismiss_suggestion(request: ConsoleRequest, suggestion_id: UUID) -> HttpResp
 def edit_suggestion(request: ConsoleRequest, suggestion_id: UUID) -> HttpResponse:
     actor = request.actor
     suggestion = queries.suggestion_with_id(actor, suggestion_id)
+    if suggestion.approved:
+        raise InvalidError("Propose one of its ways, and then edit that proposal.")
     content = suggestion.alternative(_alternative(request))
     initial = dict(content) | {"owner": request.member.name, "reason": reason_for(suggestion)}
     start = InitialState(content.kind)
@@ -118,7 +121,9 @@ def suggested_numbers(request: ConsoleRequest, suggestion_id: UUID) -> HttpRespo
         suggestion = queries.suggestion_with_id(request.actor, suggestion_id)
     figures = queries.figures_of(request.actor, suggestion)
     with acting(request.actor):
-        return render(request, "console/suggestions/numbers.html", {"figures": figures})
+        return render(
+            request, "console/suggestions/numbers.html", {"figures": figures, "approved": suggestion.approved}
+        )
 
 
 @action(Role.EDITOR)

@@ -1,9 +1,5 @@
-import pytest
-
-from common.errors import InvalidError
 from governance.access import acting
 from schema_recall.models import QueryShape
-from schema_recall.usage.log_files import read_log
 from sql_analysis.catalog import TableName
 from sql_analysis.join import Cardinality, Evidence
 from tests.schema_recall.shop import SHOP, data, load
@@ -25,7 +21,7 @@ def test_a_log_teaches_use_and_joins_and_keeps_no_literal(company):
     send(company, JOINED.format("paid"))
 
     usage = data(company).usage
-    assert reply == {"used": 2, "skipped": 2}
+    assert (reply["used"], reply["skipped"]) == (2, 2)
     assert (usage.queries, usage.tables, usage.together[ORDERS, REFUNDS]) == (
         3,
         {ORDERS: 3, REFUNDS: 2},
@@ -61,30 +57,3 @@ def test_a_log_can_be_cleared_and_has_limits(company):
     assert (
         company.api(company.agent).send("POST", "sources/shop/query-log", {"queries": []}).status_code == 403
     )
-
-
-@pytest.mark.parametrize(
-    ("suffix", "text"),
-    [
-        (".sql", "SELECT ';'\nFROM a;\n\nSELECT 2;"),
-        (".jsonl", '{"source": "x", "sql": "SELECT \';\'\\nFROM a"}\n\n"SELECT 2"\n'),
-        (".json", '{"queries": ["SELECT \';\'\\nFROM a", {"query": "SELECT 2"}]}'),
-        (".CSV", "USER_NAME;QUERY_TEXT\nx;\"SELECT ';'\nFROM a\"\ny;SELECT 2\n"),
-    ],
-)
-def test_log_files(suffix, text):
-    assert read_log(text, suffix, "postgres") == ["SELECT ';'\nFROM a", "SELECT 2"]
-
-
-def test_a_log_without_semicolons_has_a_query_on_each_line_or_in_each_paragraph():
-    assert read_log("SELECT 1\nSELECT 2\n", ".txt", "postgres") == ["SELECT 1", "SELECT 2"]
-    assert read_log("SELECT a\nFROM t\n\nSELECT 2\n", ".txt", "postgres") == ["SELECT a\nFROM t", "SELECT 2"]
-
-
-def test_an_unclosed_quote_spoils_only_its_own_query():
-    assert read_log("SELECT 'a; SELECT 'b'; SELECT 3", ".sql", "postgres")[1:] == ["SELECT 'b'", "SELECT 3"]
-
-
-def test_a_table_without_a_column_of_queries_is_refused():
-    with pytest.raises(InvalidError, match="query_text"):
-        read_log("a,b\n1,2\n", ".csv", "postgres")

@@ -1,0 +1,98 @@
+"""Finds the query in what a warehouse or a BI tool logged: inside a cursor, or among a template's marks."""
+
+import re
+
+from common.limits import MAX_SQL
+from sql_analysis.splitting import split_script
+
+# Each pattern below starts with these, so that it finds nothing inside a comment or a quoted name.
+_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
+_NAME = r'"[^"]*"|`[^`]*`'
+_TEXT = r"'(?:[^']|'')*+'"
+_FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE
+
+# Metabase's, Redash's and Looker's variables, a shell's, and Tableau's parameters.
+_VARIABLE = r"""
+    \{\{\s*[^\W\d][^{}]*\}\} | \$\{\w+\} | <\[?Parameters\]?\.[^<>\n]+>
+    | \{%\s*(?:parameter|date_start|date_end)\s[^%]*%\}
+"""
+_TEMPLATE = re.compile(
+    rf"""
+    (?P<kept> {_COMMENT} | {_NAME} ) | (?P<text> {_TEXT} )
+    | (?P<optional> \[\[ (?=[^\[\]]*\{{\{{) [^\[\]]* \]\] )
+    | \{{%\s*condition\s[^%]*%\}} (?P<tested>[^{{]*) \{{%\s*endcondition\s*%\}}
+    | {_VARIABLE} | (?<![\w)\]]) %(?:\(\w+\))?s\b | (?<=\() \s*\.\.\.\s* (?=\))
+    """,
+    _FLAGS,
+)
+_HAS_VARIABLE = re.compile(rf"{_VARIABLE} | ^'\?'$", _FLAGS)
+
+# pg_stat_statements writes DATE '2024-01-01' as DATE $1, which is not SQL.
+_UNIT = r"(?:year|month|day|hour|minute|second)\b"
+_TYPED = re.compile(
+    rf"""
+    {_COMMENT} | {_NAME} | {_TEXT}
+    | (?<![\w.]) (?P<type>
+        date | datetime | time(?:stamp)?(?:tz|(?:\s*\(\d\))?\s+with(?:out)?\s+time\s+zone)?
+        | (?: interval | numeric | decimal | integer | bigint | boolean | text | uuid | jsonb? ) (?=\s+\$)
+    ) \s+ (?P<value> \$\d+ | \? ) (?: \s+{_UNIT} (?:\s+to\s+{_UNIT})? )?
+    """,
+    _FLAGS,
+)
+
+_START = rf"(?:\s|{_COMMENT})*+"
+_WRAPPED = re.compile(
+    rf"""{_START} (?:
+        declare \s+ (?:{_NAME}|\S+) [\w\s]{{1,40}}? cursor [\w\s]{{1,60}}? for \b
+            (?P<cursor>.*?) (?:\sfor\s+read\s+only)?
+        | prepare \s+ [^\s(]+ \s* (?:\([^;]{{0,2000}}?\)\s*)? as \b (?P<prepared>.*?)
+        | copy \s* \( (?P<copied>.*) \) \s* to \b .*
+        | \( @\w+ \s (?:[^()]|\([^()]*\))*+ \) (?P<parameterized>.*?)
+        | (?: unload \s* \( | exec(?:ute)? \s+ (?:sys\.)?sp_executesql ) \s* n? (?P<quoted>{_TEXT}) .*
+    ) ;?""",
+    _FLAGS,
+)
+_HOUSEKEEPING = re.compile(
+    rf"{_START} (?:begin|start|set|reset|use|fetch|close|commit|rollback|end|deallocate) \b", _FLAGS
+)
+_VALUES = re.compile(
+    rf"""
+    (?P<kept> {_NAME} | \[[^\[\]']*\] | \b(?:identifier|table)\s*\(\s*{_TEXT} )
+    | {_COMMENT} | {_TEXT} | (?<![\w$-])\d+\b
+    """,
+    _FLAGS,
+)
+
+
+def unwrap(logged: str, dialect: str) -> str:
+    """Return the query as SQL, with a placeholder for each variable and without its optional clauses."""
+    if len(logged) > MAX_SQL:
+        return logged
+    sql = _TYPED.sub(_as_cast, _TEMPLATE.sub(_filled, logged)).strip()
+    if ";" in sql.rstrip(";"):
+        statements = [piece.text for piece in split_script(sql, dialect, reach=20)]
+        sql = "\n;".join(each for each in statements if not _HOUSEKEEPING.match(each)) or sql
+    if not (wrapped := _WRAPPED.fullmatch(sql)):
+        return sql
+    if quoted := wrapped["quoted"]:
+        return quoted[1:-1].replace("''", "'")
+    return wrapped[wrapped.lastgroup or 0].strip()
+
+
+def without_values(logged: str) -> str:
+    """Return a key that queries share if they differ only in their values and comments. It is not SQL."""
+    if "\\" in logged or len(logged) > MAX_SQL:  # dialects differ on whether a backslash escapes a quote
+        return logged
+    return _VALUES.sub(lambda found: found["kept"] or "?", logged)
+
+
+def _filled(found: re.Match[str]) -> str:
+    if found["kept"] or (found["text"] and not _HAS_VARIABLE.search(found["text"])):
+        return found[0]
+    if found["optional"]:
+        return " "
+    return f"({found['tested']}) = ?" if found["tested"] else "?"
+
+
+def _as_cast(found: re.Match[str]) -> str:
+    return f"CAST({found['value']} AS {found['type']})" if found["type"] else found[0]
