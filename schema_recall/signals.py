@@ -3,9 +3,9 @@ from django.dispatch import Signal
 # actor, source: its snapshot or its generation changed. Sent inside the change's transaction.
 source_changed = Signal()
 
-# actor, source, catalog, counted (each query with how often it ran), is_history, are_new (none was sent
-# before): someone allowed entries to be drafted from these queries.
-# For a history, no transaction is open.
+# actor, source, catalog, counted (each query with how often it ran), are_new (none was sent
+# before): someone allowed entries to be drafted from the warehouse's history.
+# No transaction is open.
 suggesting_from = Signal()
 
 # actor, source: an admin cleared its query log.

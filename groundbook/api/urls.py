@@ -18,6 +18,7 @@ from groundbook.api.routes.metrics import MetricViewSet
 from groundbook.api.routes.outcomes import OutcomeViewSet
 from groundbook.api.routes.people import PeopleViewSet
 from groundbook.api.routes.proposals import ProposalViewSet
+from groundbook.api.routes.query_logs import QueryLogViewSet
 from groundbook.api.routes.sources import SourceViewSet
 from groundbook.api.routes.sql import SqlViewSet
 from groundbook.api.routes.suggestions import SuggestionViewSet
@@ -135,7 +136,13 @@ urlpatterns = [
     path("sources/<name>/changes", SourceViewSet.as_view({"get": "list_changes"})),
     path(
         "sources/<name>/query-log",
-        SourceViewSet.as_view({"post": "add_query_log", "delete": "clear_query_log"}),
+        QueryLogViewSet.as_view(
+            {"get": "list_query_logs", "post": "add_query_log", "delete": "clear_query_log"}
+        ),
+    ),
+    path(
+        "sources/<name>/query-log/<uuid:log_id>",
+        QueryLogViewSet.as_view({"get": "read_query_log", "delete": "forget_query_log"}),
     ),
     path("sources/<name>/impact", SourceViewSet.as_view({"post": "foresee_impact"})),
     path("sql/check", SqlViewSet.as_view({"post": "check_sql"})),

@@ -1,6 +1,5 @@
 """Load the demo workspace. Each step is whole or absent, so a second run does only what the first did not."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -24,8 +23,10 @@ from groundbook.demo.query_log import QUERY_LOG
 from groundbook.demo.rows import Timeline
 from groundbook.demo.warehouse_files import write_warehouses
 from querying.schemas import CheckResult
-from schema_recall.actions import SyncOptions, add_query_log, connect_source
+from schema_recall.actions import SyncOptions, connect_source
 from schema_recall.queries import catalog_of, sources
+from schema_recall.usage.log_entries import LogEntry
+from suggestions.actions import add_query_log
 
 WORKSPACE = "demo"
 OWNER = "demo-owner"
@@ -58,7 +59,8 @@ def load_demo(folder: Path) -> Demo:
         _connect(demo, write_warehouses(folder, timeline))
         with transaction.atomic():
             with acting(demo.owner) as owner:
-                add_query_log(owner, "shop", list(Counter(QUERY_LOG).elements()), suggest=True)
+                log = [LogEntry(sql, calls) for sql, calls in QUERY_LOG.items()]
+                add_query_log(owner, "shop", log, name="Dashboards", suggest=True)
             _approve(demo, _entries(timeline))
             demo = replace(demo, first_check=make_correction(demo.agent, demo.owner))
             _propose_change(demo)

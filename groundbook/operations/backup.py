@@ -28,7 +28,9 @@ def write_backup(target: Path) -> None:
         folder = Path(name)
         # Row-level security would hide every row from the application's role.
         superuser = PostgresServer(settings.HOME).url(user="postgres")
-        _run("pg_dump", superuser, "--format=custom", "--no-comments", f"--file={folder / DUMP}")
+        # Queries that wait to be read still have all their values, and a backup has the key to them.
+        unread = "--exclude-table-data=suggestions_waitingqueries"
+        _run("pg_dump", superuser, "--format=custom", "--no-comments", unread, f"--file={folder / DUMP}")
         (folder / KEY).touch(mode=0o600)
         (folder / KEY).write_text(settings.SECRET_KEY)
         (folder / "whole").touch(mode=0o600)

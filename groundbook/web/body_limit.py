@@ -10,7 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from groundbook.api.problems import CONTENT_TYPE, problem_body
 
 _UPLOADS = re.compile(
-    r"/api/v1/(sources/.+/(catalog|ddl|query-log|impact)|imports.*|files.*)|/console/(import/|settings/sources/.+)"
+    r"/api/v1/(sources/.+/(catalog|ddl|query-log|impact)|imports.*|files.*)"
+    r"|/console/(import/|suggestions/logs/|settings/sources/.+)"
 )
 
 

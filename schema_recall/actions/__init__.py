@@ -18,14 +18,12 @@ from schema_recall.actions.connections import (
     request_sync,
     set_team_credentials,
 )
-from schema_recall.actions.logs import LogResult, add_query_log, clear_query_log
+from schema_recall.actions.logs import clear_query_log
 from schema_recall.actions.snapshots import CatalogResult
 
 __all__ = [
     "CatalogResult",
-    "LogResult",
     "SyncOptions",
-    "add_query_log",
     "annotate",
     "check_connection",
     "clear_query_log",

@@ -1,12 +1,10 @@
 """Learning from a source's queries."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from operator import add
 
 from django.db import transaction
 
-from common.errors import ConflictError, TooLargeError
 from governance import audit
 from governance.access import Actor
 from governance.models import Role, Source
@@ -14,40 +12,8 @@ from governance.queries import source_named
 from schema_recall.actions.snapshots import announce_change, lock_state
 from schema_recall.catalogs import encoding
 from schema_recall.models import Connection, QueryShape
-from schema_recall.queries import catalog_of
-from schema_recall.signals import log_cleared, suggesting_from
-from schema_recall.usage.mining import MinedQueries, mine
-
-MAX_QUERIES = 10_000  # in one call
-
-
-@dataclass(frozen=True)
-class LogResult:
-    used: int
-    skipped: int
-
-
-@transaction.atomic
-def add_query_log(actor: Actor, name: str, queries: Sequence[str], *, suggest: bool = False) -> LogResult:
-    """Only names are kept, unless `suggest` lets entries be drafted from the queries."""
-    actor.require(Role.EDITOR)
-    source = source_named(actor, name)
-    if len(queries) > MAX_QUERIES:
-        raise TooLargeError(f"Send at most {MAX_QUERIES:,} queries at a time.")
-    catalog = catalog_of(source)
-    if not catalog.tables:
-        raise ConflictError(f"{name} has no catalog yet, so its queries cannot be read. Sync it first.")
-    counted = [(sql, 1) for sql in queries]
-    mined = mine(counted, catalog)
-    if suggest:
-        log = {"catalog": catalog, "counted": counted, "is_history": False, "are_new": True}
-        suggesting_from.send(Source, actor=actor, source=source, **log)
-    record_log(actor, source, mined)
-    result = LogResult(mined.used, len(queries) - mined.used)
-    audit.record(
-        actor, "source.log-added", source=source, used=result.used, skipped=result.skipped, suggest=suggest
-    )
-    return result
+from schema_recall.signals import log_cleared
+from schema_recall.usage.mining import MinedQueries
 
 
 @transaction.atomic

@@ -195,7 +195,7 @@ class _Sync:
                 return  # another sync has counted the same queries meanwhile
             record_history(actor, source, mined, are_new=are_new)
         if self.connection.suggest:
-            log = {"catalog": catalog, "counted": counted, "is_history": True, "are_new": are_new}
+            log = {"catalog": catalog, "counted": counted, "are_new": are_new}
             suggesting_from.send(Source, actor=actor, source=source, **log)
 
 

@@ -43,9 +43,10 @@ def populate(company):
     editor.call("POST", f"proposals/{proposal['id']}/comments", {"text": MARKER})
     admin.call("PUT", "teams/shop", {"members": []})
     logged = f"SELECT AVG(amount) AS usual_order FROM orders WHERE status <> '{MARKER}'"
-    admin.call("POST", "sources/shop/query-log", {"queries": [logged] * 3, "suggest": True})
+    log = admin.call("POST", "sources/shop/query-log", {"queries": [logged] * 3, "suggest": True})
     company.run_jobs()
     return {
+        "log_id": log["id"],
         "suggestion_id": admin.call("GET", "suggestions")["items"][0]["id"],
         "key": "gross",
         "name": "shop",

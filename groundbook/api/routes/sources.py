@@ -10,7 +10,7 @@ from groundbook.api.adapter import Accepted, Page
 from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
 from schema_recall import actions, queries
-from schema_recall.actions import CatalogResult, LogResult, SyncOptions
+from schema_recall.actions import CatalogResult, SyncOptions
 from schema_recall.catalogs.json_format import CatalogInput
 from schema_recall.drift.history import ChangeReport, report_changes
 from schema_recall.drift.impact import AffectedEntry, impact_of_catalog, impact_of_ddl
@@ -38,11 +38,6 @@ class CredentialsOut(BaseModel):
 class DdlIn(Input):
     dialect: Name
     ddl: str = Field(description="The whole schema, such as the output of pg_dump --schema-only.")
-
-
-class LogIn(Input):
-    queries: list[str]
-    suggest: bool = Field(False, description="Draft entries from them. This keeps their text and values.")
 
 
 class ImpactIn(Input):
@@ -177,13 +172,6 @@ class SourceViewSet(WorkspaceViewSet):
         """Newest first, each with the entries that it hit."""
         changes = self.page(queries.changes_of(source_named(request.actor, name)))
         return report_changes(request.actor, changes)
-
-    def add_query_log(self, request: ApiRequest, name: str, body: LogIn) -> LogResult:
-        """Without `suggest`, only names of tables and columns are kept. An unreadable query is skipped."""
-        return actions.add_query_log(request.actor, name, body.queries, suggest=body.suggest)
-
-    def clear_query_log(self, request: ApiRequest, name: str) -> None:
-        actions.clear_query_log(request.actor, name)
 
     def foresee_impact(self, request: ApiRequest, name: str, body: ImpactIn) -> ImpactOut:
         """The entries that a migration would break. It changes nothing, so a read-only token will do."""

@@ -24,12 +24,14 @@ MARK = "zanzibar"  # long enough never to turn up in a random CSRF token
 HOSTILE = f"<{MARK}>\"'{MARK}="
 PUBLIC = {"sign-in", "sign-out", "setup", "join"}
 ADMINS = """
+    forget-all-logs
     erase sources new-source try-connection source-settings source-access disconnect-source remove-source
     source-environment
     source-confirm-loss members change-member teams team change-team workspace remove-webhook review-rules
     transfer-stranded audit-log audit-export set-cadence sql-rules team-account attributes remove-attribute
 """
 EDITORS = """
+    query-logs forget-log
     new-entry edit-entry revise check-draft suggest renew revert transfer retire sync judge-join
     import-progress restore detach
     import new-test-question run-evaluation remove-test-question draft-number proposal-number
@@ -74,9 +76,12 @@ def world(company):
     api = company.api(company.admin)
     question = {"question": f"Revenue of orders {HOSTILE}"}
     logged = f"SELECT SUM(amount) AS refunded FROM refunds WHERE amount::text <> '{literal}'"
-    api.call("POST", "sources/shop/query-log", {"queries": [logged] * 3, "suggest": True})
+    log = api.call(
+        "POST", "sources/shop/query-log", {"queries": [logged] * 3, "name": HOSTILE, "suggest": True}
+    )
     company.run_jobs()
     arguments = {
+        "log_id": log["id"],
         "suggestion_id": api.call("GET", "suggestions")["items"][0]["id"],
         "key": "revenue",
         "version": 1,

@@ -5,7 +5,8 @@ import pytest
 from django.utils.html import strip_tags
 
 from governance.access import acting
-from schema_recall.actions import add_query_log
+from schema_recall.usage.log_entries import LogEntry
+from suggestions.actions import add_query_log
 from tests.groundbook.console.shop import load, open_proposals, term
 from tests.groundbook.console.visiting import signed_in, text_of, url
 
@@ -20,7 +21,11 @@ def joins_of_orders(company):
 def test_the_most_used_undocumented_tables_come_first(shop):
     shop.publish(term("orders", topic="table", table="orders"))
     with acting(shop.admin):
-        add_query_log(shop.admin, "shop", ["SELECT * FROM refunds"] * 3 + ["SELECT * FROM orders, customers"])
+        add_query_log(
+            shop.admin,
+            "shop",
+            [LogEntry("SELECT * FROM refunds", 3), LogEntry("SELECT * FROM orders, customers")],
+        )
     undocumented = signed_in(shop.editor).get(url("source", "shop")).context["undocumented"]
     assert [(each.subject.name, each.uses) for each, _ in undocumented] == [("refunds", 3), ("customers", 1)]
     form = signed_in(shop.editor).get(undocumented[0][1]).context["form"]
