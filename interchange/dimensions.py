@@ -11,7 +11,7 @@ from sql_analysis.catalog import Catalog, Table
 
 
 class DimensionKeys:
-    """Gives a dimension or segment its own name as its key, unless that could mean something else."""
+    """Gives a dimension, segment or metric its own name as its key, unless that could mean something else."""
 
     def __init__(
         self,
@@ -29,11 +29,13 @@ class DimensionKeys:
         self._named_in = Counter((key_from(name), table.full_name) for name, table in dimensions)
         self._taken = {METRIC_TIME, *map(str.casefold, other_keys)}
 
-    def take(self, model: str, name: str, table: Table, kind: str = "dimension") -> str:
+    def take(
+        self, model: str, name: str, table: Table, kind: str = "dimension", *, is_generic: bool = False
+    ) -> str:
         """Return its key. One from an earlier import stays, even if another model has since got the name."""
         plain, *qualified = possible_keys(model, name)
         choices = [*qualified, f"{key_from(self._catalog.name)}__{qualified[0]}"]
-        if self._named_in[plain, table.full_name] < 2:
+        if self._named_in[plain, table.full_name] < 2 and not is_generic:
             choices.append(plain)
         choices = [key for key in choices if key not in self._taken and not table.column(key)]
         earlier = [key for key in choices if self._is_held_for(key, table, kind)]

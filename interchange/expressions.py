@@ -10,6 +10,7 @@ from sql_analysis import quote_name, spell_table
 from sql_analysis.catalog import Catalog, Table
 from sql_analysis.parsing import UnreadableError, parse_expression
 
+_UNITS = frozenset({"second", "minute", "hour", "day", "week", "month", "quarter", "year"})
 _NULL_WITH_EITHER = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
 _NULL_WITH_FIRST = (
     exp.Paren,
@@ -33,11 +34,17 @@ def parse(text: str, dialect: str) -> exp.Expr:
     except UnreadableError as error:
         raise InexpressibleError(f"{text!r} cannot be read as {dialect or 'SQL'}: {error}") from error
     # Read with its arguments in another order, DATEDIFF('day', a, b) would compile to nonsense.
-    if any(
-        call.this.is_string and call.this.name.isalpha() for call in tree.find_all(exp.DateDiff, exp.DateAdd)
-    ):
+    if any(map(_has_misplaced_unit, tree.find_all(exp.DateDiff, exp.DateAdd))):
         raise InexpressibleError(f"{text} is written for another SQL dialect than {dialect}")
     return tree
+
+
+def _has_misplaced_unit(call: exp.Expr) -> bool:
+    unit = call.args.get("unit")
+    is_bare_unit = isinstance(call.this, exp.Column) and call.this.name.lower() in _UNITS
+    if is_bare_unit and unit and unit.name.lower() not in _UNITS:
+        return True
+    return bool(call.this.is_string and call.this.name.isalpha())
 
 
 def column_named(text: str, dialect: str) -> str | None:

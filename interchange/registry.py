@@ -21,12 +21,14 @@ class UnreadFiles:
         self.bundle = bundle
         self._encoding = encoding
         self._taken: set[PurePosixPath] = set()
+        self._set_aside: set[PurePosixPath] = set()
         self._refusals: dict[PurePosixPath, str] = {}
         self._documents: dict[PurePosixPath, Any] = {}
 
     def ending_in(self, suffixes: Collection[str]) -> list[File]:
         """Without the empty ones."""
-        return [file for file in self._left() if file.suffix in suffixes and file.data.strip()]
+        left = (file for file in self._left() if file.path not in self._set_aside)
+        return [file for file in left if file.suffix in suffixes and file.data.strip()]
 
     def document(self, file: File) -> Any:
         """Its YAML or JSON, parsed once for all formats."""
@@ -42,6 +44,12 @@ class UnreadFiles:
     def refuse(self, file: File, reason: str) -> None:
         """The reason is reported unless a later format takes the file."""
         self._refusals[file.path] = reason
+
+    def set_aside(self, file: File, reason: str) -> None:
+        """Report a file that is recognised and cannot be read, and keep other formats from misreading it."""
+        self.refuse(file, reason)
+        self._documents[file.path] = None
+        self._set_aside.add(file.path)
 
     def skips(self) -> list[Skip]:
         return [Skip(str(file), self._refusals.get(file.path) or _why_unread(file)) for file in self._left()]

@@ -20,7 +20,7 @@ def test_metrics_give_the_right_figures(shop, figures):
         "cube_sales": "it is written only in MDX, which is not SQL",
         "sales_rank": "it holds a window function or a subquery",
     }
-    assert "custom extensions were not read: DBT" in report.notes[-1]
+    assert "custom extensions were not read: DBT" in " ".join(report.notes)
 
 
 def test_guidance_and_relationships_become_entries(company):

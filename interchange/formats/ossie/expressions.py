@@ -8,8 +8,8 @@ from sqlglot import exp
 
 from governance.content import Content
 from interchange.expressions import operand, parse, write
-from interchange.formats.ossie.metrics import MAX_HOPS
 from interchange.formats.ossie.schemas import OssieRelationship
+from interchange.formats.semantic.rows import MAX_HOPS
 from interchange.reading import InexpressibleError, stated_fields
 from knowledge.compiler.fragments import is_additive
 from knowledge.compiler.locator import qualifier_of

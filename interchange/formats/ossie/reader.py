@@ -1,26 +1,12 @@
-"""An Ossie document. Descriptions become annotations; the rest becomes entries."""
+"""An Ossie document as semantic models. What an export from Groundbook kept in it is restored as it was."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import Any
 
 from common.errors import InvalidError
-from interchange.catalogs import match_table, spelled_columns, why_unmatched
-from interchange.dimensions import DimensionKeys, possible_keys
 from interchange.documents import DOCUMENT_SUFFIXES, validated
-from interchange.expressions import over_table, write
-from interchange.formats.ossie.datasets import (
-    DatasetTable,
-    column_of,
-    columns_of,
-    extension_of,
-    refuse_unread,
-    supplied_tables,
-    table_name,
-)
-from interchange.formats.ossie.metrics import OssieMetricTranslator
+from interchange.expressions import column_named
 from interchange.formats.ossie.schemas import (
     AiContext,
     DataField,
@@ -32,23 +18,19 @@ from interchange.formats.ossie.schemas import (
     OssieModel,
     OssieRelationship,
 )
-from interchange.reading import (
-    DEFAULT_DIALECT,
-    ImportTarget,
-    InexpressibleError,
-    ParsedSource,
-    Reading,
-    Skip,
-    key_from,
+from interchange.formats.semantic.model import (
+    ImportedModel,
+    ModelDataset,
+    ModelField,
+    ModelJoin,
+    ModelMeasure,
+    ModelSql,
 )
+from interchange.formats.semantic.planner import dialect_for, plan_models
+from interchange.reading import ImportTarget, Reading, key_from
 from interchange.registry import UnreadFiles, import_format
-from interchange.unread_properties import why_left_out
-from knowledge.compiler.fragments import parse_row_value
-from schema_recall.catalogs.annotations import Annotation
-from sql_analysis import spell_table
-from sql_analysis.catalog import Catalog, Table, TableName
-from sql_analysis.markdown import code_span
-from sql_analysis.normalization import known_dialect, normalize_catalog
+from interchange.unread_properties import may_change_numbers, why_left_out
+from sql_analysis.catalog import Column, ForeignKey, Table
 
 DBT_DOCUMENT = "osi_document.json"
 _DBT_MODEL = "semantic_model"  # what dbt calls the one model that it writes
@@ -56,6 +38,19 @@ _FLATTENED = (
     "dbt writes cumulative, offset and non-additive metrics into this file as plain aggregates, and does not "
     "mark them. Import manifest.json or semantic_manifest.json for the metrics"
 )
+_TYPES = {
+    "String": "TEXT",
+    "Integer": "BIGINT",
+    "Decimal": "DECIMAL",
+    "Float": "DOUBLE",
+    "Boolean": "BOOLEAN",
+    "Date": "DATE",
+    "Time": "TIME",
+    "DateTime": "TIMESTAMP",
+    "DateTimeTz": "TIMESTAMPTZ",
+}
+# What an exported entry takes from its expression, once another tool has edited that.
+_FROM_SQL = frozenset({"table", "expression", "filters", "joins", "formula"})
 
 
 def is_ossie(document: Any) -> bool:
@@ -90,274 +85,160 @@ def _read_document(data: dict[str, Any], file: str, name: str, target: ImportTar
     for model in models:
         by_source[model.name if is_export else target.source(model.name)].append(model)
     for source, its_models in by_source.items():
-        own = target.own_catalog(source, origin)
-        catalog = own or _supplied_catalog(its_models, source, target, reading)
-        annotations: dict[TableName, Annotation] = {}
-        keys = _dimension_keys(its_models, catalog, target)
-        for model in its_models:
-            prefix = () if is_export or len(models) == 1 else (model.name,)
-            _ModelReader(model, f"{file}, {model.name}", prefix, catalog, reading, annotations, keys).read(
-                is_from_dbt=is_from_dbt
-            )
-        said = tuple(item for item in annotations.values() if item != Annotation(item.table))
-        if catalog.tables:
-            reading.sources.append(ParsedSource(source, None if own else catalog, said))
+        dialect = dialect_for(reading, source, target, _extension(its_models[0]).dialect)
+        has_prefix = not is_export and len(models) > 1
+        readers = (_OssieReader(each, file, dialect, reading, has_prefix=has_prefix) for each in its_models)
+        plan_models(
+            reading, [each.read(is_from_dbt=is_from_dbt) for each in readers], source, dialect, target
+        )
     return reading
 
 
-def _dimension_keys(models: list[OssieModel], catalog: Catalog, target: ImportTarget) -> DimensionKeys:
-    tables, computed = [], []
-    for dataset in (dataset for model in models for dataset in model.datasets):
-        with suppress(InexpressibleError):  # reported when the dataset is read
-            if table := match_table(table_name(dataset, catalog.dialect), catalog):
-                tables.append(table)
-                computed += [
-                    (each.name, table) for each in dataset.fields if not column_of(each, catalog.dialect)
-                ]
-    others = [key_from(each.name) for model in models for each in (*model.datasets, *model.metrics)]
-    return DimensionKeys(catalog, target.key_holders, tables, computed, others)
-
-
-def _supplied_catalog(
-    models: list[OssieModel], source: str, target: ImportTarget, reading: Reading
-) -> Catalog:
-    dialect = target.dialect(source) or extension_of(models[0]).dialect
-    if not dialect:
-        reading.note(
-            f"The file names no SQL dialect, so {source} gets {DEFAULT_DIALECT}. Give it if it is another."
-        )
-    dialect = known_dialect(dialect or DEFAULT_DIALECT)
-    tables: dict[TableName, Table] = {}
-    for table in (table for model in models for table in supplied_tables(model, dialect)):
-        first = tables.setdefault(table.full_name, table)  # several datasets can be roles of one table
-        further = tuple(
-            column for column in table.columns if first is not table and not first.column(column.name)
-        )
-        tables[table.full_name] = replace(first, columns=first.columns + further)
-    return normalize_catalog(Catalog(source, dialect, tuple(tables.values())))
-
-
-class _ModelReader:
+class _OssieReader:
     def __init__(
-        self,
-        model: OssieModel,
-        where: str,
-        prefix: tuple[str, ...],
-        catalog: Catalog,
-        reading: Reading,
-        annotations: dict[TableName, Annotation],
-        keys: DimensionKeys,
+        self, model: OssieModel, file: str, dialect: str, reading: Reading, *, has_prefix: bool
     ) -> None:
-        self._keys = keys
-        self._dimensions: dict[tuple[str, str], str] = {}
-        self._model = model
-        self._where = where
-        self._prefix = prefix
-        self._catalog = catalog
-        self._reading = reading
-        self._annotations = annotations
-        self._placed: dict[str, DatasetTable] = {}
+        self._model, self._dialect, self._reading = model, dialect, reading
+        self._where = f"{file}, {model.name}"
+        self._prefix = (model.name,) if has_prefix else ()
 
-    def read(self, *, is_from_dbt: bool) -> None:
+    def read(self, *, is_from_dbt: bool) -> ImportedModel:
         model = self._model
-        for item in extension_of(model).entries:
+        for item in _extension(model).entries:
             entry = item.entry or {}
             where = f"{self._where}, {entry.get('key')}"
             self._reading.add(entry, where, based_on=item.based_on, has_own_key=True)
-        if model.body:
-            self._add(model, self._where, key_from(model.name, "guide"), topic="convention")
-        for dataset in model.datasets:
-            where = f"{self._where}, dataset {dataset.name}"
-            with self._skipping(
-                where, self._key(dataset.name), holds=self._keys_of(dataset, *dataset.fields)
-            ):
-                name = table_name(dataset, self._catalog.dialect)
-                if not (table := match_table(name, self._catalog)):
-                    raise InexpressibleError(why_unmatched(name, self._catalog))
-                self._placed[dataset.name.casefold()] = DatasetTable(dataset, table)
-                self._read_dataset(DatasetTable(dataset, table), where)
-        sound = []
-        for relationship in model.relationships:
-            key = self._key("join", relationship.name)
-            with self._skipping(where := f"{self._where}, relationship {relationship.name}", key):
-                self._read_relationship(relationship, where, key, needs_key=is_from_dbt)
-                sound.append(relationship)
-        keys = {metric.name.casefold(): self._metric_key(metric) for metric in model.metrics}
-        translator = OssieMetricTranslator(
-            sound, self._placed, self._catalog, keys, model.fact, self._dimensions
-        )
-        for metric in model.metrics:
-            key = self._metric_key(metric)
-            with self._skipping(where := f"{self._where}, metric {metric.name}", key, "metric"):
-                if is_from_dbt:
-                    raise InexpressibleError(_FLATTENED)
-                self._read_metric(metric, where, key, translator)
-        self._note_extensions()
-
-    def _read_dataset(self, placed: DatasetTable, where: str) -> None:
-        dataset, table, dialect = placed.dataset, placed.table, self._catalog.dialect
-        if not self._restore(dataset, where) and dataset.ai_context != AiContext():
-            self._add(
-                dataset,
-                where,
-                self._key(dataset.name),
-                topic="table",
-                table=spell_table(table, self._catalog),
-            )
-        annotation = self._annotations.get(table.full_name, Annotation(table.full_name))
-        descriptions = dict(annotation.columns)
-        for field in dataset.fields:
-            key, holds = self._key(dataset.name, field.name), self._keys_of(dataset, field)
-            with self._skipping(f"{where}.{field.name}", key, holds=holds):
-                descriptions |= self._read_field(placed, field, f"{where}.{field.name}")
-        stated = (columns_of(dataset, key, dialect) for key in (dataset.primary_key, *dataset.unique_keys))
-        keys = {spelled_columns(table, key) for key in stated} if dataset.ours is None else set()
-        self._annotations[table.full_name] = replace(
-            annotation,
-            description=_news(dataset, table.description) or annotation.description,
-            columns=descriptions,
-            unique_keys=tuple(sorted(keys.union(annotation.unique_keys) - {()})),
-        )
-
-    def _read_field(self, placed: DatasetTable, field: DataField, where: str) -> dict[str, str]:
-        """Gives the column's description, by its name."""
-        dialect, key = self._catalog.dialect, self._key(placed.dataset.name, field.name)
-        table = spell_table(placed.table, self._catalog)
-        name = column_of(field, dialect)
-        if name is None:
-            self._read_computed_field(placed, field, where)
-            return {}
-        column = placed.table.column(name)
-        if column is None:
-            raise InexpressibleError(f"{placed.table.full_name} has no column {name}")
-        renamed = field.name.casefold() != column.name.casefold()
-        if not self._restore(field, where) and (renamed or field.ai_context != AiContext()):
-            title = f"{placed.dataset.name}.{field.name}"
-            self._add(field, where, key, topic="column", table=table, column=column.name, title=title)
-        return {column.name: news} if (news := _news(field, column.description)) else {}
-
-    def _read_computed_field(self, placed: DatasetTable, field: DataField, where: str) -> None:
-        dialect, exported = self._catalog.dialect, extension_of(field)
-        sql = over_table(write(field.expression.tree(dialect), dialect), placed.table, self._catalog)
-        table = spell_table(placed.table, self._catalog)
-        if exported.entry:
-            is_edited = exported.expression != field.expression.dialects[0].expression
-            entry = exported.entry | ({"expression": sql} if is_edited else {})
-            self._restore(field, where, exported.model_copy(update={"entry": entry}))
-        elif _is_row_value(sql, dialect):
-            refuse_unread(field)
-            key = self._keys.take("_".join((*self._prefix, placed.dataset.name)), field.name, placed.table)
-            self._add(field, where, key, kind="dimension", table=table, expression=sql)
-            self._dimensions[placed.dataset.name.casefold(), field.name.casefold()] = key
-        else:
-            body = f"{field.body}\n\nComputed as {code_span(sql)}."
-            self._add(field, where, self._key(placed.dataset.name, field.name), table=table, body=body)
-
-    def _keys_of(self, dataset: Dataset, *fields: DataField) -> tuple[str, ...]:
-        """Return the keys that the computed ones among these fields may have as dimensions."""
-        model = "_".join((*self._prefix, dataset.name))
-        computed = (each for each in fields if not column_of(each, self._catalog.dialect))
-        return tuple(key for each in computed for key in possible_keys(model, each.name))
-
-    def _read_relationship(
-        self, relationship: OssieRelationship, where: str, key: str, *, needs_key: bool
-    ) -> None:
-        if self._restore(relationship, where) or relationship.ours is not None:
-            return
-        if absent := [n for n in (relationship.many, relationship.one) if n.casefold() not in self._placed]:
-            raise InexpressibleError(f"the dataset {absent[0]} was not imported")
-        many, one = self._placed[relationship.many.casefold()], self._placed[relationship.one.casefold()]
-        refuse_unread(relationship)
-        to_columns = columns_of(one.dataset, relationship.to_columns, self._catalog.dialect)
-        keys = {
-            one.table.primary_key,
-            *one.table.unique_keys,
-            *self._annotations[one.table.full_name].unique_keys,
-        } - {()}
-        # dbt also relates two models that merely refer to the same third one.
-        if (keys or needs_key) and not any(
-            {*key} <= {*spelled_columns(one.table, to_columns)} for key in keys
-        ):
-            raise InexpressibleError(
-                f"{', '.join(to_columns)} is no key of {relationship.one}, so this may not be many-to-one"
-            )
-        self._add(
-            relationship,
-            where,
-            key,
-            topic="join",
-            table=spell_table(many.table, self._catalog),
-            join_columns=columns_of(many.dataset, relationship.from_columns, self._catalog.dialect),
-            to_table=spell_table(one.table, self._catalog),
-            to_columns=to_columns,
-        )
-
-    def _read_metric(
-        self, metric: OssieMetric, where: str, key: str, translator: OssieMetricTranslator
-    ) -> None:
-        exported = extension_of(metric)
-        if exported.expression == metric.expression.dialects[0].expression and self._restore(metric, where):
-            return
-        for name, _ in metric.unread:
-            raise InexpressibleError(why_left_out(name))
-        refuse_unread(self._model)  # such as a filter on all of its metrics
-        fields, parts = translator.translate(metric, key)
-        for part in parts:
-            self._reading.add({"kind": "metric", "source": self._catalog.name, **part}, where)
-        if len(parts) > 1:
-            self._reading.note(f"{metric.name} spans datasets: each aggregate counts all rows of its own.")
-        if exported.entry:  # its expression was edited in another tool
-            shed = {"table", "expression", "filters", "joins", "formula", "time_column" if parts else ""}
-            rest = {name: value for name, value in exported.entry.items() if name not in shed}
-            self._restore(metric, where, exported.model_copy(update={"entry": fields | rest}))
-        else:
-            self._add(metric, where, key, kind="metric", **fields)
-
-    def _restore(self, item: Named, where: str, exported: GroundbookExtension | None = None) -> bool:
-        exported = exported or extension_of(item)
-        if exported.entry:
-            shown = {"body": item.body, "synonyms": item.ai_context.synonyms}
-            self._reading.add(exported.entry | shown, where, based_on=exported.based_on, has_own_key=True)
-        return bool(exported.entry)
-
-    def _add(self, item: Named, where: str, key: str, **fields: Any) -> None:
-        shown = {"title": item.name, "body": item.body, "synonyms": item.ai_context.synonyms}
-        stated = {name: value for name, value in (shown | fields).items() if value}
-        self._reading.add({"kind": "dictionary", "key": key, "source": self._catalog.name, **stated}, where)
-
-    def _metric_key(self, metric: OssieMetric) -> str:
-        return str((extension_of(metric).entry or {}).get("key") or self._key(metric.name))
-
-    def _key(self, *names: str) -> str:
-        return key_from(*self._prefix, *names)
-
-    def _note_extensions(self) -> None:
-        model = self._model
         fields = (field for dataset in model.datasets for field in dataset.fields)
         items = (model, *model.datasets, *fields, *model.relationships, *model.metrics)
         if vendors := {e.vendor_name for item in items if item.ours is None for e in item.custom_extensions}:
             self._reading.note(
                 f"{self._where}: custom extensions were not read: {', '.join(sorted(vendors))}."
             )
+        return ImportedModel(
+            **self._common(model, self._where) | {"refusal": ""},
+            datasets=tuple(map(self._dataset, model.datasets)),
+            joins=tuple(self._join(each, needs_key=is_from_dbt) for each in model.relationships),
+            measures=tuple(self._measure(each, _FLATTENED if is_from_dbt else "") for each in model.metrics),
+            prefix=self._prefix,
+            is_run_as_written=False,
+        )
 
-    @contextmanager
-    def _skipping(self, where: str, key: str, kind: str = "", holds: tuple[str, ...] = ()) -> Iterator[None]:
-        try:
-            yield
-        except InexpressibleError as error:
-            self._reading.skips.append(Skip(where, str(error), key, kind, holds))
+    def _dataset(self, dataset: Dataset) -> ModelDataset:
+        where = f"{self._where}, dataset {dataset.name}"
+        common = self._common(dataset, where)
+        return ModelDataset(
+            **common | {"is_listed": True},
+            key=key_from(dataset.name),
+            source=dataset.source,
+            fields=tuple(self._field(each, f"{where}.{each.name}") for each in dataset.fields),
+            keys=(dataset.primary_key, *dataset.unique_keys) if dataset.ours is None else (),
+            has_table_entry=common["is_listed"] and dataset.ai_context != AiContext(),
+            table=self._exported_table(dataset),
+        )
+
+    def _field(self, field: DataField, where: str) -> ModelField:
+        common = self._common(field, where)
+        column = column_named(common["sql"].text, common["sql"].dialect) if "sql" in common else None
+        is_renamed = column is not None and column.casefold() != field.name.casefold()
+        return ModelField(
+            **common,
+            type=_TYPES.get(field.datatype, ""),
+            is_time=field.is_time,
+            has_column_entry=is_renamed or field.ai_context != AiContext(),
+        )
+
+    def _join(self, relationship: OssieRelationship, *, needs_key: bool) -> ModelJoin:
+        common = self._common(relationship, f"{self._where}, relationship {relationship.name}")
+        if len(relationship.from_columns) != len(relationship.to_columns):
+            common["refusal"] = "its from_columns and to_columns are not equally many"
+        is_ours = relationship.ours is not None
+        return ModelJoin(
+            **common | {"is_listed": not is_ours},
+            key=key_from(*self._prefix, "join", relationship.name),
+            many=relationship.many,
+            one=relationship.one,
+            columns=tuple(zip(relationship.from_columns, relationship.to_columns, strict=False)),
+            needs_key="never" if is_ours else "always" if needs_key else "if-any",
+        )
+
+    def _measure(self, metric: OssieMetric, refusal: str) -> ModelMeasure:
+        common = self._common(metric, f"{self._where}, metric {metric.name}")
+        unread = next((why_left_out(name) for name, _ in metric.unread), "")
+        key = str((_extension(metric).entry or {}).get("key") or key_from(*self._prefix, metric.name))
+        refusal = refusal or unread or _doubt(self._model) or common["refusal"]
+        return ModelMeasure(**common | {"key": key, "refusal": refusal})
+
+    def _common(self, item: Named, where: str) -> dict[str, Any]:
+        """Return what all items have. One that is still as it was exported is restored, and not listed."""
+        common: dict[str, Any] = {
+            "name": item.name,
+            "where": where,
+            "refusal": _doubt(item),
+            "is_listed": True,
+        }
+        exported, is_edited = _extension(item), False
+        if isinstance(item, DataField | OssieMetric):
+            written = item.expression.dialects[0]
+            is_edited = exported.expression not in ("", written.expression)
+            if sql := item.expression.sql(self._dialect):
+                common["sql"] = ModelSql(*sql, "fields" if isinstance(item, OssieMetric) else "columns")
+            else:
+                common["refusal"] = f"it is written only in {written.dialect}, which is not SQL"
+        if not exported.entry:
+            return common | {
+                "description": item.description,
+                "guidance": item.guidance,
+                "synonyms": item.ai_context.synonyms,
+            }
+        entry = exported.entry | {"body": item.body, "synonyms": item.ai_context.synonyms}
+        if is_edited:
+            settings = {name: value for name, value in entry.items() if name not in _FROM_SQL}
+            return common | {
+                "key": str(entry.get("key")),
+                "settings": settings,
+                "based_on": exported.based_on,
+            }
+        self._reading.add(entry, where, based_on=exported.based_on, has_own_key=True)
+        return common | {"is_listed": False}
+
+    def _exported_table(self, dataset: Dataset) -> Table | None:
+        exported = _extension(dataset)
+        if not exported.table:
+            return None
+        database, schema, name = exported.table
+        stored = (
+            each for each in dataset.fields if each.ours is not None and not _extension(each).expression
+        )
+        targets = {each.name: _extension(each).table for each in self._model.datasets}
+        return Table(
+            name,
+            tuple(Column(each.name, _extension(each).type, _comment(each)) for each in stored),
+            database,
+            schema,
+            _comment(dataset),
+            dataset.primary_key,
+            dataset.unique_keys,
+            tuple(
+                ForeignKey(each.from_columns, target[2], each.to_columns, target[0], target[1])
+                for each in self._model.relationships
+                if each.many == dataset.name
+                and _extension(each).declared
+                and (target := targets.get(each.one))
+            ),
+            "view" if exported.is_view else "table",
+        )
 
 
-def _is_row_value(sql: str, dialect: str) -> bool:
-    """Return False for an aggregate or a window function, which no dimension can hold."""
-    try:
-        parse_row_value(sql, dialect)
-    except InvalidError:
-        return False
-    return True
+def _extension(item: Named) -> GroundbookExtension:
+    return validated(GroundbookExtension, item.ours or {}, f"the custom extension of {item.name}")
 
 
-def _news(item: Named, in_catalog: str) -> str:
-    """The description, unless it is only an export's copy of an entry's or the catalog's."""
-    is_copy = item.ours is not None and (extension_of(item).entry or item.description == in_catalog.strip())
-    return "" if is_copy else item.description
+def _doubt(item: Named) -> str:
+    """Return why it is left out, if something that is not read may change its numbers."""
+    names = (name for name, value in item.unread if may_change_numbers(name, value))
+    return next((why_left_out(f"{name} on {item.name}") for name in names), "")
+
+
+def _comment(item: Named) -> str:
+    """An export shows the warehouse's comment where no entry describes the table or column."""
+    return item.description if _extension(item).entry is None else ""

@@ -6,11 +6,8 @@ from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field
-from sqlglot import exp
 
 from interchange.documents import ExternalModel, Identifier, load_json
-from interchange.expressions import parse
-from interchange.reading import InexpressibleError
 
 VERSION = "0.1.1"
 VENDOR = "COMMON"
@@ -76,8 +73,12 @@ class Named(ExternalModel):
 
     @property
     def body(self) -> str:
+        return "\n\n".join(filter(None, (self.description, self.guidance)))
+
+    @property
+    def guidance(self) -> str:
         examples = "".join(f"\n- {example}" for example in self.ai_context.examples)
-        parts = (self.description, self.ai_context.instructions, examples and f"Examples:{examples}")
+        parts = (self.ai_context.instructions, examples and f"Examples:{examples}")
         return "\n\n".join(filter(None, parts))
 
 
@@ -89,17 +90,14 @@ class DialectExpression(ExternalModel):
 class Expression(ExternalModel):
     dialects: tuple[DialectExpression, ...] = Field(min_length=1)
 
-    def tree(self, dialect: str) -> exp.Expr:
-        """From the source's own dialect if it is given, or else the standard one, or else any SQL."""
+    def sql(self, dialect: str) -> tuple[str, str] | None:
+        """Return its text and dialect: the source's own if given, or else the standard one, or else any."""
         sql = {
             DIALECTS[name]: item.expression
             for item in self.dialects
             if (name := item.dialect.upper()) in DIALECTS
         }
-        if not sql:
-            raise InexpressibleError(f"it is written only in {self.dialects[0].dialect}, which is not SQL")
-        chosen = next(name for name in (dialect, "", *sql) if name in sql)
-        return parse(sql[chosen], chosen)
+        return next(((sql[name], name) for name in (dialect, "", *sql) if name in sql), None)
 
 
 class FieldRole(ExternalModel):
@@ -125,10 +123,6 @@ class Dataset(Named):
     unique_keys: tuple[tuple[str, ...], ...] = ()
     fields: tuple[DataField, ...] = ()
 
-    @cached_property
-    def fields_by_name(self) -> dict[str, DataField]:
-        return {field.name.casefold(): field for field in self.fields}
-
 
 class OssieRelationship(Named):
     many: str = Field(alias="from")
@@ -146,20 +140,6 @@ class OssieModel(Named):
     datasets: tuple[Dataset, ...] = Field(min_length=1)
     relationships: tuple[OssieRelationship, ...] = ()
     metrics: tuple[OssieMetric, ...] = ()
-
-    @cached_property
-    def fact(self) -> str | None:
-        """The one dataset whose relationships lead to all the others, in lower case.
-
-        Joining them all gives its rows, so it is what a metric means by `COUNT(*)`.
-        """
-        steps = {(each.many.casefold(), each.one.casefold()) for each in self.relationships}
-        names = {dataset.name.casefold() for dataset in self.datasets}
-        roots = names - {one for many, one in steps if many != one}
-        reached = set(roots)
-        while further := {one for many, one in steps if many in reached} - reached:
-            reached |= further
-        return min(roots) if len(roots) == 1 and reached >= names else None
 
 
 class OssieDocument(ExternalModel):

@@ -25,7 +25,7 @@ semantic_model:
         source: customers
         primary_key: [id]
       - name: recent
-        source: SELECT * FROM orders WHERE id > 3
+        source: SELECT MAX(id) AS id FROM orders
     relationships:
       - {name: sale_to_buyer, from: sale, to: buyer, from_columns: [customer_id], to_columns: [id]}
     metrics:

@@ -1,0 +1,91 @@
+"""A LookML project as one semantic model."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from common.errors import InvalidError
+from interchange.documents import validated
+from interchange.formats.lookml import views
+from interchange.formats.lookml.explores import Explores
+from interchange.formats.lookml.project import Block, read_project
+from interchange.formats.lookml.schemas import LookmlBlock, LookmlExplore, LookmlView
+from interchange.formats.semantic.model import ImportedModel
+from interchange.formats.semantic.planner import dialect_for, plan_models
+from interchange.formats.semantic.tables import likely_dialect
+from interchange.reading import ImportTarget, Reading, Skip
+from interchange.registry import UnreadFiles, import_format
+
+B = TypeVar("B", bound=LookmlBlock)
+
+
+@import_format([".lkml"], order=25)
+def read_lookml(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
+    # A dbt project beside it takes every file, and reads none of these.
+    found = files.take(file for file in files.bundle.files if file.suffix == ".lkml")
+    if not found:
+        return
+    files.take(file for file in files.bundle.files if file.name == "marketplace.json")
+    name = files.bundle.name.removesuffix(".view").removesuffix(".model")
+    source = target.source(name)
+    reading = Reading("LookML project", target.origin("lookml", name), source=source)
+    project = read_project(found, target.options.encoding, reading)
+    stated = {each.name: each for each in _validated(LookmlView, project.views.values())}
+    used = list(_validated(LookmlExplore, project.explores))
+    if not stated:
+        causes = "".join(f"\n{skip.where}: {skip.reason}." for skip in reading.skips[:5])
+        raise InvalidError(
+            f"{files.bundle.name}: it has no LookML view to read. Import the project's folder.{causes}"
+        )
+    texts = (each.sql for view in stated.values() for each in (*view.dimensions, *view.measures))
+    likely = likely_dialect(" ".join([*texts, *(view.sql_table_name for view in stated.values())]))
+    dialect = dialect_for(reading, source, target, likely=likely)
+    explores = Explores(used, stated)
+    datasets = {name: views.dataset(view, dialect) for name, view in stated.items()}
+    called = stated | {alias: stated[view] for alias, view in explores.aliases.items()}
+    model = ImportedModel(
+        name=name,
+        where=name,
+        datasets=(
+            *datasets.values(),
+            *(replace(datasets[view], name=role, is_role=True) for role, view in explores.roles.items()),
+        ),
+        joins=tuple(explores.joins()),
+        measures=tuple(
+            views.measure(each, view, called) for view in stated.values() for each in view.measures
+        ),
+        filters=tuple(explores.filters()),
+        aliases={alias: view for alias, view in explores.aliases.items() if alias not in explores.roles},
+    )
+    reading.skips += [*explores.skips, *_unread_restrictions(stated.values(), used)]
+    yield plan_models(reading, [model], source, dialect, target)
+
+
+def _validated(shape: type[B], stated: Iterable[Block]) -> Iterator[B]:
+    return (validated(shape, block, f"{block['file']}, {block['name']}") for block in stated)
+
+
+def _unread_restrictions(stated: Iterable[LookmlView], explores: Iterable[LookmlExplore]) -> Iterator[Skip]:
+    """Yield what limits who sees what, other than an access filter."""
+    grant = "an access grant is not read. Restrict the source, or mark the columns sensitive"
+    for view in stated:
+        fields = (*view.dimensions, *view.dimension_groups, *view.measures)
+        if any(each.required_access_grants for each in (view, *fields)):
+            yield Skip(f"{view.file}, view {view.name}, access grants", grant, lost_filter="access")
+        if (
+            "_user_attributes"
+            in f"{view.sql_table_name} {view.derived_table} {[each.sql for each in fields]}"
+        ):
+            reason = (
+                "its SQL reads a user attribute in Liquid. If that hides rows or values, write a row policy"
+            )
+            yield Skip(f"{view.file}, view {view.name}, Liquid", reason, lost_filter="access")
+    for explore in explores:
+        where = f"{explore.file}, explore {explore.name}"
+        if any(each.required_access_grants for each in (explore, *explore.joins)):
+            yield Skip(f"{where}, access grants", grant, lost_filter="access")
+        if explore.absent:
+            reason = (
+                f"it is built on {explore.absent}, which is not in these files, so its filters are not known"
+            )
+            yield Skip(where, reason, lost_filter="always-on")

@@ -1,0 +1,284 @@
+import pytest
+
+from common.errors import InvalidError
+from interchange.expressions import parse, write
+from interchange.formats.lookml.filters import condition
+from interchange.reading import InexpressibleError
+from tests.interchange.helpers import bring, drafted, live, read
+
+ORDERS = """
+view: orders {
+  sql_table_name: @{TABLE} ;;
+  dimension: id { primary_key: yes type: number }
+  dimension: customer_id { type: number }
+  dimension: value { type: number sql: ${TABLE}.amount ;; description: "Before refunds." }
+  dimension: status {}
+  dimension: doubled { type: number sql: ${value} + ${value} -- twice ;; }
+  dimension: is_big { type: yesno sql: ${value} >= 50 ;; }
+  dimension: size { type: tier tiers: [10, 50] style: integer sql: ${value} ;; }
+  dimension: state { case: { when: { sql: ${status} = 'paid' ;; label: "It's paid" } else: "Other" } }
+  dimension_group: ordered { type: time datatype: date sql: ${TABLE}.ordered_at ;; }
+  parameter: pick {}
+  measure: count { type: count }
+  measure: revenue { type: sum sql: ${value} ;; filters: [status: "-returned"] }
+  measure: sextupled { type: sum sql: ${doubled} * 3 ;; }
+  measure: small { type: count filters: { field: is_big value: "No" } }
+  measure: big { type: count filters: [is_big: "yes", value: "<100"] }
+  measure: german { type: sum sql: ${value} ;; filters: [buyer.country: "DE"] }
+  measure: foreign { type: sum sql: ${value} ;; filters: [buyer.country: "-DE"] }
+  measure: late { type: sum sql: ${value} ;; filters: [ordered_date: "after 2027-01-20"] }
+  measure: middle { type: median sql: ${value} ;; }
+  measure: once { type: sum_distinct sql_distinct_key: ${id} ;; sql: ${value} ;; }
+  measure: per_order { type: number sql: ${revenue} / NULLIF(${count}, 0) ;; }
+  measure: per_buyer { type: number sql: ${revenue} / ${buyer.count} ;; }
+  measure: by_customer { type: sum_distinct sql_distinct_key: ${customer_id} ;; sql: ${value} ;; }
+  measure: running { type: running_total sql: ${revenue} ;; }
+  measure: picked { type: sum sql: {% parameter pick %} ;; }
+}
+"""
+CUSTOMERS = """
+view: customers {
+  dimension: id { primary_key: yes type: number }
+  dimension: country {}
+  measure: count { type: count }
+  measure: spend { type: number sql: ${orders.revenue} / ${count} ;; }
+}
+"""
+JOIN = "join: buyer { from: customers sql_on: ${orders.customer_id} = ${buyer.id} ;; }"
+
+
+def project(explores=f"explore: orders {{ {JOIN} }}", **more):
+    files = {
+        "manifest.lkml": 'constant: TABLE { value: "orders" }',
+        "shop.model.lkml": f'include: "/views/*.view"\n{explores}',
+        "views/orders.view.lkml": ORDERS,
+        "views/customers.view.lkml": CUSTOMERS,
+    }
+    return {f"shop/{name}": text for name, text in (files | more).items()}
+
+
+def reasons(reading):
+    return {skip.where.split(", ", 1)[-1]: skip.reason for skip in reading.skips}
+
+
+def test_metrics_give_the_figures_worked_out_by_hand(shop, figures):
+    explores = f"""explore: orders {{ {JOIN} }}
+    explore: customers {{ join: orders {{ relationship: one_to_many
+      sql_on: ${{customers.id}} = ${{orders.customer_id}} ;; }} }}"""
+
+    report = bring(shop.admin, project(explores), source="shop", approve=True)
+
+    expected = {
+        "orders__count": 5,
+        "revenue": 157,
+        "sextupled": 207 * 6,
+        "small": 3,
+        "big": 1,
+        "german": 170,
+        "foreign": 37,  # Looker's "not DE" keeps the order with no customer
+        "late": 57,
+        "middle": 30,
+        "once": 207,
+        "per_order": 157 / 5,
+        "spend": 157 / 3,
+    }
+    assert {key: figures(key)[0] for key in expected} == expected
+    assert figures("revenue", grain="month") == [130, 27]
+    assert figures("orders__count", group_by=["size"]) == [1, 2, 2]
+    assert figures("orders__count", group_by=["state"]) == [4, 1]
+    assert {item.key for item in report.items if item.outcome == "skipped"} == {
+        "per_buyer",
+        "by_customer",
+        "running",
+        "picked",
+    }
+    kinds = {key: entry.kind for key, entry in live(shop).items() if entry.kind != "metric"}
+    assert kinds == {
+        **dict.fromkeys(("doubled", "size", "state"), "dimension"),
+        "is_big": "segment",
+        "join.orders.buyer": "dictionary",
+    }
+    assert report.sources[0].descriptions.new == 1  # of amount
+    again = bring(shop.admin, project(explores), source="shop", preview=True)
+    assert {item.outcome for item in again.items} == {"unchanged", "skipped"}
+
+
+def test_an_always_on_filter_is_a_rule_and_an_access_filter_a_policy(shop):
+    explore = f"""explore: orders {{ {JOIN}
+      sql_always_where: ${{orders.value}} > 10 ;;
+      always_filter: {{ filters: [status: "paid", ordered_date: "30 days"] }}
+      access_filter: {{ field: buyer.country user_attribute: market }} }}"""
+
+    report = bring(shop.admin, project(explore), source="shop", approve=True)
+
+    entries = live(shop)
+    rule, policy = entries["rule.orders"], entries["policy.customers_country_market"]
+    assert (rule.table, rule.required_filter) == ("orders", "(amount > 10) AND ((status = 'paid'))")
+    assert (policy.table, policy.required_filter) == ("customers", "country IN ({member.market})")
+    assert report.lost_filters == []
+
+
+def test_a_filter_that_only_some_explores_have_is_no_rule():
+    own = "explore: orders { sql_always_where: ${value} > 10 ;; } explore: every { from: orders }"
+    variant = "explore: orders {} explore: large { from: orders sql_always_where: ${large.value} > 10 ;; }"
+
+    filtered, plain = drafted(read(project(own))), drafted(read(project(variant)))
+
+    assert filtered["orders__count"]["filters"] == ["amount > 10"]
+    assert "filters" not in plain["orders__count"]
+    assert (plain["large"]["kind"], plain["large"]["expression"]) == ("segment", "amount > 10")
+    assert "rule" not in {each.get("topic") for each in (*filtered.values(), *plain.values())}
+
+
+def test_a_filter_that_cannot_be_kept_is_never_quiet(shop):
+    explores = """explore: orders { sql_always_where: {% if x %} 1 = 1 {% endif %} ;; }
+    explore: people { from: customers access_filter: { field: region user_attribute: region } }"""
+
+    report = bring(shop.admin, project(explores), source="shop", preview=True)
+
+    assert len(report.lost_filters) == 2
+    assert report.refusals
+    assert {item.key for item in report.items if item.kind == "metric" and item.outcome == "new"} == {
+        "customers__count"
+    }
+
+
+def test_an_access_filter_that_would_not_reach_the_explores_rows_is_lost():
+    join = JOIN.replace("= ${buyer.id}", "= ${buyer.id} + 1")
+    explore = f"explore: orders {{ {join} access_filter: {{ field: buyer.country user_attribute: market }} }}"
+
+    [lost] = (skip for skip in read(project(explore)).skips if skip.lost_filter == "access")
+
+    assert lost.reason == "no many-to-one join leads from orders to buyer"
+
+
+def test_a_formula_is_skipped_if_its_explore_counts_other_rows_than_its_metrics_do():
+    explores = """explore: orders { sql_always_where: ${value} > 10 ;; }
+    explore: customers { join: orders { relationship: one_to_many
+      sql_on: ${customers.id} = ${orders.customer_id} ;; } }"""
+
+    assert "may not be those" in reasons(read(project(explores)))["customers.spend"]
+
+
+def test_refinements_apply_in_the_order_of_the_includes_and_their_filters_add_up():
+    layers = {
+        "b.lkml": "view: +orders { measure: revenue { sql: ${EXTENDED} + 1 ;; } }",
+        "a.lkml": 'view: +orders { measure: revenue { sql: 2 * (${EXTENDED}) ;; filters: [value: ">9"] } }',
+        "unused.lkml": "view: +orders { measure: revenue { sql: 0 ;; } }",
+    }
+
+    reading = read(project('include: "b.lkml"\ninclude: "/a"', **layers))
+
+    revenue = drafted(reading)["revenue"]
+    assert revenue["expression"] == "SUM(2 * (amount + 1))"
+    assert revenue["filters"] == ["status <> 'returned' OR status IS NULL", "amount > 9"]
+    assert reasons(reading)["unused.lkml"] == "no model includes it"
+
+
+def test_what_stands_without_an_absent_project_is_imported():
+    text = """include: "//config/views/*.view"
+    view: base { extension: required measure: rows { type: count } }
+    view: sales { extends: [sales_config] }
+    view: sales_core { extends: [base] sql_table_name: shop.sales ;;
+      dimension: net { type: number } measure: takings { type: sum sql: ${sales.net} ;; } }
+    view: costs { extends: [elsewhere] measure: spent { type: sum sql: ${TABLE}.x ;; } }
+    view: fees { extends: [elsewhere] sql_table_name: fees ;;
+      measure: charged { type: sum sql: ${TABLE}.x ;; } measure: inherited { label: "More" } }"""
+
+    reading = read({"all.lkml": text})
+
+    assert {key: each["expression"] for key, each in drafted(reading).items()} == {
+        "rows": "COUNT(*)",
+        "takings": "SUM(net)",
+        "charged": "SUM(x)",
+    }
+    assert "elsewhere, which is not in these files" in reasons(reading)["view costs"]
+
+
+def test_a_measure_that_two_models_refine_differently_is_skipped():
+    other = 'include: "/views/*.view"\nview: +orders { measure: revenue { type: max } }'
+
+    reading = read(project(**{"other.model.lkml": other}))
+
+    assert "two ways" in reasons(reading)["orders.revenue"]
+    assert "sextupled" in drafted(reading)
+
+
+def test_an_inner_join_leaves_out_rows_with_no_match():
+    reading = read(project(f"explore: orders {{ {JOIN.replace('from:', 'type: inner from:')} }}"))
+
+    assert drafted(reading)["foreign"]["filters"][-1] == "customers.id IS NOT NULL"
+
+
+def test_a_division_that_the_warehouse_rounds_down_is_skipped():
+    view = """view: t { dimension: id {} measure: n { type: count }
+      measure: m { type: count_distinct sql: ${id} ;; }
+      measure: cut { type: number sql: ${n} / NULLIF(${m}, 0) ;; }
+      measure: kept { type: number sql: 1.0 * ${n} / ${m} ;; } }"""
+
+    assert drafted(read({"t.lkml": view}, dialect="postgres")).keys() == {"n", "m", "kept"}
+    assert "cut" in drafted(read({"t.lkml": view}, dialect="bigquery"))
+
+
+def test_fields_that_name_each_other_without_end_are_skipped():
+    doubling = " ".join(
+        f"dimension: d{n} {{ sql: ${{d{n + 1}}} + ${{d{n + 1}}} ;; hidden: yes }}" for n in range(11)
+    )
+    view = f"""view: t {{ {doubling} dimension: d11 {{}} dimension: hen {{ sql: ${{egg}} ;; }}
+      dimension: egg {{ sql: ${{hen}} ;; }} }}"""
+
+    found = reasons(read({"t.lkml": view}))
+
+    assert ("too many" in found["t.d0"], "by itself" in found["t.hen"]) == (True, True)
+
+
+def test_a_broken_view_is_skipped_and_a_broken_model_refused():
+    assert (
+        "not valid LookML"
+        in reasons(read(project(**{"views/odd.view.lkml": 'view: odd { label: "'})))["views/odd.view.lkml"]
+    )
+    with pytest.raises(InvalidError, match=r"shop\.model\.lkml: this is not valid LookML"):
+        read(project("explore: orders {"))
+
+
+TEXTS = ["a", "ab", "A", "a,b", "a_c", "abc", "", None]
+NUMBERS = [1, 5, 10, None]
+
+
+@pytest.mark.parametrize(
+    ("field_type", "expression", "kept"),
+    [
+        ("string", "a,ab", ["a", "ab"]),
+        ("string", "-a,-ab", ["A", "a,b", "a_c", "abc", "", None]),
+        ("string", "a%,-%c", ["a", "ab", "a,b"]),
+        ("string", "a^,b", ["a,b"]),
+        ("string", "a_c", ["a_c", "abc"]),
+        ("string", "a^_c", ["a_c"]),
+        ("string", "EMPTY", ["", None]),
+        ("string", "-EMPTY", TEXTS[:6]),
+        ("string", "-NULL", TEXTS[:7]),
+        ("number", "1, 10", [1, 10]),
+        ("number", "NOT 1, 10", [5]),
+        ("number", ">1 AND <=10", [5, 10]),
+        ("number", "<5 OR >5", [1, 10]),
+        ("number", "5 to", [5, 10]),
+        ("number", "[1, 10)", [1, 5]),
+        ("number", "NOT NULL", [1, 5, 10]),
+    ],
+)
+def test_a_filter_expression_keeps_the_rows_that_looker_does(warehouse, field_type, expression, kept):
+    sql = write(parse(condition("x", field_type, expression), ""), "duckdb")
+
+    rows = warehouse.execute(
+        f"FROM unnest(?) AS t(x) WHERE {sql}", [TEXTS if field_type == "string" else NUMBERS]
+    )
+
+    assert [value for (value,) in rows.fetchall()] == kept
+
+
+@pytest.mark.parametrize(
+    ("field_type", "expression"), [("date", "last quarter"), ("number", "NOT 1 to 5"), ("tier", "x")]
+)
+def test_a_filter_expression_that_is_not_read_is_refused(field_type, expression):
+    with pytest.raises(InexpressibleError):
+        condition("x", field_type, expression)
