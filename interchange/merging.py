@@ -49,8 +49,10 @@ def file_version(stated: Fields, content: Content) -> dict[str, Any]:
 
     A file that gives a metric no filter says that it has none. One that gives it no synonym says nothing.
     """
-    blank = all_fields(type(content).model_construct(kind=content.kind, key="", title=""))
-    implied = {name: blank.get(name) for name in definition(content)} if shapes_numbers(content) else {}
+    implied = {}
+    if shapes_numbers(content):
+        blank = all_fields(type(content).model_construct(kind=content.kind, key="", title=""))
+        implied = {name: blank.get(name) for name in definition(content)}
     said = {name: value for name, value in {**implied, **stated}.items() if name not in _NOT_COMPARED}
     return {name: value for name, value in said.items() if value or name != "source"}  # it is inferred
 

@@ -89,15 +89,18 @@ def divergence(record: ImportedEntry, content: Content) -> str:
 
 def why_withheld(record: ImportedEntry, content: Content) -> str:
     """Return why the content is out of date, or "". An edit of its labels alone does not release it."""
-    outdated = record.withholds
-    if record.dropped or outdated is None or definition(content) != definition(outdated.content):
+    if record.withholds is None or (record.dropped and not record.awaits_review):
         return ""
-    if record.failure:
+    is_outdated = definition(content) == definition(record.withholds.content)
+    is_as_last_read = definition(content).keys().isdisjoint(departures(record.stated, content))
+    if record.dropped:
+        return f"It was removed from {record.origin}." if is_outdated else ""
+    if record.failure and (is_outdated or is_as_last_read):
         reason = record.failure[:_LONGEST_REASON].rstrip(".")
         return f"Its new version in {_place(record)} cannot be imported: {reason}."
-    if definition(content).keys().isdisjoint(departures(record.stated, content)):
-        return ""
-    return f"Its new version in {_place(record)} is not approved yet."
+    if is_outdated and not is_as_last_read:
+        return f"Its new version in {_place(record)} is not approved yet."
+    return ""
 
 
 def _place(record: ImportedEntry) -> str:

@@ -1,6 +1,5 @@
 """Stores what an import's files said, as the base of the next merge and the measure of what is served."""
 
-from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +11,7 @@ from interchange.following import compare_with_files
 from interchange.merging import differences
 from interchange.models import ImportedEntry, OriginChoices
 from interchange.planning.entries import ImportPlan, PlannedEntry
+from interchange.planning.withholding import FailedEntry
 from interchange.reading import ParsedEntry
 
 _DECIDED = (Proposal.State.APPROVED, Proposal.State.REJECTED)
@@ -22,72 +22,67 @@ Update = dict[str, Any]
 
 def changes_records(plan: ImportPlan) -> bool:
     """Return whether there is more to store than files' names and commits."""
-    unflagged = (s for s in plan.steps if s.decision.item.differs and s.decision.item.key not in plan.flagged)
-    updates = (record is None or _alters(record, update) for _, record, update in _updates(plan))
-    return (
-        plan.has_new_choice
-        or any(unflagged)
-        or any(updates)
-        or any(not each.dropped for each in plan.dropped)
-    )
+    if plan.has_new_choice or any(not record.dropped for record in plan.dropped):
+        return True
+    if any(item.differs and item.key not in plan.flagged for item in plan.items):
+        return True
+    updates = [(step.record, update) for step in plan.steps if (update := _said(step, plan))]
+    updates += [(each.record, _failure(each)) for each in plan.failed]
+    return any(record is None or _alters(record, update) for record, update in updates)
 
 
 def remember(actor: Actor, plan: ImportPlan, batch: Batch | None, bundle: Bundle, commit: str) -> None:
     made = dict(batch.proposals.values_list("entry__key", "id")) if batch else {}
     entry_ids = _entry_ids(actor, [step.draft.content.key for step in plan.steps if step.record is None])
     paths = {str(file) for file in bundle.files}
-    records, to_compare = [], {each.key for each in plan.failed} | plan.flagged
-    for step, record, update in _updates(plan):
-        if step:
+    updates = [(each.record, _failure(each) | {"commit": commit}) for each in plan.failed]
+    updates += [(each, {"dropped": True, "proposal_id": made.get(each.entry.key)}) for each in plan.dropped]
+    for step in plan.steps:
+        if update := _said(step, plan):
             key = step.draft.content.key
-            record = record or ImportedEntry(
+            record = step.record or ImportedEntry(
                 workspace=actor.workspace, origin=step.origin, entry_id=entry_ids[key]
             )
             stands = step.decision.pending or (record.proposal and record.proposal.state in _DECIDED)
-            update["proposal_id"] = made.get(key, record.proposal_id if stands else None)
-            update["file"] = _file_of(step.draft, paths)
-            if (
-                step.decision.item.outcome not in ("new", "unchanged")
-                or step.decision.pending
-                or (step.record and key in made)
-            ):
-                to_compare.add(key)
-        assert record is not None
-        update["commit"] = commit
-        if _alters(record, update):
-            for name, value in update.items():
-                setattr(record, name, value)
-            records.append(record)
-    for record in plan.dropped:
-        record.dropped, record.proposal_id = True, made.get(record.entry.key)
-        record.failure, record.withholds_id = "", None
-        to_compare.add(record.entry.key)
-    _save([*records, *plan.dropped], plan.choices)
-    compare_with_files(actor, to_compare)
+            if step.decision.said is not None:
+                update["proposal_id"] = made.get(key, record.proposal_id if stands else None)
+            updates.append((record, update | {"file": _file_of(step.draft, paths), "commit": commit}))
+    altered = [(record, update) for record, update in updates if _alters(record, update)]
+    for record, update in altered:
+        for name, value in update.items():
+            setattr(record, name, value)
+    _save(list(dict.fromkeys(record for record, _ in altered)), plan.choices)
+    compare_with_files(actor, _may_differ(plan))
 
 
-def _updates(plan: ImportPlan) -> Iterator[tuple[PlannedEntry | None, ImportedEntry | None, Update]]:
-    """Yield each record that the files speak of, with its new values. A new entry has no record yet."""
-    for step in plan.steps:
-        record, decision = step.record, step.decision
-        is_held = decision.item.key in plan.still_withheld
-        if decision.said is not None and not (is_held and not (decision.content or decision.pending)):
-            update = {
-                "said": decision.said,
-                "contested": decision.contested,
-                "based_on": step.draft.based_on,
-                "dropped": False,
-                "failure": "",
-                "withholds_id": record.withholds_id if record and is_held else None,
-            }
-            yield step, record, update
-        elif decision.item.excluded and record and not record.dropped:  # so that its citation stays true
-            said = step.draft.content.model_dump(mode="json")
-            stated = step.draft.content.model_fields_set | record.said.keys()
-            changed = differences({name: said[name] for name in said if name in stated}, record.said)
-            yield step, record, {"contested": {name: said[name] for name in changed}}
-    for each in plan.failed:
-        yield None, each.record, {"failure": each.reason, "withholds_id": each.withholds}
+def _said(step: PlannedEntry, plan: ImportPlan) -> Update:
+    """Return what to store of a file's entry, if anything."""
+    record, decision, content = step.record, step.decision, step.draft.content
+    if decision.item.excluded and record and not record.dropped:  # so that its citation stays true
+        stated = content.model_dump(mode="json", include=content.model_fields_set | record.said.keys())
+        return {"contested": {name: stated[name] for name in differences(stated, record.said)}}
+    is_held = content.key in plan.still_withheld
+    if decision.said is None or (is_held and not (decision.content or decision.pending)):
+        return {}
+    return {
+        "said": decision.said,
+        "contested": decision.contested,
+        "based_on": step.draft.based_on,
+        "dropped": False,
+        "failure": "",
+        "withholds_id": record.withholds_id if record and is_held else None,
+    }
+
+
+def _failure(failed: FailedEntry) -> Update:
+    return {"failure": failed.reason, "withholds_id": failed.withholds}
+
+
+def _may_differ(plan: ImportPlan) -> set[str]:
+    """Return the keys whose flags may change, which leaves out the bulk of a large import."""
+    keys = {item.key for item in plan.items if item.outcome not in ("new", "unchanged")}
+    keys.update(step.draft.content.key for step in plan.steps if step.decision.pending)
+    return keys | plan.flagged
 
 
 def _alters(record: ImportedEntry, update: Update) -> bool:

@@ -62,7 +62,7 @@ class ImportPlan:
     def withhold(self) -> dict[str, str]:
         """Return why, for each key that this import withholds and the last one did not."""
         return {
-            each.key: each.reason for each in self.failed if each.withholds and not each.record.withholds_id
+            each.key: each.reason for each in self.failed if each.is_withheld and not each.record.withholds_id
         }
 
     @property

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from common.errors import ForbiddenError
 from governance.access import Actor
-from governance.models import Publication
+from governance.models import Publication, Revision
 from governance.review.authority import basis_to_manage
 from governance.review.roster import Roster
 from interchange.merging import shapes_numbers
@@ -20,7 +20,7 @@ from interchange.reading import Options, Skip
 
 @dataclass(frozen=True)
 class FailedEntry:
-    """An approved entry whose file now holds a version that cannot be imported."""
+    """An approved or proposed entry whose file now holds a version that cannot be imported."""
 
     record: ImportedEntry
     where: str
@@ -42,22 +42,22 @@ def failed_entries(
     sources: Mapping[str, str | None],
 ) -> list[FailedEntry]:
     """Match each origin's skips to what it brought before. `sound` keys were imported all the same."""
-    found = {
-        record: (skip, version)
-        for origin, skip, record, version in _outdated(stored, failures)
+    found = {}
+    for origin, skip, record, revision in _outdated(stored, failures):
         # Files about different sources often share a name.
-        if record.entry.key not in sound
-        and version.content.source in (None, sources[origin] or version.content.source)
-    }
-    trusted = _trusted(actor, [version for _, version in found.values()])
+        is_about_it = not (sources[origin] and revision.source) or revision.content.source == sources[origin]
+        if is_about_it and record.entry.key not in sound:
+            found[record] = (skip, revision, next(iter(stored.published.get(record.entry.key, ())), None))
+    trusted = _trusted(actor, [version for _, _, version in found.values() if version])
     failed = []
-    for record, (skip, version) in found.items():
+    for record, (skip, revision, version) in found.items():
         # A withheld mark would protect nothing, so the old one stays in force.
-        is_mark, is_trusted = getattr(version.content, "sensitive", False), version.entry_id in trusted
+        is_mark = getattr(revision.content, "sensitive", False)
+        may_withhold = not is_mark and (version is None or version.entry_id in trusted)
         # After the same failure as last time, a version that was written to replace the old one stays served.
         is_known = record.withholds_id is not None and record.failure == skip.reason
-        withholds = record.withholds_id if is_known or is_mark or not is_trusted else version.revision_id
-        is_withheld = withholds == version.revision_id or bool(version.withheld_for)
+        withholds = revision.id if may_withhold and not is_known else record.withholds_id
+        is_withheld = version is not None and (withholds == revision.id or bool(version.withheld_for))
         needs_authority = not (withholds or is_mark)
         failed.append(FailedEntry(record, skip.where, skip.reason, withholds, is_withheld, needs_authority))
     return failed
@@ -85,22 +85,22 @@ def still_withheld(
 
 def _outdated(
     stored: StoredEntries, failures: Iterable[tuple[str, Skip]]
-) -> Iterator[tuple[str, Skip, ImportedEntry, Publication]]:
+) -> Iterator[tuple[str, Skip, ImportedEntry, Revision]]:
     """Yield each skip with the entries that it stands for: its own, that one's parts, and those it holds."""
-    served = {
-        place: (record, stored.published[place[1]][0])
-        for place, record in stored.records.items()
-        if not record.dropped and stored.published.get(place[1])
-    }
-    parts = defaultdict(list)
-    for origin, key in served:
-        parts[origin, key.rpartition(".")[0]].append(key)
+    standing, parts = {}, defaultdict(list)
+    for (origin, key), record in stored.records.items():
+        proposed = record.proposal.head if record.proposal and record.awaits_review else None
+        revision = stored.published[key][0].revision if stored.published.get(key) else proposed
+        if revision and not record.dropped:
+            standing[origin, key] = (record, revision)
+            parts[origin, key.rpartition(".")[0]].append(key)
     for origin, skip in failures:
         own = [skip.key, *parts[origin, skip.key]] if skip.key and skip.kind else []
-        for key in (key for key in (*own, *skip.holds) if (origin, key) in served):
-            record, version = served[origin, key]
-            if record.entry.kind == skip.kind if key in own else shapes_numbers(version.content):
-                yield origin, skip, record, version
+        for key in (key for key in (*own, *skip.holds) if (origin, key) in standing):
+            record, revision = standing[origin, key]
+            is_meant = record.entry.kind == skip.kind if key in own else shapes_numbers(revision.content)
+            if is_meant:
+                yield origin, skip, record, revision
 
 
 def _trusted(actor: Actor, versions: Collection[Publication]) -> set[UUID]:

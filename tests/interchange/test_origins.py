@@ -77,6 +77,22 @@ def test_it_stays_withheld_until_the_new_definition_is_approved(kpis):
     assert served(kpis) == AGREED
 
 
+@pytest.mark.parametrize("served_before", [False, True])
+def test_an_outdated_proposal_is_withheld_when_it_is_approved(shop, served_before):
+    if served_before:
+        bring(shop.admin, sheet(), approve=True)
+    bring(shop.admin, sheet("SUM(amount) / 100"))
+    bring(shop.admin, sheet("SUM(gone)"))
+    approve_all(shop)
+    assert set(served(shop)) == {"orders"}
+
+
+def test_removing_it_from_the_file_does_not_release_it(kpis):
+    bring(kpis.admin, sheet("SUM(gone)"))
+    bring(kpis.editor, {"kpis.csv": "Metric,Table,Expression\nOrders,orders,COUNT(*)\n"})
+    assert set(served(kpis)) == {"orders"}
+
+
 def test_a_definition_written_in_its_place_is_served_and_flagged(kpis):
     bring(kpis.admin, sheet(window="only paid orders"))
     edit(kpis, "revenue", filters=PAID)
