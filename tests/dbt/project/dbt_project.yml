@@ -1,0 +1,7 @@
+name: bakery
+profile: bakery
+flags:
+  send_anonymous_usage_stats: false
+models:
+  bakery:
+    +materialized: table
