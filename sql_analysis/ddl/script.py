@@ -20,6 +20,7 @@ _MODIFIERS = word_set(
     """or replace alter global local temp temporary unlogged transient external foreign virtual dynamic secure
     materialized force editionable noneditionable unique clustered nonclustered"""
 )
+_AFTER_A_TABLE = ("INSERT", "EXEC", "EXECUTE", "PRINT", "GRANT", "DECLARE")
 _GRANTS = ("GRANT", "REVOKE", "DENY", "AUDIT")
 _STRINGS = (TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING)
 _RUNS_A_STRING = re.compile(
@@ -164,10 +165,14 @@ def _split(tokens: list[Token]) -> Iterator[list[Token]]:
 
 def _starts_definition(tokens: list[Token], position: int, current: list[Token]) -> bool:
     verb = _word(tokens[position])
+    if verb in _AFTER_A_TABLE and tokens[position].line > current[-1].line and _subject(current) == "TABLE":
+        return any(token is current[-1] for token in outside_brackets(current))
     if verb not in ("CREATE", "ALTER", "DROP") or _word(current[-1]) in ("(", "OR", "SHOW"):
         return False
     if _word(current[0]) in _GRANTS or _subject(current) == "PRIVILEGES":
         return any(_word(token) in ("TO", "FROM") for token in current)
     following = (_word(token) for token in tokens[position + 1 : position + 8])
     subject = next((word for word in following if word not in _MODIFIERS), "")
-    return subject in ("TABLE", "VIEW") or (verb == "CREATE" and subject in {"INDEX", *_ROUTINES})
+    return subject in ("TABLE", "VIEW") or (
+        verb == "CREATE" and subject in {"INDEX", "SCHEMA", "DATABASE", *_ROUTINES}
+    )

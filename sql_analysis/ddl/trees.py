@@ -17,8 +17,10 @@ NOT_UNDERSTOOD = "this form of the statement is not understood"
 _MOST_NODES = 200_000  # in one statement; it bounds the time that the parser can spend backtracking
 _MOST_WORDS = 40  # of one column's definition, that are tried
 _FLAGS = re.IGNORECASE | re.DOTALL
-# Options that give a table columns, which would be lost with them.
-_ADDS_COLUMNS = re.compile(r"\b(?:INHERITS|PARTITIONED|SELECT|LIKE|CLONE)\b", _FLAGS)
+# Options that give a table columns, or that hide another statement, which would be lost with them.
+_ADDS_COLUMNS = re.compile(
+    r"\b(?:INHERITS|PARTITIONED|SELECT|LIKE|CLONE)\b|(?:CREATE|ALTER)\s+TABLE\b", _FLAGS
+)
 _NAMED = re.compile(rf"\b(TABLE|VIEW)\s++((?:IF\s+NOT\s+EXISTS\s+)?{NAME})\s*+({BRACKETS})?", _FLAGS)
 _TEMPORARY = re.compile(r"CREATE\s+(?:\w+\s+){0,3}TEMP", _FLAGS)
 _QUERY = re.compile(r"AS[\s(]*+(?:(?:--[^\n]*|/\*.*?\*/)[\s(]*+)*+(?:SELECT|WITH)\b", _FLAGS)

@@ -60,9 +60,7 @@ class MySqlRules(DialectRules):
 
     enforces_keys = True
 
-    ddl_marker = (
-        r"(?im)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b|\b(DEFINER|ALGORITHM)\s*=|^DELIMITER "
-    )
+    ddl_marker = r"(?im)\bENGINE\s*=\s*(InnoDB|MyISAM)\b|\bAUTO_INCREMENT\b|\bDEFINER\s*=|^DELIMITER "
     client_calls = r"SOURCE[ \t].*"
     storage_clauses = r"USING\s+(?:BTREE|HASH)\b|SRID\s+\d+|(?:IN)?VISIBLE(?=\s*[,)])"
     ddl_wrapper = r"/\*!500(?:01|13) (.*?)(?:\*/|\Z)"  # mysqldump puts each view in these

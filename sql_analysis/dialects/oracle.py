@@ -33,7 +33,10 @@ class OracleRules(DialectRules):
 
     enforces_keys = True
 
-    ddl_marker = r"(?im)\bN?VARCHAR2\b|^(REM|PROMPT)\s|\bENABLE(\s*[,)]|\s+QUERY\s+REWRITE)|\bEDITIONABLE\b"
+    ddl_marker = (
+        r"(?im)\bN?VARCHAR2\b|^(REM|PROMPT)\s|\bENABLE(\s*[,)]|\s+QUERY\s+REWRITE)|\bEDITIONABLE\b"
+        r"|^/\s++(\Z|(CREATE|ALTER|COMMENT)\s)"
+    )
     batch_end = r"^[ \t]*/[ \t\r]*$"
     code_blocks = (
         r"(?:DECLARE|BEGIN)\b|CREATE\s+(?:OR\s+REPLACE\s+)?(?:(?:NON)?EDITIONABLE\s+)?"

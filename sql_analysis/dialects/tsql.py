@@ -41,6 +41,7 @@ class TSqlRules(DialectRules):
     code_blocks = r"(?:CREATE(?:\s+OR\s+ALTER)?|ALTER)\s+(?:PROC|PROCEDURE|FUNCTION|TRIGGER)\b"
     client_lines = r":(?:setvar|on\s+error|connect)\b.*"
     client_calls = r":r[ \t].*"
+    type_spellings = {r"(?:(?<=\[xml])|(?<=\bxml))\s*\((?:CONTENT\b|DOCUMENT\b|\[)[^()]*\)": ""}
     storage_clauses = (
         r"(?:(?:NON)?CLUSTERED|ROWGUIDCOL|SPARSE|FILESTREAM|ASC|DESC|NOT\s+FOR\s+REPLICATION)\b"
         r"|ON\s+(?:\[[^]]*]|\"\w+\")(?=\s*(?:[,)]|$))|WITH\s+FILLFACTOR\s*=\s*\d+"

@@ -82,6 +82,20 @@ DUMPS = {
         ALTER TABLE `a` ADD CONSTRAINT `f` FOREIGN KEY (`b`) REFERENCES `a` (`id`) ON DELETE NO ACTION;""",
         "a(id!, b, g!) pk id unique b b>a",
     ),
+    "tsql: written by hand": (
+        """USE shop
+        CREATE SCHEMA s
+        CREATE TABLE s.a ([id] [int] CONSTRAINT p PRIMARY KEY CLUSTERED, [x] [XML]([s].[Kinds]) NULL,
+          b int CONSTRAINT f FOREIGN KEY REFERENCES s.a (id), c [Name] NOT NULL,
+        ) ON[PRIMARY]
+        INSERT INTO s.a (id) SELECT 1
+        CREATE TABLE s.b (m int, n int)
+        ALTER TABLE s.b WITH CHECK ADD CONSTRAINT g FOREIGN KEY (m) REFERENCES s.a (id),
+          CONSTRAINT h FOREIGN KEY (n) REFERENCES s.a (id),
+          CONSTRAINT q PRIMARY KEY CLUSTERED (m) ON [PRIMARY]
+        PRINT 'done'""",
+        "a(id, x, b, c!) pk id b>a; b(m, n) pk m m>a n>a",
+    ),
     "tsql: guarded statements": (
         """:setvar Name "it's"\nIF NOT EXISTS (SELECT 1) BEGIN
         CREATE TABLE [dbo].[a]([id] [int] IDENTITY(1,1) NOT FOR REPLICATION NOT NULL, [b] [int] NULL,

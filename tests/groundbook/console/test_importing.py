@@ -105,3 +105,32 @@ def test_another_request_sees_how_far_an_import_has_come(company):
         report("Checking", 1200, 5000)
         assert shown() == "Checking 1,200 of 5,000"
     assert shown() == ""
+
+
+def test_a_mistaken_choice_of_columns_can_be_corrected(company):
+    chosen = ["A=title", "B=title"]
+
+    refusal = send(signed_in(company.editor), b"A,B,Definition\na,b,c", about="glossary", columns=chosen)
+
+    assert "cannot both be title" in refusal.text
+    assert [row["selected"] for row in refusal.context["columns"]] == chosen
+
+
+def test_answers_about_other_files_are_dropped(company):
+    report = send(
+        signed_in(company.editor), about="other", columns=["Term=ignore"], listed=["b_churn_b"]
+    ).context["report"]
+
+    assert report.counts["new"] == 1
+
+
+def test_an_admin_is_asked_before_an_access_filter_is_lost(shop):
+    client = signed_in(shop.admin)
+    sheet = b"Kind,Title,Topic,Table,Required filter\ndictionary,Own,row-policy,orders,gone = {member.region}"
+
+    asked = send(client, sheet)
+    accepted = send(client, sheet, about="glossary", accept_lost_filters="on")
+
+    assert 'name="accept_lost_filters"' in asked.text
+    assert 'name="previewed"' not in asked.text
+    assert 'name="previewed"' in accepted.text

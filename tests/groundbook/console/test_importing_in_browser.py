@@ -47,3 +47,24 @@ def test_a_file_that_was_fixed_after_it_was_chosen_is_asked_for_again(new_page, 
     page.get_by_label("Files", exact=True).set_input_files(file)
     press(page, "Preview")
     expect(page.get_by_role("row", name="Margin")).to_contain_text("New")
+
+
+def test_columns_are_chosen_and_a_row_is_unticked(new_page, admin):  # noqa: F811
+    page = sign_in(new_page(), admin)
+    page.goto("/console/import/")
+    rows = "术语,定义,部门\n客户,付过款的人,销售\n另见,维基,\n".encode()
+    page.get_by_label("Files", exact=True).set_input_files(
+        {"name": "zh.csv", "mimeType": "text/csv", "buffer": rows}
+    )
+
+    press(page, "Preview")
+    page.get_by_label("术语").select_option(label="Term or name")
+    page.get_by_label("定义").select_option(label="Definition")
+    press(page, "Preview with these columns")
+    page.get_by_label("Import 另见").uncheck()
+    press(page, "Import for review")
+    expect(page.get_by_role("row", name="另见")).to_contain_text("Skipped")
+    press(page, "Preview")
+
+    expect(page.get_by_text("There is nothing to change.")).to_be_visible()
+    expect(page.get_by_label("Import 另见")).not_to_be_checked()
