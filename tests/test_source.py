@@ -30,7 +30,7 @@ NOT_TESTS_FOR_A_DIALECT = {
     "groundbook/cli/source.py": {"sqlite", "duckdb"},  # URL schemes
     "groundbook/embedded/servers.py": {"postgres"},  # a process
     "interchange/formats/dbt/artifacts.py": {"fabric"},  # an adapter of dbt's
-    "interchange/formats/ddl.py": {"postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite"},
+    "interchange/formats/ddl.py": {"oracle", "postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite"},
 }
 
 
