@@ -5,6 +5,7 @@ from typing import Any
 from common.errors import InvalidError
 from schema_recall.catalogs.json_format import parse_catalog
 from sql_analysis.catalog import Catalog, Table, TableName
+from sql_analysis.lookup import match_table as match_table
 from sql_analysis.normalization import normalize_catalog
 
 
@@ -13,20 +14,6 @@ def to_catalog(document: dict[str, Any], where: str, name: str) -> Catalog:
         return normalize_catalog(parse_catalog(document, name))
     except InvalidError as error:
         raise InvalidError(f"{where}: {error}") from error
-
-
-def match_table(name: TableName, catalog: Catalog) -> Table | None:
-    """In any case. A database or schema counts only where both sides name one."""
-    for schema, database in ((name.schema, name.database), (name.schema, ""), ("", "")):
-        found = [table for table in catalog.find(name.name, schema, database) if _agrees(table, name)]
-        if found:
-            return found[0] if len(found) == 1 else None
-    return None
-
-
-def _agrees(table: Table, name: TableName) -> bool:
-    pairs = zip(table.full_name, name, strict=True)
-    return all(not ours or not theirs or ours.casefold() == theirs.casefold() for ours, theirs in pairs)
 
 
 def why_unmatched(name: TableName, catalog: Catalog) -> str:

@@ -47,6 +47,7 @@ class SourceDetails(WorkspaceModel):
     described = models.TextField(default="[]", help_text="JSON: comments, estimates and given values.")
     sampled = models.TextField(default="[]", help_text="JSON: values read from the warehouse.")
     profile = models.TextField(default="{}", help_text="JSON; see schema_recall.profiles.facts.")
+    left_behind = models.TextField(default="[]", help_text="JSON; see schema_recall.catalogs.left_behind.")
     value_index = models.BinaryField(default=b"", help_text="See schema_recall.profiles.values.")
 
 
@@ -56,6 +57,7 @@ class AnnotationSet(WorkspaceModel):
     source = models.ForeignKey(Source, models.CASCADE, related_name="+")
     origin = models.CharField(max_length=200)
     annotations = models.TextField(help_text="JSON.")
+    lineage = models.TextField(default="[]", help_text="JSON; see schema_recall.catalogs.lineage.")
 
     class Meta:
         constraints = [

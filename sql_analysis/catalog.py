@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, starmap, takewhile
@@ -131,6 +132,8 @@ class Catalog:
     name: str
     dialect: str
     tables: tuple[Table, ...]
+    # Tables that their project no longer builds, and that `tables` leaves out, each with a sentence on why.
+    left_behind: Mapping[TableName, str] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def by_name(self) -> dict[TableName, Table]:

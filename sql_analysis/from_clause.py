@@ -13,6 +13,7 @@ from sql_analysis.lookup import (
     nearest_tables,
     spell_table,
     tables_written,
+    why_left_behind,
 )
 from sql_analysis.nested import children_of, has_only_known_fields, is_array
 from sql_analysis.parsing import UnreadableError
@@ -139,6 +140,8 @@ class FromClause(FieldBinder, ABC):
         if tables:
             choices = [spell_table(table, self.catalog) for table in tables[:5]]
             self.report("ambiguous-table", f"More than one schema has a table {written}.", parts, choices)
+        elif reason := why_left_behind(parts, self.catalog):
+            self.report("unknown-table", reason, parts)
         elif is_system_table(parts, self.dialect):
             message = f"{written} looks like a system table, which the catalog does not describe."
             self.report("unknown-table", message, parts, severity="warning")

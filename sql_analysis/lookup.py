@@ -37,8 +37,37 @@ def tables_called(text: str, catalog: Catalog) -> list[Table]:
     return []
 
 
+def match_table(name: TableName, catalog: Catalog) -> Table | None:
+    """Return the table that another tool means, in any case. A qualifier counts where both have it."""
+    for schema, database in ((name.schema, name.database), (name.schema, ""), ("", "")):
+        found = [table for table in catalog.find(name.name, schema, database) if _agrees(table, name)]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def _agrees(table: Table, name: TableName) -> bool:
+    pairs = zip(table.full_name, name, strict=True)
+    return all(not ours or not theirs or ours.casefold() == theirs.casefold() for ours, theirs in pairs)
+
+
 def tables_written(parts: Sequence[exp.Identifier], catalog: Catalog) -> list[Table]:
-    """The tables that a query's `database.schema.table` can mean to the warehouse."""
+    """The tables that a query's `database.schema.table` can mean. None if it may mean one left behind."""
+    return [] if why_left_behind(parts, catalog) else _tables_written(parts, catalog)
+
+
+def why_left_behind(parts: Sequence[exp.Identifier], catalog: Catalog) -> str:
+    """Say so if the warehouse may take the name for a table that was left behind."""
+    wanted = parts[-1].name.casefold()
+    names = [n for n in catalog.left_behind if n.name.casefold() == wanted and n not in catalog.by_name]
+    if not names:
+        return ""
+    standing = (*catalog.alike(wanted), *(Table(n.name, (), n.database, n.schema) for n in names))
+    meant = _tables_written(parts, Catalog(catalog.name, catalog.dialect, standing))
+    return next((catalog.left_behind[table.full_name] for table in meant if table.full_name in names), "")
+
+
+def _tables_written(parts: Sequence[exp.Identifier], catalog: Catalog) -> list[Table]:
     rules = rules_of(catalog.dialect)
     *qualifiers, name = parts
     tables = [

@@ -8,9 +8,11 @@ from governance import audit
 from governance.access import Actor, lock_knowledge, seeing_all
 from governance.models import Source
 from schema_recall.catalogs import encoding
+from schema_recall.catalogs.left_behind import LEFT_BEHIND, LeftBehindTable, set_apart
 from schema_recall.drift.affected_entries import apply_drift
 from schema_recall.models import Snapshot, SourceDetails, SourceState
 from schema_recall.queries import own_catalog, sensitive_columns
+from schema_recall.queries.catalogs import built_tables, left_behind, lineage_of
 from schema_recall.signals import protection_widened, source_changed
 from schema_recall.usage.mining import view_footprints
 from sql_analysis.catalog import Catalog, TableName
@@ -30,13 +32,21 @@ class CatalogResult:
 def store_snapshot(
     actor: Actor, source: Source, catalog: Catalog, origin: str, input_digest: str = ""
 ) -> CatalogResult:
-    """A new snapshot if the structure differs; a new generation if anything does."""
-    catalog = normalize_catalog(replace(catalog, name=source.name))
+    """A new snapshot if the structure differs; a new generation if anything does.
+
+    `catalog` is all that stands in the warehouse. Tables that were left behind are set apart here.
+    """
+    standing, marked = normalize_catalog(replace(catalog, name=source.name)), left_behind(source)
+    catalog, left = _set_apart(source, standing, marked)
     structure = encoding.encode_structure(catalog)
     digest = encoding.digest(structure)
     # Reading thousands of views takes seconds, so it comes before the lock.
     views = "" if _current(source, digest) else _encoded_views(catalog)
     state = lock_state(actor, source)
+    if left_behind(source) != marked:  # an import came between
+        return store_snapshot(actor, source, standing, origin, input_digest)
+    if left != marked:
+        store_left_behind(source, left)
     snapshot, changes = _current(source, digest), 0
     with seeing_all(actor) as system:
         protected = sensitive_columns(system, source)
@@ -54,7 +64,7 @@ def store_snapshot(
         )
         if state.snapshot_id:
             with seeing_all(actor) as system:
-                changes = apply_drift(system, snapshot, old, catalog)
+                changes = apply_drift(system, snapshot, old, catalog, left)
         audit.record(actor, "source.changed", source=source, snapshot=snapshot.number, changes=changes)
     described = encoding.encode_details(encoding.without_values(catalog, protected))
     outdated = SourceDetails.objects.filter(source=source).exclude(described=described)
@@ -69,6 +79,10 @@ def store_snapshot(
             if not sensitive_columns(system, source) <= protected:
                 protection_widened.send(Source, actor=system, source=source)
     return CatalogResult(source, snapshot.number, snapshot.table_count, changed, changes)
+
+
+def store_left_behind(source: Source, left: tuple[LeftBehindTable, ...]) -> None:
+    SourceDetails.objects.filter(source=source).update(left_behind=LEFT_BEHIND.dump_json(left).decode())
 
 
 def with_tables_kept(catalog: Catalog, former: Catalog, names: Collection[TableName]) -> Catalog:
@@ -95,6 +109,12 @@ def announce_change(actor: Actor, state: SourceState) -> None:
     state.save(update_fields=["generation"])
     with seeing_all(actor) as system:
         source_changed.send(Source, actor=system, source=state.source)
+
+
+def _set_apart(
+    source: Source, standing: Catalog, left: tuple[LeftBehindTable, ...]
+) -> tuple[Catalog, tuple[LeftBehindTable, ...]]:
+    return set_apart(standing, left, built_tables(lineage_of(source))) if left else (standing, ())
 
 
 def _current(source: Source, digest: str) -> Snapshot | None:

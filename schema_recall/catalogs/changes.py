@@ -68,7 +68,7 @@ def compare(old: Catalog, new: Catalog) -> list[CatalogChange]:
         if name in renamed:
             summary = f"{name} was renamed to {successor.full_name}"
             changes.append(CatalogChange(ChangeKind.TABLE_RENAMED, name, successor.full_name, summary))
-        changes += _within(table, successor, new.dialect)
+        changes += within_table(table, successor, new.dialect)
     fresh = (table.full_name for table in added if table.full_name not in taken)
     return changes + [
         CatalogChange(ChangeKind.TABLE_ADDED, name, name, f"{name} was added") for name in fresh
@@ -151,7 +151,7 @@ def _renamed_tables(dropped: list[Table], added: list[Table]) -> dict[TableName,
     return {old.full_name: new for old, new in pairs}
 
 
-def _within(old: Table, new: Table, dialect: str) -> Iterator[CatalogChange]:
+def within_table(old: Table, new: Table, dialect: str) -> Iterator[CatalogChange]:
     def change(kind: ChangeKind, what: str, column: str = "", new_column: str = "") -> CatalogChange:
         subject = f"{old.full_name}.{column}" if column else str(old.full_name)
         return CatalogChange(

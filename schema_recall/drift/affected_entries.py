@@ -1,7 +1,7 @@
 """Works out which entries a change breaks, restores or makes due, and applies that to a new snapshot."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -17,7 +17,8 @@ from governance.job_queue import enqueue
 from governance.models import Entry, Reference, Source
 from governance.queries import servable, unended
 from governance.signals import invalidate_caches
-from schema_recall.catalogs.changes import CatalogChange, ChangeKind, compare, same_column, same_table
+from schema_recall.catalogs.changes import CatalogChange, ChangeKind, same_column, same_table
+from schema_recall.catalogs.left_behind import LeftBehindTable, changes_between
 from schema_recall.drift.types import alters_meaning
 from schema_recall.models import SchemaChange, Snapshot
 from sql_analysis.catalog import Catalog, TableName, queried_name
@@ -77,10 +78,13 @@ class Drift:
     restored: list[SchemaReference]  # they have the approved type again
 
 
-def find_drift(actor: Actor, source: Source, old: Catalog, new: Catalog) -> Drift:
+def find_drift(
+    actor: Actor, source: Source, old: Catalog, new: Catalog, left: Sequence[LeftBehindTable] = ()
+) -> Drift:
     """Changes nothing."""
     uses = uses_of(actor, source)
-    found = {use.reference.id: _spelling(use, old, new) for use in uses}
+    apart = {each.name for each in left}  # no namesake takes the place of one
+    found = {use.reference.id: None if use.table in apart else _spelling(use, old, new) for use in uses}
     gone = [use for use in uses if not found[use.reference.id] and not use.reference.missing]
     back = [use for use in uses if found[use.reference.id] and use.reference.missing]
     typed = {use.reference.id: types for use in uses if (types := _new_types(use, old, new))}
@@ -90,7 +94,7 @@ def find_drift(actor: Actor, source: Source, old: Catalog, new: Catalog) -> Drif
     broken = {use.entry_id for use in uses if not found[use.reference.id] or use.reference.id in altered}
     sound = [use for use in uses if use.entry_id not in broken]
     healed = [use for use in (*back, *restored) if use.entry_id not in broken]
-    hits = list(_hits(compare(old, new), [*gone, *retyped], healed, sound))
+    hits = list(_hits(changes_between(old, new, left), [*gone, *retyped], healed, sound))
     respelled = [
         Reference(id=use.reference.id, database=name[0], schema=name[1], table=name[2], column=name[3])
         for use in uses
@@ -99,10 +103,12 @@ def find_drift(actor: Actor, source: Source, old: Catalog, new: Catalog) -> Drif
     return Drift(hits, gone, back, respelled, list(typed.values()), retyped, restored)
 
 
-def apply_drift(actor: Actor, snapshot: Snapshot, old: Catalog, new: Catalog) -> int:
+def apply_drift(
+    actor: Actor, snapshot: Snapshot, old: Catalog, new: Catalog, left: Sequence[LeftBehindTable]
+) -> int:
     """The caller holds the workspace's lock and sees every source. Gives the number of changes."""
     source = snapshot.source
-    drift = find_drift(actor, source, old, new)
+    drift = find_drift(actor, source, old, new, left)
     Reference.objects.bulk_update(drift.respelled, ["database", "schema", "table", "column"], batch_size=500)
     Reference.objects.bulk_update(drift.typed, ["approved_type", "changed_type"], batch_size=500)
     if drift.gone or drift.back:

@@ -6,9 +6,11 @@ from datetime import datetime
 from uuid import UUID
 
 from governance.access import Actor
-from governance.models import Proposal
+from governance.models import Proposal, Source
 from governance.queries import entries
+from schema_recall.drift.unfollowed import describe_unfollowed, followed_marks
 from schema_recall.models import SchemaChange
+from schema_recall.queries.catalogs import left_behind
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,26 @@ class ChangeReport:
     kind: str
     summary: str
     entries: list[HitEntry]
+
+
+@dataclass(frozen=True)
+class LineageReport:
+    left_behind: dict[str, str]  # why, by table
+    followed: dict[str, str]  # by protected column: the marked one that leads to it
+    unfollowed: list[str]
+
+
+def report_lineage(actor: Actor, source: Source) -> LineageReport:
+    marks = followed_marks(actor, source)
+    return LineageReport(
+        {str(each.name): str(each) for each in left_behind(source) if each.stands},
+        {
+            str(name): str(mark).removesuffix(".")
+            for name, mark in sorted(marks.covered.items())
+            if name != mark
+        },
+        [describe_unfollowed(*each) for each in marks.unfollowed.items()],
+    )
 
 
 def report_changes(actor: Actor, changes: Sequence[SchemaChange]) -> list[ChangeReport]:

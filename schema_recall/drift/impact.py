@@ -11,7 +11,7 @@ from governance.models import Source
 from governance.queries import source_named, unended
 from schema_recall.actions.snapshots import with_tables_kept
 from schema_recall.drift.affected_entries import ChangeImpact, built_on, find_drift
-from schema_recall.queries import own_catalog
+from schema_recall.queries.catalogs import standing_catalog
 from sql_analysis.catalog import Catalog
 from sql_analysis.ddl import migrate, read_ddl
 from sql_analysis.normalization import normalize_catalog
@@ -40,13 +40,13 @@ class Impact:
 
 def impact_of_catalog(actor: Actor, name: str, proposed: Catalog) -> Impact:
     source = source_named(actor, name)
-    return _impact(actor, source, own_catalog(source), normalize_catalog(proposed), [])
+    return _impact(actor, source, standing_catalog(source), normalize_catalog(proposed), [])
 
 
 def impact_of_ddl(actor: Actor, name: str, ddl: str, *, whole: bool = False) -> Impact:
     """The DDL is a migration of the current catalog or, with `whole`, all of the schema after one."""
     source = source_named(actor, name)
-    current = own_catalog(source)
+    current = standing_catalog(source)
     reading = read_ddl(ddl, source.dialect, name) if whole else migrate(current, ddl)
     proposed = with_tables_kept(reading.catalog, current, reading.unread) if whole else reading.catalog
     return _impact(actor, source, current, proposed, [str(each) for each in reading.skipped])

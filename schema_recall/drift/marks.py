@@ -1,12 +1,14 @@
 """What the sensitive marks protect today, whatever migrations have run since they were approved."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache, partial
+from itertools import chain
 from threading import Lock
 
 from cachetools import LRUCache, cached
 
 from governance.models import Publication, Source
+from schema_recall.catalogs.lineage import ModelGraph, ProjectTable
 from schema_recall.drift.renames import Renames
 from schema_recall.drift.replacements import Replacements, fellow_shards, vanished_tables, without
 from schema_recall.hooks import SensitiveMark
@@ -14,14 +16,18 @@ from sql_analysis import ColumnName
 from sql_analysis.catalog import Catalog, TableName
 from sql_analysis.sensitivity import Covered, cover
 
+Projects = Callable[[], Mapping[str, Sequence[ProjectTable]]]
 
-def covered_by(marks: Sequence[SensitiveMark], source: Source, catalog: Catalog) -> Covered:
-    """`catalog` is that of the source's `state`."""
+
+def covered_by(
+    marks: Sequence[SensitiveMark], source: Source, catalog: Catalog, projects: Projects
+) -> Covered:
+    """`catalog` and `projects` are those of the source's `state`."""
     interrupted = frozenset(_interrupted(marks, source))
-    return _covered(source, catalog, frozenset(marks), interrupted, vanished_tables(source))
+    return _covered(source, catalog, projects, frozenset(marks), interrupted, vanished_tables(source))
 
 
-def _key(source: Source, _: Catalog, *others: Hashable) -> Hashable:
+def _key(source: Source, _catalog: Catalog, _projects: Projects, *others: Hashable) -> Hashable:
     return source.state.snapshot_id, source.state.generation, others
 
 
@@ -29,6 +35,7 @@ def _key(source: Source, _: Catalog, *others: Hashable) -> Hashable:
 def _covered(
     source: Source,
     catalog: Catalog,
+    projects: Projects,
     marks: frozenset[SensitiveMark],
     interrupted: frozenset[SensitiveMark],
     vanished: frozenset[TableName],
@@ -47,7 +54,14 @@ def _covered(
         named = str(mark.name).removesuffix(".")
         reason = f"may have replaced the sensitive {named}, whose owner has yet to decide"
         suspected |= dict.fromkeys(found, reason)
-    return cover([mark.name for mark in marks], catalog, suspected, partial(fellow_shards, catalog))
+    names = [mark.name for mark in marks]
+    graph = ModelGraph(chain.from_iterable(projects().values()), catalog)
+    for name, origin in graph.follow([*names, *suspected]).covered.items():
+        if name == origin:  # the project marks it, and that holds before anyone has reviewed it
+            names.append(name)
+        else:
+            suspected.setdefault(name, f"shares its data with the sensitive {str(origin).removesuffix('.')}")
+    return cover(names, catalog, suspected, partial(fellow_shards, catalog))
 
 
 def _interrupted(marks: Sequence[SensitiveMark], source: Source) -> list[SensitiveMark]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from common.errors import InvalidError
 from governance.access import Actor, lock_knowledge
-from governance.actions import mark_missing, propose, withdraw
+from governance.actions import mark_missing, propose, propose_batch, withdraw
 from governance.content import RENEWED_DATES, Content
 from governance.entries.kinds import SchemaTarget, kind_named
 from governance.entries.lookup import Lookup
@@ -19,7 +19,7 @@ from governance.models import Proposal, Publication, Reference, Source
 from governance.queries import unended
 from schema_recall.drift.affected_entries import REPAIR_JOB
 from schema_recall.drift.renames import Renames
-from schema_recall.drift.safeguards import repaired_safeguard
+from schema_recall.drift.safeguards import rename_reason, repaired_safeguard
 from schema_recall.drift.types import alters_meaning
 from schema_recall.models import Repair
 from schema_recall.queries import catalog_of
@@ -38,21 +38,71 @@ def draft_repairs(actor: Actor, source_id: UUID | str) -> list[Proposal]:
         return []
     history = Renames(source)
     lookup = Lookup(actor)
+    broken = [each for each in _broken(actor, source) if not _is_being_imported(each, source)]
     wanted = {
         publication.revision_id: repair
-        for publication in _broken(actor, source)
+        for publication in broken
         if (
             repair := repaired_safeguard(publication, source, lookup)
             or _repaired(publication, source, history, lookup)
         )
     }
+    # What a table's rename breaks is approved together, so one repair there may rest on another.
+    lost_tables = Reference.objects.filter(source=source, revision__in=wanted, missing=True, column="")
+    together = set(lost_tables.values_list("revision", flat=True))
+    _drop_unsound(actor, wanted, together)
     drafted = Repair.objects.filter(source=source).exclude(proposal__state=Proposal.State.WITHDRAWN)
     for earlier in drafted.select_related("proposal__head__entry", "proposal__head__source"):
         _settle(actor, earlier.proposal, wanted)
+    batched = [wanted.pop(id_) for id_ in sorted(together & wanted.keys())]
     proposals = [propose(actor, content, reason=reason, rebased=True) for content, reason in wanted.values()]
+    proposals += _propose_together(actor, source, batched)
     Repair.objects.bulk_create(
         Repair(workspace=actor.workspace, source=source, proposal=p) for p in proposals
     )
+    return proposals
+
+
+def _is_being_imported(publication: Publication, source: Source) -> bool:
+    """Tell whether a batch that awaits review, such as a project's import, repairs or retires the entry."""
+    place = ("database", "schema", "table", "column")
+    names = set(publication.revision.references.filter(source=source, missing=True).values_list(*place))
+    waiting = Proposal.objects.filter(
+        entry=publication.entry_id, state__in=Proposal.OPEN, batch__isnull=False, repair__isnull=True
+    )
+    return bool(names) and any(
+        each.retires or names.isdisjoint(each.head.references.values_list(*place)) for each in waiting
+    )
+
+
+def _drop_unsound(actor: Actor, wanted: dict[UUID, tuple[Content, str]], together: set[UUID]) -> None:
+    """Leave out each repair that could not be approved, and then those that rest on it."""
+
+    def has_errors(content: Content, batch: list[Content]) -> bool:
+        return bool(kind_named(content.kind).inspect(content, Lookup(actor, batch=batch)).errors)
+
+    unsound = [
+        id_ for id_, (content, _) in wanted.items() if id_ not in together and has_errors(content, [content])
+    ]
+    while True:
+        for id_ in unsound:
+            del wanted[id_]
+        together &= wanted.keys()
+        batch = [wanted[id_][0] for id_ in together]
+        if not (unsound := [id_ for id_ in together if has_errors(wanted[id_][0], batch)]):
+            return
+
+
+def _propose_together(actor: Actor, source: Source, repairs: Sequence[tuple[Content, str]]) -> list[Proposal]:
+    if not repairs:
+        return []
+    contents, reasons = [content for content, _ in repairs], {content.key: why for content, why in repairs}
+    batch = propose_batch(
+        actor, contents, title=f"Repairs for the tables replaced in {source.name}", reasons=reasons
+    )
+    proposals = list(batch.proposals.all())
+    if not proposals:  # each only takes a join, and its own text stands
+        batch.delete()
     return proposals
 
 
@@ -133,7 +183,7 @@ def _repaired(
     kind, content, reasons = kind_named(publication.entry.kind), publication.content, []
     if renames:
         content = kind.rewrite(content, lookup, renames)
-        reasons.append(_reason(renames))
+        reasons.append(rename_reason(_listed(renames), map(table_of, renames), catalog_of(source)))
     approved = {renames.get(_target(each), _target(each)): each.approved_type for each in references}
     if retyped := _retyped(approved, catalog_of(source)):
         try:
@@ -146,8 +196,7 @@ def _repaired(
         reasons.append(f"The warehouse changed {changes}. Check that this gives the figures that it gave.")
     # Naming no owner keeps whoever owns it by the time of approval.
     content = content.model_copy(update={"owner": None})
-    found = kind.inspect(content, Lookup(lookup.actor, batch=[content]))
-    return None if found.errors else (content, " ".join(reasons))
+    return content, " ".join(reasons)
 
 
 def _retyped(approved: Mapping[SchemaTarget, str], catalog: Catalog) -> dict[SchemaTarget, str]:
@@ -166,7 +215,6 @@ def _followed(target: SchemaTarget, history: Renames, since: datetime) -> Schema
     return SchemaTarget(target.source, *table, column)
 
 
-def _reason(renames: Mapping[SchemaTarget, SchemaTarget]) -> str:
+def _listed(renames: Mapping[SchemaTarget, SchemaTarget]) -> str:
     own = sorted((old, new) for old, new in renames.items() if not old.column or old.column != new.column)
-    listed = "; ".join(f"{old} to {new}" for old, new in own)
-    return f"The warehouse seems to have renamed {listed}. Check that the meaning is the same."
+    return "; ".join(f"{old} to {new}" for old, new in own)

@@ -3,7 +3,7 @@
 Other entries get a draft only after an evident rename. These get one for the likeliest replacement.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from governance.content import Content
 from governance.entries.kinds import SchemaTarget, kind_named
@@ -41,6 +41,13 @@ def repaired_safeguard(
     if kind.inspect(content, lookup).errors:
         return None
     return content, _reason(chosen, candidates, history, catalog)
+
+
+def rename_reason(renames: str, tables: Iterable[TableName], catalog: Catalog) -> str:
+    """Return what a repair's reviewer is told. `tables` has the old names."""
+    left = " ".join(catalog.left_behind[name] for name in sorted(set(tables) & catalog.left_behind.keys()))
+    cause = f"{left} This changes" if left else "The warehouse seems to have renamed"
+    return f"{cause} {renames}. Check that the meaning is the same."
 
 
 def _chosen(
@@ -81,7 +88,7 @@ def _reason(
     others = sorted(
         {_written(each) for found in candidates.values() for each in found if each not in chosen.values()}
     )
-    reason = f"The warehouse seems to have renamed {'; '.join(own)}. Check that the meaning is the same."
+    reason = rename_reason("; ".join(own), (name.table for name in chosen), catalog)
     if others:
         more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
         reason += (

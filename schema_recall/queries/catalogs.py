@@ -1,6 +1,6 @@
 """Loading sources. PostgreSQL says which version is current; each process keeps the ones it has read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
 from threading import Lock
@@ -12,9 +12,12 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from governance.access import Actor
 from governance.entries.lookup import PlannedSource
+from governance.hooks import left_behind_tables
 from governance.models import Source
 from schema_recall.catalogs import encoding
 from schema_recall.catalogs.annotations import Annotation, overlay
+from schema_recall.catalogs.left_behind import LEFT_BEHIND, LeftBehindTable, with_left_behind
+from schema_recall.catalogs.lineage import PROJECT_TABLES, ProjectTable
 from schema_recall.catalogs.source_data import SourceData, SourceVersion
 from schema_recall.models import AnnotationSet, QueryShape, Snapshot, SourceDetails, SourceState
 from schema_recall.profiles.facts import PROFILE
@@ -106,6 +109,37 @@ def own_catalog(source: Source) -> Catalog:
     )
 
 
+def left_behind(source: Source) -> tuple[LeftBehindTable, ...]:
+    return _left_behind(source.id)
+
+
+@left_behind_tables.implement
+def left_behind_reasons(source_id: UUID | None) -> dict[TableName, str]:
+    return {each.name: str(each) for each in _left_behind(source_id)}
+
+
+def _left_behind(source_id: UUID | None) -> tuple[LeftBehindTable, ...]:
+    stored = SourceDetails.objects.filter(source=source_id).values_list("left_behind", flat=True).first()
+    return LEFT_BEHIND.validate_json(stored or "[]")
+
+
+def standing_catalog(source: Source) -> Catalog:
+    """Return the source's own catalog, with the tables that were left behind and still stand."""
+    return with_left_behind(own_catalog(source), left_behind(source))
+
+
+def lineage_of(source: Source) -> dict[str, tuple[ProjectTable, ...]]:
+    """Return the tables of each project that was imported into the source, by origin."""
+    sets = AnnotationSet.objects.filter(source=source.id).exclude(lineage="[]").order_by("origin")
+    return {
+        origin: PROJECT_TABLES.validate_json(text) for origin, text in sets.values_list("origin", "lineage")
+    }
+
+
+def built_tables(lineage: Mapping[str, Iterable[ProjectTable]]) -> list[TableName]:
+    return [each.name for tables in lineage.values() for each in tables if each.role == "built"]
+
+
 def planned_source(source: Source, own: Catalog, annotations: Iterable[Annotation]) -> PlannedSource:
     """What entries would be checked against, were this catalog and these annotations stored."""
     annotations = tuple(each for each in annotations if each.table in own.by_name)
@@ -140,25 +174,32 @@ def _load_catalog(version: SourceVersion) -> Catalog:
     if version.snapshot_id is None:
         return Catalog(version.name, version.dialect, ())
     structure = Snapshot.objects.values_list("structure", flat=True).get(id=version.snapshot_id)
-    described, sampled = SourceDetails.objects.values_list("described", "sampled").get(source=version.id)
+    details = SourceDetails.objects.values_list("described", "sampled", "left_behind")
+    described, sampled, left = details.get(source=version.id)
     samples = dict(encoding.SAMPLES.validate_json(sampled))
     tables = (
         encoding.with_samples(t, samples.get(t.full_name))
         for t in encoding.decode(structure, described, version.dialect)
     )
-    return overlay(Catalog(version.name, version.dialect, tuple(tables)), _annotations(version.id))
+    reasons = {each.name: str(each) for each in LEFT_BEHIND.validate_json(left)}
+    return overlay(Catalog(version.name, version.dialect, tuple(tables), reasons), _annotations(version.id))
 
 
 def _load_source(version: SourceVersion) -> SourceData:
     catalog = _catalogs.get(version, _load_catalog)
     if version.snapshot_id is None:
         return SourceData(version, catalog, Usage(), (), ())
-    annotations = tuple(each for each in _annotations(version.id) if each.table in catalog.by_name)
+    stored, left = SourceDetails.objects.values_list("profile", "left_behind").get(source=version.id)
+    # An earlier snapshot has tables that were since left behind, and is read with the joins that they had.
+    former = [
+        Annotation(each.name, foreign_keys=each.foreign_keys) for each in LEFT_BEHIND.validate_json(left)
+    ]
+    annotations = tuple(
+        each for each in (*_annotations(version.id), *former) if each.table in catalog.by_name
+    )
     views = [footprint for _, footprint in _views(version.snapshot_id)]
     usage = _usage(version.id, catalog)
-    profile = PROFILE.validate_json(
-        SourceDetails.objects.values_list("profile", flat=True).get(source=version.id)
-    )
+    profile = PROFILE.validate_json(stored)
     joins = (*seen_joins(catalog, annotations, views, usage), *profile.joins)
     return SourceData(version, catalog, usage, annotations, joins, profile)
 

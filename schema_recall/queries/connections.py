@@ -1,5 +1,6 @@
 """Sources as an admin sees them: their connections, syncs and changes."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -15,8 +16,8 @@ from governance.models import Role, Source
 from governance.security import encryption
 from schema_recall.drift.marks import covered_by
 from schema_recall.hooks import marked_columns
-from schema_recall.models import Connection, SchemaChange, TeamCredentials
-from schema_recall.queries.catalogs import catalog_of
+from schema_recall.models import AnnotationSet, Connection, SchemaChange, TeamCredentials
+from schema_recall.queries.catalogs import catalog_of, lineage_of
 from sql_analysis import ColumnName
 
 if TYPE_CHECKING:
@@ -113,7 +114,12 @@ def allowed_address(url: str) -> "Address":
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
     """Return every table and column that a mark protects. An empty column name stands for a whole table."""
-    if not (marks := marked_columns(actor, source)):
+    has_lineage = Exists(AnnotationSet.objects.filter(source=OuterRef("id")).exclude(lineage="[]"))
+    # The caller's source may predate a sync.
+    current = (
+        Source.objects.select_related("state").annotate(has_lineage=has_lineage).filter(id=source.id).first()
+    )
+    marks = marked_columns(actor, source)
+    if not (current and (marks or current.has_lineage)):
         return frozenset()
-    current = Source.objects.select_related("state").get(id=source.id)  # the caller's may predate a sync
-    return covered_by(marks, current, catalog_of(current))
+    return covered_by(marks, current, catalog_of(current), partial(lineage_of, current))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Literal
 
+from sqlglot import exp
+
 from governance.entries.kinds import EntryTarget, Inspection, Problem, SchemaTarget
 from governance.entries.lookup import Lookup
 from governance.models import Source
@@ -16,6 +18,7 @@ from sql_analysis.lookup import (
     nearest_tables,
     spell_table,
     tables_called,
+    why_left_behind,
 )
 from sql_analysis.nested import column_or_key
 from sql_analysis.resolution import ColumnName, Resolution, Severity
@@ -63,6 +66,8 @@ class Inspector:
         if tables:
             choices = [spell_table(table, catalog) for table in tables[:5]]
             self.problem(field, f"More than one table is called {name}.{did_you_mean(choices)}")
+        elif reason := why_left_behind([exp.to_identifier(part) for part in name.split(".")], catalog):
+            self.problem(field, reason)
         else:
             nearest = nearest_tables(name.rpartition(".")[2], catalog)
             self.problem(field, f"{catalog.name} has no table {name}.{did_you_mean(nearest)}")

@@ -13,6 +13,7 @@ from sqlglot.tokens import TokenType
 
 from sql_analysis import ColumnName, Position, Resolution, resolve
 from sql_analysis.catalog import Catalog, Table, TableName, WildcardTable
+from sql_analysis.column_lineage import trace_columns
 from sql_analysis.resolution import Relation
 from sql_analysis.sensitivity import cover
 from sql_check.findings import Finding
@@ -110,8 +111,10 @@ class SensitiveColumns:
     def _columns_from(self, reads: list[SensitiveRead], view: Table, found: Resolution) -> set[str]:
         """A view that only selects a sensitive column can still give its other columns."""
         select = found.tree
-        if not isinstance(select, exp.Select) or len(found.outputs) != len(view.columns):
+        if len(found.outputs) != len(view.columns):
             return {WHOLE_TABLE}
+        if not isinstance(select, exp.Select) or select.args.get("with_"):
+            return self._traced_columns(view, found)
         item_of = {id(node): item for item in select.expressions for node in item.walk()}
         if not _only_selects(select) or any(id(read.node) not in item_of for read in reads):
             return {WHOLE_TABLE}
@@ -128,6 +131,19 @@ class SensitiveColumns:
             if any(item_of.get(id(output.expression)) is item for item in items)
             or (has_star and output.origin and self._holds(output.origin))
         }
+
+    def _traced_columns(self, view: Table, found: Resolution) -> set[str]:
+        """The same through CTEs and UNION ALL, which is how dbt's models are written."""
+        tables = tuple(dict.fromkeys(relation.table for relation in found.relations if relation.table))
+        lineage = trace_columns(view.definition, Catalog("", found.dialect, tables))
+        names = [column.name.casefold() for column in view.columns]
+        if not lineage or list(lineage.outputs) != names or any(WHOLE_TABLE in self.of(t) for t in tables):
+            return {WHOLE_TABLE}
+        if any(isinstance(table, WildcardTable) for table in tables) or any(
+            map(self._holds, lineage.deciding)
+        ):
+            return {WHOLE_TABLE}
+        return {name for name, inputs in lineage.outputs.items() if any(map(self._holds, inputs))}
 
     def _holds(self, name: ColumnName) -> bool:
         return name.column.casefold().partition(".")[0] in self.of(self._catalog.by_name[name.table])

@@ -11,8 +11,9 @@ from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
 from schema_recall import actions, queries
 from schema_recall.actions import CatalogResult, SyncOptions
+from schema_recall.actions.lineage import restore_table
 from schema_recall.catalogs.json_format import CatalogInput
-from schema_recall.drift.history import ChangeReport, report_changes
+from schema_recall.drift.history import ChangeReport, LineageReport, report_changes, report_lineage
 from schema_recall.drift.impact import AffectedEntry, impact_of_catalog, impact_of_ddl
 from schema_recall.profiles.facts import TableProfile
 from schema_recall.queries.connections import team_credentials
@@ -54,6 +55,14 @@ class ImpactIn(Input):
 
 class Confirmation(Input):
     tables: int = Field(description="How many vanished tables you were shown.")
+
+
+class Restoration(Input):
+    table: str = Field(max_length=1000)
+
+
+class RestoredOut(BaseModel):
+    uncovered_by: list[str] = Field(description="Keys of the marks and rules that moved to its successor.")
 
 
 class SyncOut(SyncOptions):
@@ -167,6 +176,14 @@ class SourceViewSet(WorkspaceViewSet):
     def confirm_loss(self, request: ApiRequest, name: str, body: Confirmation) -> CatalogOut:
         """Agree that the vanished tables were dropped. Entries that use them are then withheld."""
         return _catalog(actions.confirm_loss(request.actor, name, body.tables))
+
+    def read_lineage(self, request: ApiRequest, name: str) -> LineageReport:
+        """The tables that a project has left behind, and how far sensitive marks were followed."""
+        return report_lineage(request.actor, source_named(request.actor, name))
+
+    def restore_table(self, request: ApiRequest, name: str, body: Restoration) -> RestoredOut:
+        """Serve a table again that was marked as left behind. For admins."""
+        return RestoredOut(uncovered_by=restore_table(request.actor, name, body.table))
 
     def list_changes(self, request: ApiRequest, name: str) -> Page[ChangeReport]:
         """Newest first, each with the entries that it hit."""

@@ -8,7 +8,8 @@ from common.errors import InvalidError
 from governance.models import Role
 from groundbook.console.views import ConsoleRequest, action, back, page, paginate, render
 from schema_recall import actions, queries
-from schema_recall.drift.history import report_changes
+from schema_recall.actions import lineage
+from schema_recall.drift.history import report_changes, report_lineage
 
 
 @page()
@@ -23,6 +24,7 @@ def changes(request: ConsoleRequest, source: str) -> HttpResponse:
         "error": connection and connection.error_for(request.actor),
         "rows": rows,
         "changes": report_changes(request.actor, list(rows)),
+        "lineage": report_lineage(request.actor, found),
     }
     return render(request, "console/changes/changes.html", context)
 
@@ -37,6 +39,16 @@ def confirm_loss(request: ConsoleRequest, source: str) -> HttpResponse:
     messages.success(
         request, "The tables are dropped from the catalog, and entries that use them are withheld."
     )
+    return back(request)
+
+
+@action(Role.ADMIN)
+def restore_table(request: ConsoleRequest, source: str) -> HttpResponse:
+    table = request.POST.get("table", "")
+    moved = lineage.restore_table(request.actor, source, table)
+    messages.success(request, f"{table} is served again.")
+    if moved:
+        messages.warning(request, f"These moved to its successor, and do not cover it: {', '.join(moved)}.")
     return back(request)
 
 

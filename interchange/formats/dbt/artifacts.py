@@ -10,6 +10,7 @@ from pydantic import AliasPath, Field
 from interchange.documents import ExternalModel, validated
 from interchange.formats.dbt import schemas
 from interchange.formats.dbt.odd_items import without_odd_items
+from interchange.formats.dbt.personal_data import marked_columns
 from interchange.formats.dbt.project import TESTS, Node, Project
 from sql_analysis.catalog import Column, Table, TableName
 
@@ -18,6 +19,7 @@ NEWEST_MANIFEST = 12
 Artifact = Literal["manifest", "catalog", "semantic_manifest"]
 
 _RELATIONS = frozenset({"model", "seed", "snapshot", "source"})
+_ENABLED_IF = re.compile(r"""\benabled["']?\s*[=:](?!\s*false\s*[,)}])""", re.IGNORECASE)
 _DIALECTS = {"fabric": "tsql", "sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
 
 
@@ -26,6 +28,12 @@ class _Metadata(ExternalModel):
     project_name: str = ""
     project_id: str = ""
     adapter_type: str = ""
+    env: dict[str, Any] = {}  # the variables that begin with DBT_ENV_CUSTOM_ENV_
+
+    @property
+    def commit(self) -> str:
+        stated = (str(value) for name, value in self.env.items() if name.upper().endswith(("SHA", "COMMIT")))
+        return next((value for value in stated if re.fullmatch(r"[0-9a-f]{7,64}", value)), "")
 
 
 class _DependsOn(ExternalModel):
@@ -53,8 +61,22 @@ class _ManifestNode(schemas.Resource):
     attached_node: str = ""
     raw_code: str = ""
     compiled_code: str = ""
+    patch_path: str = ""
     version: str = ""
     latest_version: str = ""
+
+
+class _Disabled(ExternalModel):
+    name: str = ""
+    version: str = ""
+    raw_code: str = ""
+    unrendered_config: dict[str, Any] = {}
+
+    @property
+    def is_conditional(self) -> bool:
+        """Tell whether Jinja disabled it, as for one target or without some variable."""
+        written = str(self.unrendered_config.get("enabled", False))
+        return written.casefold() != "false" or bool(_ENABLED_IF.search(self.raw_code))
 
 
 class _Manifest(ExternalModel):
@@ -66,6 +88,7 @@ class _Manifest(ExternalModel):
     metrics: dict[str, schemas.DbtMetric] = {}
     saved_queries: dict[str, Any] = {}
     exposures: dict[str, Any] = {}
+    disabled: dict[str, tuple[_Disabled, ...]] = {}
 
 
 class _SemanticManifest(ExternalModel):
@@ -131,7 +154,10 @@ def read_artifacts(found: Mapping[Artifact, tuple[str, Any]], name: str) -> Proj
         built = catalog.nodes | catalog.sources
     if "manifest" in found:
         file, document = found["manifest"]
-        _read_manifest(project, without_odd_items(_Manifest, document, file, project.skips), built, file)
+        manifest = without_odd_items(_Manifest, document, file, project.skips)
+        _read_manifest(project, manifest, built, file)
+        unread = set(document.get("nodes") or ()) - manifest.nodes.keys()
+        project.is_whole = not any(key.partition(".")[0] in _RELATIONS for key in unread)
     else:
         for identifier, table in ((identifier, item.to_table()) for identifier, item in built.items()):
             project.nodes.append(Node(table.name, table.full_name, f"{file}, {identifier}", built=table))
@@ -147,12 +173,16 @@ def read_artifacts(found: Mapping[Artifact, tuple[str, Any]], name: str) -> Proj
 def _read_manifest(project: Project, manifest: _Manifest, built: dict[str, _Built], file: str) -> None:
     project.name = _project_name(manifest) or project.name
     project.dialect = _DIALECTS.get(manifest.metadata.adapter_type, manifest.metadata.adapter_type) or None
+    project.commit = manifest.metadata.commit
     project.groups = {group.name: group for group in manifest.groups.values()}
     version = re.search(r"/v(\d{1,4})", manifest.metadata.dbt_schema_version)
     if version and int(version[1]) > NEWEST_MANIFEST:
         project.notes.append(f"{file} is version {version[1]}, and was read as version {NEWEST_MANIFEST}.")
     if unread := len(manifest.exposures) + len(manifest.saved_queries):
         project.notes.append(f"{file}: exposures and saved queries are not imported; it has {unread}.")
+
+    disabled = (node for nodes in manifest.disabled.values() for node in nodes if node.is_conditional)
+    project.undecided = {f"{node.name}@{node.version}".removesuffix("@") for node in disabled}
 
     stated = {key: node for key, node in (manifest.nodes | manifest.sources).items() if node.enabled}
     nodes = {
@@ -186,18 +216,22 @@ def _project_name(manifest: _Manifest) -> str:
 
 
 def _to_node(project: Project, node: _ManifestNode, built: _Built | None, where: str) -> Node:
+    source = schemas.Resource(name=node.name, meta=node.source_meta)
     return Node(
         name=f"{node.source_name}.{node.name}" if node.source_name else node.name,
         relation=TableName(node.database, node.schema_name, node.identifier or node.alias or node.name),
         where=where,
         description=node.description,
         columns=list(node.columns.values()),
-        owners=project.owners_of(node)
-        or project.owners_of(schemas.Resource(name=node.name, meta=node.source_meta)),
+        owners=project.owners_of(node) or project.owners_of(source),
         sql=node.compiled_code or node.raw_code,
         is_view=node.config.materialized == "view",
         is_ephemeral=node.config.materialized == "ephemeral",
         built=built.to_table() if built else None,
         version=node.version,
         is_latest=node.version == node.latest_version,
+        is_source=node.resource_type == "source",
+        code=node.raw_code,
+        file=node.patch_path.rpartition("://")[2] or node.original_file_path,
+        sensitive=marked_columns([node, source], node.columns.values()),
     )

@@ -96,5 +96,5 @@ class DbtDimensions:
             to_content(entry, where)
         except InvalidError as error:
             raise InexpressibleError(str(error).removeprefix(f"{where}: ")) from error
-        self._reading.add(entry, where, owners[1:], has_own_key=True)
+        self._reading.add(entry, where, owners[1:], has_own_key=True, file=semantics.model.original_file_path)
         return key

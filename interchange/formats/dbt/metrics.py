@@ -93,7 +93,7 @@ class DbtMetricTranslator:
             for part in parts:  # all of them, or none
                 to_content(shared | part, where)
             for part in parts:
-                self._reading.add(shared | part, where, owners[1:])
+                self._reading.add(shared | part, where, owners[1:], file=metric.original_file_path)
 
     def _unfilled(self, metric: schemas.DbtMetric) -> str:
         """Add a simple metric's twin that fills only where it has rows, and return its key."""

@@ -43,6 +43,10 @@ class Node:
     version: str = ""
     is_latest: bool = True
     defined_in: str = ""  # the name of a version's SQL file
+    file: str = ""  # that holds its properties, if a manifest says
+    is_source: bool = False
+    code: str = ""  # as it is written
+    sensitive: tuple[str, ...] = ()  # columns; an empty name marks the whole table
 
     @property
     def names(self) -> list[str]:
@@ -70,6 +74,9 @@ class Project:
     metrics: list[tuple[schemas.DbtMetric, str]] = field(default_factory=list)  # each with its file
     skips: list[Skip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    commit: str = ""
+    is_whole: bool = False  # all of a manifest was read, so what it lacks is not built
+    undecided: set[str] = field(default_factory=set)  # models that another target or run may enable
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
@@ -115,7 +122,12 @@ class Project:
             model, _, version = name.partition("@")
             table = versioned_table(model, version) if version else name.rpartition(".")[2]
             self.by_name[name] = Node(
-                model, TableName("", "", table), where, version=version, is_latest=not version
+                model,
+                TableName("", "", table),
+                where,
+                version=version,
+                is_latest=not version,
+                is_source="." in model,
             )
             self.nodes.append(self.by_name[name])
         return self.by_name[name]

@@ -13,7 +13,9 @@ from interchange.bundle import MAX_BYTES, MEGABYTE, File
 from interchange.documents import ExternalModel, validated
 from interchange.formats.dbt import schemas
 from interchange.formats.dbt.jinja import Call, doc_blocks, expand, references
+from interchange.formats.dbt.model_sql import config_calls
 from interchange.formats.dbt.odd_items import without_odd_items
+from interchange.formats.dbt.personal_data import marked_columns, may_mark
 from interchange.formats.dbt.project import TESTS, Node, Project, Semantics, versioned_table
 from interchange.reading import InexpressibleError, Skip
 from sql_analysis.catalog import TableName
@@ -102,6 +104,7 @@ class _YamlModel(schemas.Resource):
                 columns[column.name] = column.model_copy(update={"tests": inherited + column.tests})
         config = {name: getattr(version.config, name) for name in version.config.model_fields_set}
         config["meta"] = self.config.meta | version.config.meta
+        config["tags"] = self.config.tags + version.config.tags
         stated = {
             "identifier": version.config.alias or versioned_table(self.name, version.v),
             "description": version.description or self.description,
@@ -136,6 +139,10 @@ class Settings(ExternalModel):
     model_paths: tuple[str, ...] = Field(("models",), alias="model-paths")
     seed_paths: tuple[str, ...] = Field(("seeds",), alias="seed-paths")
     snapshot_paths: tuple[str, ...] = Field(("snapshots",), alias="snapshot-paths")
+    models: Any = None
+    seeds: Any = None
+    snapshots: Any = None
+    sources: Any = None
 
     @property
     def folders(self) -> tuple[str, ...]:
@@ -178,6 +185,15 @@ def read_properties(
         reader.add_metrics(properties.metrics, file)
     _add_seeds(project, [file for file in others if settings.is_seed(file)], encoding)
     _add_lineage(project, {file.path.stem: file for file in others if file.suffix == ".sql"}, encoding)
+    unread = [node.name for node in project.nodes if may_mark("".join(config_calls(node.code)))]
+    unread += ["dbt_project.yml"] * may_mark(
+        str([settings.models, settings.seeds, settings.snapshots, settings.sources])
+    )
+    if unread:
+        project.notes.append(
+            f"Personal data seems to be marked in the config of {', '.join(unread[:20])}, which is read only "
+            "from a manifest. Run `dbt parse`, and import again."
+        )
     return project
 
 
@@ -191,7 +207,7 @@ def _add_seeds(project: Project, files: Sequence[File], encoding: str | None) ->
 def _add_lineage(project: Project, queries: Mapping[str, File], encoding: str | None) -> None:
     for node in project.nodes:  # it grows by each model that is referred to and has no YAML
         if file := queries.get(node.defined_in) or (queries.get(node.name) if node.is_latest else None):
-            node.sql = file.text(encoding)
+            node.sql = node.code = file.text(encoding)
             names = dict.fromkeys(references(node.sql))
             node.parents = [project.named(name, str(file)) for name in names]
 
@@ -219,6 +235,7 @@ class _PropertiesReader:
                 )
                 node = self._node(table, f"{source.name}.{table.name}", relation, file)
                 node.owners = node.owners or self.project.owners_of(source)
+                node.is_source, node.sensitive = True, marked_columns([table, source], table.columns)
                 yield node, table
 
     def _versions(self, model: _YamlModel, file: str) -> Iterator[tuple[Node, _YamlModel]]:
@@ -242,6 +259,7 @@ class _PropertiesReader:
             self.project.owners_of(model),
             is_view=model.config.materialized == "view",
             is_ephemeral=model.config.materialized == "ephemeral",
+            sensitive=marked_columns([model], model.columns),
         )
 
     def add_tests(self, node: Node, model: _YamlModel) -> None:

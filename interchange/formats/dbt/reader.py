@@ -90,7 +90,9 @@ def _project_in(bundle: Bundle, documents: dict[PurePosixPath, Any], target: Imp
 def _read_project(project: Project, bundle_name: str, target: ImportTarget) -> Reading:
     source = target.source(project.name or bundle_name)
     origin = _origin(project, target.origin("dbt", project.name or bundle_name), target.annotations(source))
-    reading = Reading("dbt project", origin, skips=project.skips, notes=project.notes, source=source)
+    reading = Reading(
+        "dbt project", origin, skips=project.skips, notes=project.notes, source=source, commit=project.commit
+    )
     own = target.own_catalog(source, reading.origin)
     catalog = own or supplied_catalog(project, source, _dialect(project, source, target, reading))
     if not own and not any(node.built for node in project.nodes):

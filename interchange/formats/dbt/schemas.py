@@ -26,6 +26,10 @@ def _expression(value: Any) -> Any:
     return str(value) if isinstance(value, bool) else value
 
 
+def _tags(value: Any) -> Any:
+    return [str(tag) for tag in (value if isinstance(value, list | tuple) else [value])]
+
+
 def _or_if_jinja(assumed: bool) -> BeforeValidator:
     """Jinja is never run, so what it would decide is assumed."""
     return BeforeValidator(lambda value: assumed if isinstance(value, str) and "{" in value else value)
@@ -39,6 +43,7 @@ def _fraction(percentile: float) -> float:
 Enabled = Annotated[bool, _or_if_jinja(True)]
 Switch = Annotated[bool, _or_if_jinja(False)]
 Filters = Annotated[tuple[str, ...], BeforeValidator(_templates)]
+Tags = Annotated[tuple[str, ...], BeforeValidator(_tags)]
 Span = Annotated[str, BeforeValidator(_span)]
 Expression = Annotated[str, BeforeValidator(_expression)]
 Lower = Annotated[str, BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)]
@@ -51,14 +56,22 @@ class Config(ExternalModel):
     group: str = ""
     where: str = ""
     meta: dict[str, Any] = {}
+    tags: Tags = ()
 
 
-class Resource(ExternalModel):
+class Labelled(ExternalModel):
+    """Since dbt 1.10, `meta` and `tags` belong under `config`. Both places are read."""
+
     name: Identifier
     description: str = ""
     config: Config = Config()
-    group: str = ""
     meta: dict[str, Any] = {}
+    tags: Tags = ()
+
+
+class Resource(Labelled):
+    group: str = ""
+    original_file_path: str = ""  # in a manifest
 
     @property
     def enabled(self) -> bool:
@@ -82,9 +95,7 @@ class Constraint(ExternalModel):
     to_columns: tuple[str, ...] = ()
 
 
-class DbtColumn(ExternalModel):
-    name: Identifier
-    description: str = ""
+class DbtColumn(Labelled):
     data_type: str = ""
     quote: Switch = False
     constraints: tuple[Constraint, ...] = ()

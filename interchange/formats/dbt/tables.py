@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from interchange.catalogs import match_table, spelled_columns, why_unmatched
+from interchange.catalogs import spelled_columns, why_unmatched
 from interchange.expressions import column_named, columns_in, stored_name
 from interchange.formats.dbt.entity_joins import ModelTable, entity_join
 from interchange.formats.dbt.model_sql import plain_sql
@@ -13,6 +13,7 @@ from schema_recall.catalogs.annotations import Annotation
 from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog, Column, ForeignKey, Table, TableName
 from sql_analysis.dialects import rules_of
+from sql_analysis.lookup import match_table
 from sql_analysis.normalization import normalize_catalog
 
 
@@ -224,7 +225,7 @@ class Overlay:
                 fields["key"] = key_from("join", here.model.name, link, there.model.name, time)
                 fields["title"] = f"{here.model.name} to {there.model.name}, by {link} at {time}"[:500]
                 fields["role"] = f"{link}_at_{time}"
-            self._reading.add(fields, here.where)
+            self._reading.add(fields, here.where, file=here.model.original_file_path)
         elif len(join.references) > 1 or self._may_be_unique(there, join.references[0]):
             yield NodeRelationship(join.columns, there.node, join.references)
 
