@@ -4,6 +4,7 @@ from common.errors import InvalidError
 from interchange.expressions import parse, write
 from interchange.formats.lookml.filters import condition
 from interchange.reading import InexpressibleError
+from querying.metrics import MetricRunRequest, query_metrics
 from tests.interchange.helpers import bring, drafted, live, read
 
 ORDERS = """
@@ -116,6 +117,31 @@ def test_an_always_on_filter_is_a_rule_and_an_access_filter_a_policy(shop):
     assert (rule.table, rule.required_filter) == ("orders", "(amount > 10) AND ((status = 'paid'))")
     assert (policy.table, policy.required_filter) == ("customers", "country IN ({member.market})")
     assert report.lost_filters == []
+
+
+def test_a_rule_also_leaves_out_the_rows_that_belong_to_an_excluded_row(shop, warehouse):
+    explore = """explore: customers { sql_always_where: ${country} = 'DE' ;;
+      join: orders { relationship: one_to_many sql_on: ${customers.id} = ${orders.customer_id} ;; } }"""
+
+    bring(shop.admin, project(explore), source="shop", approve=True)
+
+    request = MetricRunRequest(metrics=["customers__count", "revenue"])
+    governed = query_metrics(shop.viewer, request).sql
+    assert warehouse.execute(governed).fetchall() == [(2, 127)]  # order 5 has no customer, and stays
+
+
+def test_dates_are_joined_on_and_an_unnested_view_is_no_table():
+    days = """view: days { dimension: day { type: date datatype: date } }
+    view: lines { dimension: sku {} measure: count { type: count } }"""
+    explore = """explore: orders { join: days {
+      sql_on: CAST(${ordered_date} AS DATE) = ${days.day} AND ${orders.id} > 0 ;; }
+      join: lines { sql: , UNNEST(${orders.lines}) AS lines ;; } }"""
+
+    reading = read(project(explore, **{"views/more.view.lkml": days}))
+
+    join = drafted(reading)["join.orders.days"]
+    assert (join["join_columns"], join["join_filter"]) == (["ordered_at"], "orders.id > 0")
+    assert "UNNEST" in reasons(reading)["view lines"]
 
 
 def test_a_filter_that_only_some_explores_have_is_no_rule():

@@ -29,6 +29,8 @@ class Explores:
             for alias, view in sorted(self.aliases.items())
             if alias in joined and alias not in views
         }
+        joins = (join for explore in explores for join in explore.joins)
+        self.unnested = {join.view or join.name for join in joins if join.sql is not None}
         self.skips: list[Skip] = []
 
     def joins(self) -> Iterator[ModelJoin]:
@@ -50,6 +52,7 @@ class Explores:
             raise InexpressibleError(
                 "only a join with sql_on or foreign_key, and no sql_where or sql_table_name, is read"
             )
+        text = _qualified(text, explore)
         others = {name for name in re.findall(r"(\w+)\.", text) if name in datasets} - {join.name}
         if len(others) != 1 or not re.search(rf"\b{re.escape(join.name)}\.", text):
             raise InexpressibleError(f"its sql_on does not join {join.name} to just one other view")
@@ -60,7 +63,7 @@ class Explores:
         return {
             "many": many,
             "one": one,
-            "condition": ModelSql(_qualified(text, explore), aliases=datasets),
+            "condition": ModelSql(text, aliases=datasets),
             "is_one_to_one": join.relationship == "one_to_one",
             "is_inner": join.type == "inner",
         }
@@ -70,7 +73,7 @@ class Explores:
         keys = [each.name for each in view.dimensions if each.primary_key == "yes"] if view else []
         if not (join.foreign_key and len(keys) == 1):
             return ""
-        return _qualified(f"${{{join.foreign_key}}} = ${{{join.name}.{keys[0]}}}", explore)
+        return f"${{{join.foreign_key}}} = ${{{join.name}.{keys[0]}}}"
 
     def _datasets(self, explore: LookmlExplore) -> dict[str, str]:
         named = {alias: alias if alias in self.roles else view for alias, view in explore.views.items()}

@@ -42,6 +42,12 @@ def read_lookml(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
     dialect = dialect_for(reading, source, target, likely=likely)
     explores = Explores(used, stated)
     datasets = {name: views.dataset(view, dialect) for name, view in stated.items()}
+    for view in explores.unnested & {
+        each.name for each in stated.values() if not (each.sql_table_name or each.derived_table)
+    }:
+        datasets[view] = replace(
+            datasets[view], refusal="it is no table: a join's sql, such as UNNEST, gives its rows"
+        )
     called = stated | {alias: stated[view] for alias, view in explores.aliases.items()}
     model = ImportedModel(
         name=name,

@@ -75,6 +75,7 @@ class LookmlJoin(LookmlBlock):
     view: str = Field("", alias="from")
     type: str = "left_outer"
     relationship: str = "many_to_one"
+    sql: str | None = None
     sql_on: str = ""
     foreign_key: str = ""
     sql_where: str = ""

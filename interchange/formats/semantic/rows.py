@@ -144,6 +144,7 @@ class RowWriter:
             return value if isinstance(node.parent, exp.Paren | exp.Sum | exp.Avg | None) else operand(value)
 
         value = (tree or sql.tree(self._dialect)).transform(resolved)
+        value = value.transform(_without_needless_cast, copy=False)
         self.divides_whole_numbers |= divides_whole_numbers(value)
         return value.unnest() if isinstance(value, exp.Paren) and not value.find(exp.Select) else value
 
@@ -212,6 +213,20 @@ def stored_column(value: exp.Expr, dataset: ModelDataset) -> Column | None:
     """Return the column, if the written value is one of this dataset's and nothing more."""
     stored: _Stored | None = value.unnest().meta.get(STORED)
     return stored.column if stored and stored.dataset is dataset else None
+
+
+def _without_needless_cast(node: exp.Expr) -> exp.Expr:
+    """Return a date in place of its cast to a date, so that it still is a column to join on."""
+    if type(node) is not exp.Cast or not node.to.is_type(exp.DType.DATE):
+        return node
+    inner = node.this.unnest()
+    stored = inner.meta.get(STORED)
+    is_date = (
+        stored.column.type.lower() == "date"
+        if stored
+        else isinstance(inner, exp.Cast) and inner.to == node.to
+    )
+    return node.this if is_date else node
 
 
 def is_whole(value: exp.Expr) -> bool:
