@@ -24,6 +24,7 @@ from interchange.reading import ImportTarget, Options, Reading, as_known, key_fr
 from interchange.remembering import changes_records, remember
 from interchange.report import Report
 from schema_recall.actions import annotate, put_catalog
+from schema_recall.actions.lineage import store_lineage
 from schema_recall.models import AnnotationSet
 from schema_recall.queries import annotations_of, catalog_of
 from sql_analysis import find_table, spell_table
@@ -131,13 +132,22 @@ def _read(
                 reading.notes.append(f"Several files hold a catalog for {draft.name}. The first was taken.")
             else:
                 sources.add(draft, reading.origin)
+                if draft.lineage:
+                    sources.follow(draft.name, draft.lineage, reading, move=options.move)
     if options.source:
         sources.require(options.source)
     return readings
 
 
 def _store_sources(actor: Actor, sources: SourcesPlan) -> None:
-    for catalog, origin in sources.catalogs.values():
+    created = {report.name for report in sources.reports if report.created}
+    for catalog, origin in (each for name, each in sources.catalogs.items() if name in created):
+        put_catalog(actor, catalog, origin=origin)
+    # Before a new catalog, which would lose these tables without naming their successors.
+    for name, planned in sources.lineages.items():
+        if planned.changed:
+            store_lineage(actor, source_named(actor, name), planned.origin, planned.tables, planned.left)
+    for catalog, origin in (each for name, each in sources.catalogs.items() if name not in created):
         put_catalog(actor, catalog, origin=origin)
     for (name, origin), annotations in sources.annotations.items():
         annotate(actor, source_named(actor, name), origin, annotations)

@@ -25,6 +25,7 @@ from governance.entries.kinds import kind_named
 from interchange.documents import validated
 from interchange.unread_properties import may_change_numbers, why_left_out
 from schema_recall.catalogs.annotations import Annotation
+from schema_recall.catalogs.lineage import ProjectLineage
 from sql_analysis.catalog import Catalog
 from sql_analysis.normalization import known_dialect
 
@@ -185,6 +186,7 @@ class ParsedSource:
     name: str
     catalog: Catalog | None = None
     annotations: tuple[Annotation, ...] | None = None
+    lineage: ProjectLineage | None = None  # if the format says which tables it builds
 
 
 @dataclass

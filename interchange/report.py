@@ -72,6 +72,9 @@ class SourceReport(BaseModel):
     joins: ImportCounts
     changed: bool
     broken: tuple[str, ...] = Field((), description="Served entries that name something which it loses.")
+    left_behind: tuple[str, ...] = Field((), description="Tables that the project has stopped building.")
+    lost_marks: tuple[str, ...] = Field((), description="Sensitive columns that are no longer protected.")
+    unfollowed: tuple[str, ...] = Field((), description="Where sensitive marks could not be followed.")
 
     @property
     def tallies(self) -> list[tuple[str, ImportCounts]]:

@@ -23,6 +23,7 @@ _WORDING = {
     "suggestion.dismissed": "dismissed a suggestion",
     "source.tables-vanished": "saw tables vanish",
     "source.loss-confirmed": "confirmed that tables are gone",
+    "source.table-restored": "restored a table that was left behind",
     "source.annotated": "imported descriptions of a source",
     "playbook.merged": "merged a playbook into",
     "workspace.created": "created the workspace",

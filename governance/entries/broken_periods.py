@@ -8,15 +8,18 @@ run for one to begin. Callers hold `lock_knowledge` and see every source.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from governance.access import Actor
+from governance.hooks import left_behind_tables
 from governance.job_queue import enqueue
 from governance.models import Alert, BrokenPeriod, Entry, Publication, Reference
 from governance.models.entries import covering, not_ended
 from governance.notifications import alerts
+from sql_analysis.catalog import TableName
 
 FOREVER = datetime.max.replace(tzinfo=UTC)
 Period = tuple[datetime, datetime]
@@ -77,6 +80,7 @@ class _Dependencies:
         self.publications: dict[str, list[Publication]] = defaultdict(list)
         self.needs: dict[UUID, list[Reference]] = defaultdict(list)
         self._gaps: dict[str, list[Period]] = {}
+        self._reasons = cache(left_behind_tables)
         loaded: set[str] = set()
         while keys:
             loaded |= keys
@@ -107,14 +111,21 @@ class _Dependencies:
         needs = self.needs[publication.revision_id]
         if publication.withheld_for:
             yield (self.now, FOREVER), publication.withheld_for
-        elif gone := [str(reference) for reference in needs if reference.missing]:
-            yield (self.now, FOREVER), f"It uses {', '.join(gone)}, which the warehouse no longer has."
+        elif gone := [reference for reference in needs if reference.missing]:
+            reason = f"It uses {', '.join(map(str, gone))}, which the warehouse no longer has."
+            yield (self.now, FOREVER), self._left_behind(gone) or reason
         elif changed := [reference for reference in needs if reference.changed_type]:
             types = (f"{each} as {each.approved_type}, which is now {each.changed_type}" for each in changed)
             yield (self.now, FOREVER), f"It was approved with {', and '.join(types)}."
         for key in (reference.key for reference in needs if reference.key):
             for gap in self._unserved(key):
                 yield gap, f"It is built on {key}, which is not served."
+
+    def _left_behind(self, gone: list[Reference]) -> str:
+        tables = ((each.source_id, TableName(each.database, each.schema, each.table)) for each in gone)
+        return " ".join(
+            sorted({self._reasons(source_id).get(table, "") for source_id, table in tables} - {""})
+        )
 
     def _unserved(self, key: str) -> list[Period]:
         if key not in self._gaps:

@@ -133,6 +133,8 @@ urlpatterns = [
     ),
     path("sources/<name>/sync", SourceViewSet.as_view({"post": "sync_source"})),
     path("sources/<name>/confirm-loss", SourceViewSet.as_view({"post": "confirm_loss"})),
+    path("sources/<name>/lineage", SourceViewSet.as_view({"get": "read_lineage"})),
+    path("sources/<name>/restore-table", SourceViewSet.as_view({"post": "restore_table"})),
     path("sources/<name>/changes", SourceViewSet.as_view({"get": "list_changes"})),
     path(
         "sources/<name>/query-log",

@@ -18,6 +18,7 @@ from interchange.bundle import File
 from interchange.query_logs import read_log
 from schema_recall import actions, queries
 from schema_recall.actions import CatalogResult, SyncOptions
+from schema_recall.actions.lineage import restore_table
 from schema_recall.drift.affected_entries import REPAIR_JOB
 from schema_recall.drift.history import report_changes
 from schema_recall.queries.connections import SYNC_JOB
@@ -183,6 +184,20 @@ def confirm(name: str, user: str, yes: bool, workspace: str | None) -> None:
         with acting(admin):
             result = actions.confirm_loss(admin, name, len(vanished))
     _report(result)
+
+
+@source.command()
+@click.argument("name")
+@click.argument("table")
+@click.option("--user", required=True, help="The admin who decides it.")
+@workspace_option
+def restore(name: str, table: str, user: str, workspace: str | None) -> None:
+    """Serve a table again that was marked as left behind."""
+    with open_workspace(workspace, user) as admin, acting(admin):
+        moved = restore_table(admin, name, table)
+    click.echo(f"{table} is served again.")
+    if moved:
+        click.echo(f"These moved to its successor, and do not cover it: {', '.join(moved)}.", err=True)
 
 
 @source.command()

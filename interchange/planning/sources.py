@@ -4,17 +4,19 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from common.errors import ForbiddenError
+from common.errors import ForbiddenError, InvalidError
 from governance.access import Actor
 from governance.entries.lookup import Lookup, PlannedSource
 from governance.models import Role, Source
 from governance.queries import servable, source_named
 from governance.security.names import require_plain_name
-from interchange.reading import ParsedSource
+from interchange.lineage import PlannedLineage, plan_lineage
+from interchange.reading import ParsedSource, Reading
 from interchange.report import ImportCounts, SourceReport
 from schema_recall.actions.catalogs import refuse_if_connected
 from schema_recall.catalogs import encoding
 from schema_recall.catalogs.annotations import Annotation
+from schema_recall.catalogs.lineage import ProjectLineage
 from schema_recall.drift.impact import impact_of_catalog
 from schema_recall.queries import (
     annotations_of,
@@ -23,6 +25,7 @@ from schema_recall.queries import (
     planned_source,
     sensitive_columns,
 )
+from schema_recall.queries.catalogs import standing_catalog
 from sql_analysis.catalog import Catalog
 from sql_analysis.normalization import normalize_catalog
 
@@ -34,6 +37,7 @@ class SourcesPlan:
         self._checking = checking  # nothing will be stored, so the actor's role does not matter
         self.catalogs: dict[str, tuple[Catalog, str]] = {}  # to store, each with its origin
         self.annotations: dict[tuple[str, str], tuple[Annotation, ...]] = {}  # by source and origin
+        self.lineages: dict[str, PlannedLineage] = {}  # by source
         self.reports: list[SourceReport] = []
         self._actor = actor
         self._stored = {source.name: source for source in Lookup(actor).sources()}
@@ -46,7 +50,7 @@ class SourcesPlan:
         if name in self.catalogs:
             return self.catalogs[name]
         source = self._stored.get(name)
-        return (own_catalog(source), catalog_origin(source)) if source else None
+        return (standing_catalog(source), catalog_origin(source)) if source else None
 
     def stored_annotations(self, name: str) -> Sequence[Annotation]:
         return annotations_of(self._stored[name]) if name in self._stored else ()
@@ -92,13 +96,45 @@ class SourcesPlan:
             )
         )
 
+    def follow(self, name: str, lineage: ProjectLineage, reading: Reading, *, move: bool) -> None:
+        """Add what the project builds to the source that was added last."""
+        stored, held, report = self._stored.get(name), self.catalog(name), self.reports[-1]
+        assert held is not None
+        source = stored or Source(workspace=self._actor.workspace, name=name)
+        planned = self.lineages[name] = plan_lineage(
+            self._actor, source, reading, lineage, held[0], move=move
+        )
+        if planned.is_of_another_target and not self._checking:
+            raise InvalidError(
+                f"These files seem to be of another target: their models are not in the schemas that {name} "
+                "has them in. Import the production manifest, or allow a move if they have really moved."
+            )
+        if planned.changed and not self._checking:
+            self._actor.require(Role.EDITOR)
+            if planned.opens_approved and not self._actor.is_admin:
+                raise ForbiddenError(
+                    f"An approved sensitive mark would no longer reach {', '.join(planned.lost_marks[:10])}. "
+                    "Only an admin can import that."
+                )
+        broken = self._broken_by(planned.catalog) if planned.left_behind else ()
+        self.reports[-1] = report.model_copy(
+            update={
+                "changed": report.changed or planned.changed,
+                "broken": tuple(sorted({*report.broken, *broken})),
+                "left_behind": planned.left_behind,
+                "lost_marks": planned.lost_marks,
+                "unfollowed": planned.unfollowed,
+            }
+        )
+
     def planned(self) -> list[PlannedSource]:
-        changed = {*self.catalogs, *(name for name, _ in self.annotations)}
+        changed = {*self.catalogs, *self.lineages, *(name for name, _ in self.annotations)}
         return [self._planned(name) for name in sorted(changed)]
 
     def _planned(self, name: str) -> PlannedSource:
         source = self._stored.get(name) or Source(workspace=self._actor.workspace, name=name)
         catalog = self.catalogs[name][0] if name in self.catalogs else own_catalog(source)
+        catalog = self.lineages[name].catalog if name in self.lineages else catalog
         kept = [each for each in annotations_of(source) if (name, each.origin) not in self.annotations]
         added = [each for (about, _), said in self.annotations.items() if about == name for each in said]
         return planned_source(source, catalog, sorted(kept + added, key=lambda each: each.origin))

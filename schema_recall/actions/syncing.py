@@ -23,12 +23,14 @@ from schema_recall.catalogs import encoding
 from schema_recall.catalogs.changes import suspect_losses
 from schema_recall.catalogs.sampling import sample_values
 from schema_recall.drift.missing_tables import warn_of_vanished
+from schema_recall.drift.replacements import without
 from schema_recall.environments.syncing import forget_dropped_schemas, schemas_to_scan, without_environments
 from schema_recall.models import Connection, SourceDetails, SourceState
 from schema_recall.profiles.candidates import unstated_joins
 from schema_recall.profiles.facts import SourceProfile
 from schema_recall.profiles.reading import profile_source
 from schema_recall.queries import address_of, load_source, own_catalog, sensitive_columns, source_version
+from schema_recall.queries.catalogs import left_behind
 from schema_recall.signals import profiled, protection_widened, suggesting_from
 from schema_recall.usage.mining import mine
 from sql_analysis.catalog import Catalog, TableName
@@ -139,6 +141,7 @@ class _Sync:
         actor, source = self.run.actor, self.connection.source
         with acting(actor):
             protected = sensitive_columns(actor, source)
+            catalog = without(catalog, {each.name for each in left_behind(source)})
         sampled = sample_values(address, catalog, protected, settings.SYNC_TIMEOUT_SECONDS)
         if sampled.missed:
             self.warnings.append(f"The values of {_listed(sampled.missed)} could not be sampled.")

@@ -54,5 +54,6 @@ def restore_table(request: ConsoleRequest, source: str) -> HttpResponse:
 
 urlpatterns = [
     path("schema/<str:source>/changes/", changes, name="source-changes"),
+    path("schema/<str:source>/changes/restore/", restore_table, name="source-restore-table"),
     path("schema/<str:source>/changes/confirm/", confirm_loss, name="source-confirm-loss"),
 ]

@@ -10,6 +10,7 @@ from interchange.bundle import DBT_ARTIFACTS, Bundle, File
 from interchange.documents import DOCUMENT_SUFFIXES, validated
 from interchange.formats.dbt.artifacts import Artifact, artifact_in, read_artifacts
 from interchange.formats.dbt.dimensions import DbtDimensions
+from interchange.formats.dbt.lineage import add_marks, project_lineage
 from interchange.formats.dbt.metrics import DbtMetricTranslator
 from interchange.formats.dbt.project import Project
 from interchange.formats.dbt.properties import Settings, is_properties, read_properties
@@ -103,7 +104,10 @@ def _read_project(project: Project, bundle_name: str, target: ImportTarget) -> R
     supplied = None if own or not catalog.tables else catalog
     if catalog.tables:
         said = tuple(replace(each, project=project.name) for each in overlay.annotations())
-        reading.sources.append(ParsedSource(source, supplied, said))
+        reading.sources.append(
+            ParsedSource(source, supplied, said, project_lineage(project, catalog.dialect))
+        )
+    add_marks(project, overlay.tables, catalog, reading)
     dimensions = DbtDimensions(project, catalog, overlay.tables, reading, target.key_holders)
     dimensions.add_declared()
     DbtMetricTranslator(project, catalog, dimensions, reading).add_all()

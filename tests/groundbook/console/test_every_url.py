@@ -27,6 +27,7 @@ ADMINS = """
     forget-all-logs
     erase sources new-source try-connection source-settings source-access disconnect-source remove-source
     source-environment
+    source-restore-table
     source-confirm-loss members change-member teams team change-team workspace remove-webhook review-rules
     transfer-stranded audit-log audit-export set-cadence sql-rules team-account attributes remove-attribute
 """
@@ -48,6 +49,7 @@ FIELDS = {
     "team-account": {"remove": "finance"},
     "try-query": {"source": "shop", "sql": "SELECT 1"},
     "source-confirm-loss": {"tables": 1},
+    "source-restore-table": {"table": "orders"},
 }
 PATTERNS = [each for module in page_modules() for each in module.urlpatterns if each.name not in PUBLIC]
 
