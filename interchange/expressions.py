@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sqlglot import Dialect, ErrorLevel, UnsupportedError, exp
 
-from interchange.reading import InexpressibleError
+from interchange.reading import InexpressibleError, MissingColumnError
 from sql_analysis import quote_name, spell_table
 from sql_analysis.catalog import Catalog, Table
 from sql_analysis.parsing import UnreadableError, parse_expression
@@ -79,7 +79,7 @@ def stored_name(name: str, dialect: str) -> str:
 def column_sql(table: Table, name: str, catalog: Catalog, *, qualified: bool) -> str:
     column = table.column(name)
     if column is None:
-        raise InexpressibleError(f"{table.full_name} has no column {name}")
+        raise MissingColumnError(f"{table.full_name} has no column {name}")
     spelled = quote_name(column.name, catalog.dialect)
     return f"{spell_table(table, catalog)}.{spelled}" if qualified else spelled
 

@@ -158,6 +158,10 @@ class InexpressibleError(Exception):
     """The file is right, but Groundbook has no way to say the same. The item is skipped and reported."""
 
 
+class MissingColumnError(InexpressibleError):
+    """The item is skipped too, but here the file is at fault."""
+
+
 @dataclass(frozen=True)
 class ParsedEntry:
     content: Content
@@ -179,6 +183,7 @@ class Skip:
     holds: tuple[str, ...] = ()  # keys that the entries inside the item may have; they are not retired either
     lost_filter: FilterKind | None = None  # the item hides rows, which nothing will hide in its place
     guards: tuple[str, ...] = ()  # keys of the entries that would be wrong without it, and so are skipped
+    invalid: bool = False  # the item is wrong, and not only beyond what Groundbook can say
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def make_plan(
     plan = ImportPlan(readings, sources)
     for reading in readings:
         plan.others += [
-            Item(outcome="skipped", where=s.where, key=s.key, kind=s.kind, reason=s.reason)
+            Item(outcome="skipped", where=s.where, key=s.key, kind=s.kind, reason=s.reason, invalid=s.invalid)
             for s in reading.skips
         ]
     source = options.source or _evident_source(readings, sources)

@@ -10,7 +10,7 @@ from interchange.formats.dbt.dimensions import DbtDimensions
 from interchange.formats.dbt.filters import SemanticModelRows
 from interchange.formats.dbt.metric_filters import MetricFilters
 from interchange.formats.dbt.project import Project, Semantics
-from interchange.reading import InexpressibleError, Reading, Skip, to_content
+from interchange.reading import InexpressibleError, MissingColumnError, Reading, Skip, to_content
 from knowledge.periods import GRAINS, Span
 from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog
@@ -72,7 +72,8 @@ class DbtMetricTranslator:
             try:
                 fields = self._definition(metric, metric.name, (), depth=0)
             except InexpressibleError as error:
-                self._reading.skips.append(Skip(where, str(error), metric.name, "metric"))
+                invalid = isinstance(error, MissingColumnError)
+                self._reading.skips.append(Skip(where, str(error), metric.name, "metric", invalid=invalid))
                 continue
             fields |= {"key": metric.name, "title": metric.label or metric.name}
             fields |= {"body": metric.description} if metric.description else {}

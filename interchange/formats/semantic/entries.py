@@ -9,7 +9,15 @@ from common.errors import InvalidError
 from interchange.dimensions import DimensionKeys, possible_keys
 from interchange.formats.semantic.model import ModelDataset, ModelItem
 from interchange.formats.semantic.rows import PlacedModel, RowWriter
-from interchange.reading import InexpressibleError, KeyHolder, Reading, Skip, key_from, to_content
+from interchange.reading import (
+    InexpressibleError,
+    KeyHolder,
+    MissingColumnError,
+    Reading,
+    Skip,
+    key_from,
+    to_content,
+)
 from sql_analysis.catalog import Table
 
 # Names of measures that say nothing without their dataset's.
@@ -70,7 +78,8 @@ class ModelEntries:
         try:
             yield
         except InexpressibleError as error:
-            self.reading.skips.append(Skip(item.where, str(error), key, kind, holds))
+            invalid = bool(key) and isinstance(error, MissingColumnError)
+            self.reading.skips.append(Skip(item.where, str(error), key, kind, holds, invalid=invalid))
 
     def skipping_keyed(
         self, dataset: str, item: ModelItem, kind: str, key: str = ""
