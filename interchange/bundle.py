@@ -19,6 +19,7 @@ MAX_COLUMNS = 200
 DBT_ARTIFACTS = ("manifest.json", "catalog.json", "semantic_manifest.json")
 # Not read, but a folder's are reported, since they are likely to hold definitions.
 OTHER_SPREADSHEETS = frozenset({".xls", ".xlsb", ".xlsm", ".ods", ".numbers"})
+PROGRAMS = frozenset({".js"})  # likewise, since Cube's models can be JavaScript
 BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 # Left to choose among all encodings, the library takes short Western text for Korean.

@@ -17,6 +17,7 @@ from interchange.bundle import (
     MAX_FILES,
     MEGABYTE,
     OTHER_SPREADSHEETS,
+    PROGRAMS,
     Bundle,
     File,
 )
@@ -104,7 +105,7 @@ def _is_wanted(path: PurePosixPath) -> bool:
         return False
     if "target" in path.parts[:-1]:
         return path.name in DBT_ARTIFACTS
-    return path.suffix.lower() in known_suffixes() | OTHER_SPREADSHEETS
+    return path.suffix.lower() in known_suffixes() | OTHER_SPREADSHEETS | PROGRAMS
 
 
 def _check_size(count: int, size: int) -> None:

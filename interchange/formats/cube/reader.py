@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from common.errors import InvalidError
-from interchange.bundle import File
+from interchange.bundle import PROGRAMS, File
 from interchange.documents import validated
 from interchange.formats.cube import members
 from interchange.formats.cube.schemas import CubeDefinition
@@ -29,7 +29,7 @@ _TEMPLATE = (
 
 def _why_unreadable(file: File, files: UnreadFiles) -> str:
     text = file.data.decode(errors="replace")
-    if file.suffix == ".js":
+    if file.suffix in PROGRAMS:
         is_cubes = re.search(r"(?m)^\s*(cube|view)\s*\(\s*[`'\"]|\bqueryRewrite\b", text)
         return _JAVASCRIPT if is_cubes else ""
     if file.suffix in _SUFFIXES and re.search(r"(?m)^(cubes|views):", text) and re.search(r"\{[{%]", text):
@@ -40,13 +40,11 @@ def _why_unreadable(file: File, files: UnreadFiles) -> str:
     return ""
 
 
-@import_format([".js"], order=-10)  # before any format parses the YAML files
+@import_format(_SUFFIXES, order=-10)  # before any format parses the YAML files
 def set_programs_aside(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
-    for file in files.ending_in((".js", *_SUFFIXES)):
+    for file in files.ending_in((*PROGRAMS, *_SUFFIXES)):
         if reason := _why_unreadable(file, files):
             files.set_aside(file, reason)
-        elif file.suffix == ".js":
-            files.refuse(file, "JavaScript cannot be imported")
     return iter(())
 
 
