@@ -49,10 +49,17 @@ def unload_unused(seconds: float) -> bool:
     return bool(unused)
 
 
+def use_one_thread() -> None:
+    """Have the ONNX models that are loaded from now on run each call on one thread."""
+    global _threads
+    _threads = 1
+
+
 def use_one_core() -> None:
     """Models loaded from now on run on one thread, and their callers take turns."""
-    global _threads, _turn
-    _threads, _turn = 1, Lock()
+    global _turn
+    use_one_thread()
+    _turn = Lock()
     os.environ["OMP_NUM_THREADS"] = "1"  # torch reads it on import
 
 

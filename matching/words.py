@@ -67,6 +67,7 @@ def terms(text: str) -> list[str]:
     return [stem(word) for word in content_words(text)]
 
 
+@lru_cache(maxsize=20_000)
 def phrase(text: str) -> Phrase:
     """Every word's stem, in order. Where a script has no spaces, a name may start at any character."""
     return tuple(
