@@ -88,7 +88,7 @@ def inbox(actor: Actor, *, source: str = "", type_: str = "") -> list[OpenSugges
     ranked = list(
         (rows.filter(type=type_) if type_ else rows).order_by("-governs", "position", "source__name")
     )
-    ranked = _unrestricted(actor, ranked)
+    ranked = sorted(_unrestricted(actor, ranked), key=lambda row: row.evidence.lacks_filter)
     known = known_fingerprints(actor, {row.source for row in ranked})
     return list(_with_free_keys(actor, [row for row in ranked if known.isdisjoint(row.fingerprints)]))
 

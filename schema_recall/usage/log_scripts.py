@@ -14,12 +14,13 @@ _MOST_SEMICOLONS = 20  # inside the quotes and comments of one query
 _VERB = r"""(?:
     select\b | with\s+(?:recursive\s+)?\S+\s*(?:\([^()]*\)\s*)?as\b | insert\s+into\b | delete\s+from\b
     | update\s+\S+\s+set\b | merge\s+into\b | (?:create|drop|alter|show|explain|declare|prepare|use)\s+\S
-    | (?:begin|commit|rollback)\s*$
+    | (?:begin|commit|rollback|vacuum|analyze)\s*$ | (?:vacuum|analyze|truncate|grant|call|copy)[ ]+\w
+    | set\s+(?:session\s+|local\s+)?[\w.@]+\s*(?:=|to\b)
 )"""
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 STATEMENT = re.compile(rf"(?:[\s(]|--.*|/\*(?s:.*?)\*/)*+{_VERB}", _FLAGS)
 _LINE_WITH_VERB = re.compile(rf"^(?=[ \t]*{_VERB})", _FLAGS)
-_INTRODUCTION = re.compile(r"\s*(?:insert|explain)\b", re.IGNORECASE)
+_INTRODUCTION = re.compile(r"\s*(?:insert|update|explain)\b", re.IGNORECASE)
 
 # A line after one of these goes on with the same statement.
 _CONTINUING = frozenset({"(", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ALL", "DISTINCT", "AS", "FOR"})
@@ -58,7 +59,7 @@ def _stretches(text: str) -> list[str]:
 
 
 class _Unfinished:
-    """Follows one statement, to know whether a WITH, an INSERT or an EXPLAIN still waits for its SELECT."""
+    """Follows one statement, to know whether a WITH, INSERT, UPDATE or EXPLAIN still waits for its body."""
 
     def __init__(self, dialect: str) -> None:
         self._dialect = Dialect.get_or_raise(dialect)
@@ -76,7 +77,7 @@ class _Unfinished:
             self._depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
             if token.token_type == TokenType.WITH and before.token_type == TokenType.L_PAREN:
                 self._waiting.add(self._depth)
-            elif token.token_type in (TokenType.SELECT, TokenType.VALUES):
+            elif token.token_type in (TokenType.SELECT, TokenType.VALUES, TokenType.SET):
                 self._waiting.discard(self._depth)
         last = tokens[-1]
         return self._depth in self._waiting or (

@@ -13,18 +13,21 @@ _FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE
 
 # Metabase's, Redash's and Looker's variables, a shell's, and Tableau's parameters.
 _VARIABLE = r"""
-    \{\{\s*[^\W\d][^{}]*\}\} | \$\{\w+\} | <\[?Parameters\]?\.[^<>\n]+>
+    \{\{\s*(?:[^\W\d]|\#)[^{}]*\}\} | \$\{\w+\} | <\[?Parameters\]?\.[^<>\n]+>
     | \{%\s*(?:parameter|date_start|date_end)\s[^%]*%\}
 """
 _TEMPLATE = re.compile(
     rf"""
-    (?P<kept> {_COMMENT} | {_NAME} ) | (?P<text> {_TEXT} )
-    | (?P<optional> \[\[ (?=[^\[\]]*\{{\{{) [^\[\]]* \]\] )
+    (?P<comment> {_COMMENT} ) | (?P<quoted> {_TEXT} | {_NAME} )
+    | (?P<optional> \[\[ (?=[^\]]{{0,2000}}?\{{\{{) (?:[^\[\]]|\[[^\[\]]*\])*+ \]\] )
+    | (?P<branches> \{{%\s*if\s (?:(?!\{{%\s*if\s).)*? \{{%\s*endif\s*%\}} )
     | \{{%\s*condition\s[^%]*%\}} (?P<tested>[^{{]*) \{{%\s*endcondition\s*%\}}
+    | \{{ (?P<odbc>d|ts) \s* (?P<moment>{_TEXT}) \s* \}}
     | {_VARIABLE} | (?<![\w)\]]) %(?:\(\w+\))?s\b | (?<=\() \s*\.\.\.\s* (?=\))
     """,
     _FLAGS,
 )
+_ELSE = re.compile(r"\{%\s*else\s*%\} (.*) \{%", _FLAGS)
 _HAS_VARIABLE = re.compile(rf"{_VARIABLE} | ^'\?'$", _FLAGS)
 
 # pg_stat_statements writes DATE '2024-01-01' as DATE $1, which is not SQL.
@@ -33,8 +36,10 @@ _TYPED = re.compile(
     rf"""
     {_COMMENT} | {_NAME} | {_TEXT}
     | (?<![\w.]) (?P<type>
-        date | datetime | time(?:stamp)?(?:tz|(?:\s*\(\d\))?\s+with(?:out)?\s+time\s+zone)?
-        | (?: interval | numeric | decimal | integer | bigint | boolean | text | uuid | jsonb? ) (?=\s+\$)
+        date | datetime | time(?:stamp)?(?:tz)? (?:\s*\(\d\))?
+            (?:\s+with(?:out)?\s+time\s+zone)?
+        | (?: interval | numeric | decimal | (?:big|small)?int(?:eger|\d)? | real | float\d?
+            | double\s+precision | bool(?:ean)? | text | (?:var)?char | uuid | jsonb? ) (?=\s+\$)
     ) \s+ (?P<value> \$\d+ | \? ) (?: \s+{_UNIT} (?:\s+to\s+{_UNIT})? )?
     """,
     _FLAGS,
@@ -87,10 +92,15 @@ def without_values(logged: str) -> str:
 
 
 def _filled(found: re.Match[str]) -> str:
-    if found["kept"] or (found["text"] and not _HAS_VARIABLE.search(found["text"])):
+    if found["comment"] or (found["quoted"] and not _HAS_VARIABLE.search(found["quoted"])):
         return found[0]
     if found["optional"]:
         return " "
+    if found["odbc"]:
+        return f"CAST({found['moment']} AS {'DATE' if found['odbc'].lower() == 'd' else 'TIMESTAMP'})"
+    if found["branches"]:  # as it runs with nothing chosen
+        otherwise = _ELSE.search(found["branches"])
+        return _TEMPLATE.sub(_filled, otherwise[1]) if otherwise else " "
     return f"({found['tested']}) = ?" if found["tested"] else "?"
 
 

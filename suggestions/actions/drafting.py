@@ -132,7 +132,8 @@ def _new_and_sound(
         *without_contradicted_rules(drafts, approved, data.catalog),
     ]
     checker = DraftChecker(actor, data, drafts, by_name)
-    for position, draft in enumerate(sorted(drafts, key=lambda each: -each.governs)):
+    drafts.sort(key=lambda each: (each.evidence.lacks_filter, -each.governs))
+    for position, draft in enumerate(drafts):
         own = _fingerprints_of(draft, data.catalog)
         if not own or not known.isdisjoint(own) or is_said_by_rules(draft.content, data.catalog, known):
             continue

@@ -93,6 +93,9 @@ class SuggestionEvidence(BaseModel):
     alternatives: list[Alternative] = Field(
         [], description="Of a disagreement or a conflict, most used first."
     )
+    lacks_filter: bool = Field(
+        False, description="Most of its queries have a filter whose value is not known."
+    )
     approved: str | None = Field(None, description="Of a conflict: the approved metric's key.")
     tables: list[TableName] | None = Field(
         None, description="Those that it was drafted from. Null until an older release's draft is made again."

@@ -108,8 +108,9 @@ def draft_metrics(material: Material) -> Iterator[SuggestedEntry]:
         if name := next(iter(way.names), None) or _made_up_name(way.computation):
             queries = way.queries
             evidence = evidence_of(queries, f"Computed this way in {counted(queries)}.", _cautions(way))
+            evidence.lacks_filter = evidence.queries - way.whole >= MOST * evidence.queries
             yield SuggestedEntry(
-                "metric", _metric(name, way, material), evidence, way.whole, joins_of(queries)
+                "metric", _metric(name, way, material), evidence, evidence.queries, joins_of(queries)
             )
 
 

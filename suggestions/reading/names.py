@@ -35,6 +35,8 @@ def in_words(name: str) -> str:
 
 def metric_name(alias: str) -> str:
     """Return the alias in words, or nothing for one such as `n`, `total` or Tableau's `sum:amount:ok`."""
+    if (field := alias.rpartition(".")[2]) != alias and metric_name(field):  # Looker puts its view first
+        return metric_name(field)
     words = split_name(alias)
     return "" if _GENERATED.search(alias) or all(map(_SAYS_NOTHING.fullmatch, words)) else " ".join(words)
 

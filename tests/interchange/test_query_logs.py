@@ -55,6 +55,11 @@ def test_statements_need_no_semicolons(gap):
         "SELECT 1 /* not\nSELECT 2 */ FROM t",
         "INSERT INTO t\nSELECT 1",
         "INSERT INTO t VALUES (1)",
+        "UPDATE t\nSET a = 1",
+        "SELECT a FROM t",
+        "SET search_path TO x",
+        "SELECT a FROM t",
+        "VACUUM",
         "SELECT * FROM (SELECT a, b",
         "select 3",
     ]

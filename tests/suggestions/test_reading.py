@@ -114,6 +114,8 @@ def test_what_is_no_valid_query_has_no_outline(sql):
         ("total_cnt", ""),
         ("_col0", ""),
         ("sum:amount:ok", ""),
+        ("orders.net_sales", "net sales"),
+        ("orders.count", "orders count"),
         ("takings_30d", "takings"),
         ("retention_7_days", "retention 7 days"),
     ],

@@ -75,6 +75,11 @@ def send(company):
     return send
 
 
+def test_a_draft_that_lacks_a_filter_comes_last(send):
+    found = send(*[f"{GROSS} WHERE status = $1"] * 9, "SELECT SUM(tax) AS taxes FROM orders")
+    assert [(each["entry"]["key"], each["governs"]) for each in found] == [("taxes", 3), ("revenue", 27)]
+
+
 def test_a_batchs_entries_have_an_owner_and_no_sql_in_their_description(company, send):
     found = send(PAID, "SELECT AVG(amount) AS aov FROM refunds")
     assert "`AVG(amount)` over `refunds`." in [each["computation"] for each in found]

@@ -16,6 +16,7 @@ from interchange.bundle import File
 from interchange.query_logs import read_log
 from schema_recall.actions import clear_query_log
 from suggestions import actions, queries
+from suggestions.models import QueryLog
 
 
 class QueryLogForm(forms.Form):
@@ -66,7 +67,10 @@ def query_log_list(request: ConsoleRequest) -> HttpResponse:
         source, file, suggest = form.cleaned_data["source"], form.log_file, form.cleaned_data["suggest"]
         with refusals_on(form):
             entries = read_log(file, source.dialect)
-            actions.add_query_log(request.actor, source.name, entries, name=str(file), suggest=suggest)
+            log = actions.add_query_log(request.actor, source.name, entries, name=str(file), suggest=suggest)
+            messages.add_message(
+                request, messages.SUCCESS if log.used or log.pending else messages.WARNING, _outcome(log)
+            )
             return redirect("console:query-logs")
     logs = paginate(request, queries.query_logs(request.actor))
     context = {"title": "Suggestions", "form": form, "rows": logs}
@@ -86,6 +90,13 @@ def forget_all_logs(request: ConsoleRequest, source: str) -> HttpResponse:
     clear_query_log(request.actor, source)
     messages.success(request, f"Every log of {source} is forgotten.")
     return back(request)
+
+
+def _outcome(log: QueryLog) -> str:
+    if log.pending:
+        return f"Added {log}. It is being read, and the list below shows how far."
+    why = " The list below says why." if log.skipped else ""
+    return f"Added {log}: {log.used:,} used and {log.skipped:,} skipped.{why}"
 
 
 urlpatterns = [

@@ -31,6 +31,13 @@ def mined(sql, dialect="postgres"):
             "`town` IN (...) AND day > NOW() - INTERVAL ? DAY",
             "`town` IN (?) AND day > NOW() - INTERVAL ? DAY",
         ),
+        ("postgres", "true [[AND id = ANY(ARRAY[{{id}}])]]", "true"),
+        ("postgres", "day > now() - interval '{{n}} days'", "day > now() - interval ?"),
+        ("postgres", "fare > double precision $1", "fare > CAST($1 AS double precision)"),
+        ("postgres", "{% if a._is_filtered %}id = 1{% else %}id = {% parameter a %}{% endif %}", "id = ?"),
+        ("postgres", "id IN (SELECT id FROM {{#12-long-trips}} q)", "id IN (SELECT id FROM ? q)"),
+        ("mysql", 'town = "{{town}}"', "town = ?"),
+        ("snowflake", "day > {d '2024-01-01'}", "day > CAST('2024-01-01' AS DATE)"),
         ("clickhouse", "town = {{town}}", "town = ?"),
     ],
 )
