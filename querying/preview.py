@@ -24,6 +24,7 @@ from knowledge.compiling import compile_in, definitions_in, plainest_request
 from knowledge.content import Metric
 from knowledge.figures import figure_queries
 from knowledge.periods import Grain
+from querying.environments import OpenEnvironment
 from querying.examining import Scrutiny
 from querying.metrics import compiled_query
 from querying.running import RunResult, run_sql
@@ -90,6 +91,7 @@ class FigureQuery:
     source: str = ""
     total: MetricQuery | None = None
     series: MetricQuery | None = None
+    environment: OpenEnvironment | None = None
 
     @classmethod
     def of(cls, lookup: Lookup, days: MetricRequest, grain: Grain | None, served: Publication | None) -> Self:
@@ -106,6 +108,7 @@ class FigureQuery:
     def run(self, rule: Content | None = None) -> Figure:
         """Return the figure under today's rules. A drafted `rule` takes the place of its approved version."""
         figure = self.figure.model_copy(deep=True)
+        figure.environment = self.environment.name if self.environment else None
         try:
             if self.total:
                 self._run_total(figure, self.total, rule)
@@ -149,9 +152,15 @@ class FigureQuery:
 
     def _rows(self, query: MetricQuery, max_rows: int, rule: Content | None) -> RunResult:
         scrutiny = Scrutiny(
-            "safety", partial(figure_queries, self.lookup, self.request), query.faults, draft=rule
+            "safety",
+            partial(figure_queries, self.lookup, self.request),
+            query.faults,
+            draft=rule,
+            environment=self.environment,
+            is_compiled_there=self.source in self.lookup.planned,
         )
-        request = compiled_query(self.source, query.sql, max_rows=max_rows)
+        name = self.environment.name if self.environment else None
+        request = compiled_query(self.source, query.sql, max_rows=max_rows, environment=name)
         return run_sql(self.lookup.actor, request, scrutiny)
 
 

@@ -4,6 +4,7 @@ import ast
 import logging.config
 import os
 import pkgutil
+import secrets
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,16 @@ class LazyGroup(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_modules())
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        from django.conf import settings
+
+        if not settings.configured and any(each.partition("=")[0] == "--server" for each in args):
+            # It signs nothing here, and without one the settings would make a home folder to keep a key in.
+            os.environ.setdefault("GROUNDBOOK_SECRET_KEY", secrets.token_urlsafe())
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = _modules().get(cmd_name)

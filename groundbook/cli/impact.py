@@ -7,7 +7,7 @@ import click
 
 from governance.access import acting
 from groundbook.cli.base import json_option, open_workspace, plain_errors, workspace_option
-from groundbook.cli.remote import RemoteServer, server_option, token_option
+from groundbook.cli.remote import RemoteServer, token_option
 from groundbook.cli.source import FILE, read_text
 from schema_recall.catalogs.json_format import parse_catalog
 from schema_recall.drift.impact import AffectedEntry, Impact, impact_of_catalog, impact_of_ddl
@@ -19,7 +19,7 @@ BREAKS, CANNOT_TELL = 1, 2
 @click.argument("source")
 @click.argument("files", type=FILE, nargs=-1, required=True)
 @click.option("--whole", is_flag=True, help="The DDL is the whole schema as it would be, not a migration.")
-@server_option
+@click.option("--server", envvar="GROUNDBOOK_SERVER", help="Ask the Groundbook at this address.")
 @token_option
 @json_option
 @workspace_option

@@ -1,5 +1,7 @@
 """Calling a Groundbook server, for commands that then need no installation of their own."""
 
+import io
+import zipfile
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -8,14 +10,13 @@ import httpx2
 from pydantic import TypeAdapter
 
 from common.errors import InvalidError
+from interchange.bundle import Bundle
 
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 900
 
-server_option = click.option(
-    "--server", envvar="GROUNDBOOK_SERVER", help="Ask the Groundbook at this address."
-)
+server_option = click.option("--server", help="Ask the Groundbook at this address.")
 token_option = click.option("--token", envvar="GROUNDBOOK_TOKEN", help="For --server.")
 
 
@@ -42,3 +43,12 @@ class RemoteServer:
             raise InvalidError(
                 f"No Groundbook answers at {self.address} ({type(error).__name__})."
             ) from error
+
+
+def as_upload(bundle: Bundle) -> dict[str, tuple[str, bytes]]:
+    """Return the files as one ZIP archive, which the server knows by the same name."""
+    folder, data = bundle.name.lstrip(".") or "files", io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in bundle.files:
+            archive.writestr(f"{folder}/{file.path}", file.data)
+    return {"files": ("files.zip", data.getvalue())}

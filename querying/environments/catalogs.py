@@ -10,6 +10,7 @@ from schema_recall.environments.mapping import SchemaName, mapped
 from sql_analysis import resolve
 from sql_analysis.catalog import Catalog, Table, TableName
 from sql_analysis.dialects import rules_of
+from sql_analysis.reshaping import with_columns
 from sql_check.rules.table_functions import unknown_table_functions
 
 
@@ -114,22 +115,14 @@ class EnvironmentTables:
             resolve(table.definition, self._inside), self._source_names
         )
         before = self.production.by_name.get(name) or replace(table, foreign_keys=())
-
-        def has(columns: tuple[str, ...]) -> bool:
-            return all(map(table.column, columns))
-
         alike = {(column.name, column.type): column for column in before.columns}
+        columns = (replace(c, fields=alike.get((c.name, c.type), c).fields) for c in table.columns)
         return replace(
-            before,
+            with_columns(before, columns),
             database=name.database,
             schema=name.schema,
-            columns=tuple(replace(c, fields=alike.get((c.name, c.type), c).fields) for c in table.columns),
             kind=table.kind,
             definition=definition,
             partition_of=table.partition_of,
             inherits=tuple(self._source_names.get(each, each) for each in table.inherits),
-            primary_key=before.primary_key if has(before.primary_key) else (),
-            unique_keys=tuple(filter(has, before.unique_keys)),
-            claimed_keys=tuple(filter(has, before.claimed_keys)),
-            foreign_keys=tuple(key for key in before.foreign_keys if has(key.columns)),
         )

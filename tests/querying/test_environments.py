@@ -175,7 +175,7 @@ def test_what_a_build_changes_gets_round_no_mark_rule_or_policy(admin, company, 
         "SELECT contact FROM customers": "could be a sensitive column",
         "SELECT * FROM customers": "could be a sensitive column",
         "SELECT id FROM people": "row policies",
-        "SELECT total FROM big": "real cannot filter",
+        "SELECT total FROM big": "cannot filter what it is made of",
     }.items():
         assert why in refusal(viewer, sql, environment="pr"), sql
 
