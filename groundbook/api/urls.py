@@ -7,6 +7,7 @@ from rest_framework.parsers import MultiPartParser
 from groundbook.api.openapi import openapi_document
 from groundbook.api.routes.audit import AuditViewSet
 from groundbook.api.routes.batches import BatchViewSet
+from groundbook.api.routes.checks import ChangeCheckViewSet
 from groundbook.api.routes.context import ContextViewSet
 from groundbook.api.routes.corrections import CorrectionViewSet
 from groundbook.api.routes.entries import EntryViewSet
@@ -71,6 +72,9 @@ urlpatterns = [
     path("evaluations", EvaluationViewSet.as_view({"post": "evaluate", "get": "list_evaluations"})),
     path("proposals/<uuid:proposal_id>/test-questions", EvaluationViewSet.as_view({"get": "try_proposal"})),
     path("files", FileViewSet.as_view({"post": "import_files"}, parser_classes=[MultiPartParser])),
+    path(
+        "files/check", ChangeCheckViewSet.as_view({"post": "check_files"}, parser_classes=[MultiPartParser])
+    ),
     path("exports/<file_format>", FileViewSet.as_view({"get": "export_entries"})),
     path("templates/<file_format>", FileViewSet.as_view({"get": "read_template"})),
     path("sources/<name>/promotions", FileViewSet.as_view({"post": "promote_description"})),
