@@ -120,6 +120,7 @@ def _read(
         origins=origins | choices.columns.keys(),
         key_holders=cache(partial(key_holders, actor)),
         remembered_columns=choices.columns,
+        time_zone=actor.workspace.time_zone,
     )
     for reading in registry.read(bundle, target):
         if reading.errors:

@@ -105,7 +105,7 @@ def _is_wanted(path: PurePosixPath) -> bool:
         return False
     if "target" in path.parts[:-1]:
         return path.name in DBT_ARTIFACTS
-    return path.suffix.lower() in known_suffixes() | OTHER_SPREADSHEETS | PROGRAMS
+    return path.suffix.lower() in known_suffixes() | OTHER_SPREADSHEETS | PROGRAMS or path.name == "cube.py"
 
 
 def _check_size(count: int, size: int) -> None:

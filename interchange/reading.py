@@ -123,6 +123,7 @@ class ImportTarget:
     origins: Collection[str] = ()  # of earlier imports
     key_holders: Callable[[], Mapping[str, KeyHolder]] = dict
     remembered_columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by origin
+    time_zone: str = "UTC"
 
     def columns(self, origin: str) -> dict[str, str]:
         """Return the field that a person chose for each header, now or in an earlier import."""
