@@ -60,7 +60,7 @@ def trace_columns(sql: str, catalog: Catalog) -> ColumnLineage | None:
         schema = MappingSchema(dict(columns), dialect=catalog.dialect, normalize=False)
         tree = qualify(tree, dialect=catalog.dialect, schema=schema)
         scopes = traverse_scope(tree)
-        tracer = _Tracer(tables, scopes)
+        tracer = _ScopeTracer(tables, scopes)
         names = [name.casefold() for name in scopes[-1].expression.named_selects]  # type: ignore[attr-defined]
         if len(set(names)) < len(names) or any(map(_hides_columns, tree.walk())):
             return None
@@ -98,7 +98,7 @@ def _hides_columns(node: exp.Expr) -> bool:
     return is_star or is_natural or isinstance(node, _UNNAMED_COLUMNS)
 
 
-class _Tracer:
+class _ScopeTracer:
     def __init__(self, tables: Mapping[str, TableName], scopes: list[Scope]) -> None:
         self._tables = tables
         self._scopes = {id(scope.expression): scope for scope in scopes}

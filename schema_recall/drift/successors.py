@@ -1,5 +1,6 @@
 """Compares two imports of a project: which tables it stopped building, and what took their places."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +26,11 @@ def succession(
     """`catalog` has all that stands in the warehouse, before the import. With `move`, any move is meant."""
     before = ModelGraph(former, catalog)
     now = ModelGraph(
-        (_with_known_sql(each, former) for each in merged_tables(lineage.tables).values()), catalog
+        (
+            _with_known_sql(each, before.tables.get(each.name))
+            for each in merged_tables(lineage.tables).values()
+        ),
+        catalog,
     )
     named = {table.full_name for table in now.stored.values()}
     absent = [
@@ -58,14 +63,11 @@ def succession(
     return Succession(tuple(tables.values()), successors, doubts, is_of_another_target)
 
 
-def _with_known_sql(table: ProjectTable, former: Sequence[ProjectTable]) -> ProjectTable:
+def _with_known_sql(table: ProjectTable, old: ProjectTable | None) -> ProjectTable:
     """`dbt parse` compiles nothing, so a model that has not changed keeps the SQL that it compiled to."""
-    same = (
-        e.sql
-        for e in former
-        if (e.name, e.checksum, e.parents) == (table.name, table.checksum, table.parents)
-    )
-    return table if table.sql or not table.checksum else replace(table, sql=next(same, ""))
+    if old and table.checksum and (old.checksum, old.parents) == (table.checksum, table.parents):
+        return replace(table, sql=table.sql or old.sql)
+    return table
 
 
 def _with_what_is_known(
@@ -126,16 +128,7 @@ def _shares_a_schema(name: TableName, others: Iterable[TableName]) -> bool:
 
 def _pairs(gone: Sequence[ProjectTable], before: ModelGraph, now: ModelGraph) -> dict[TableName, TableName]:
     """Pair the likeliest first. A table with two equal candidates has no successor."""
-    built = [each for each in now.tables.values() if each.role == "built"]
-    scored = sorted(
-        (
-            (score, old.name, new.name)
-            for old in gone
-            for new in built
-            if (score := _score(old, new, before, now))
-        ),
-        reverse=True,
-    )
+    scored = sorted((each for old in gone for each in _candidates(old, before, now)), reverse=True)
     pairs: dict[TableName, TableName] = {}
     settled = set()
     for score, old, new in scored:
@@ -146,25 +139,32 @@ def _pairs(gone: Sequence[ProjectTable], before: ModelGraph, now: ModelGraph) ->
     return pairs
 
 
-def _score(old: ProjectTable, new: ProjectTable, before: ModelGraph, now: ModelGraph) -> float:
-    """Return how likely `new` is to replace `old`, or 0 if nothing says that it does."""
-    (model, _, _), (other, _, version) = old.model.partition("@"), new.model.partition("@")
-    if model == other:  # the same model under another name, or else its latest version
-        return 20 if old.model == new.model else 10 - 1 / (2 + float(version) if version.isdecimal() else 2)
-    is_copy = bool(old.checksum) and (old.checksum, old.parents) == (new.checksum, new.parents)
-    is_adopted = any(
-        old.name in each.parents
-        and new.name not in each.parents
-        and each.name in now.tables
-        and new.name in now.tables[each.name].parents
-        for each in before.tables.values()
+def _candidates(
+    old: ProjectTable, before: ModelGraph, now: ModelGraph
+) -> Iterator[tuple[float, TableName, TableName]]:
+    """Yield each table that may replace `old`, as a score, the old name and the new one."""
+    children = (
+        each for each in before.tables.values() if old.name in each.parents and each.name in now.tables
     )
-    is_new = new.name not in before.tables and all(each.model != new.model for each in before.tables.values())
-    if new.name in old.parents or not (is_new or is_adopted or is_copy):
-        return 0
-    ours, theirs = {c.name.casefold() for c in before.stored[old.name].columns}, set(now.columns(new.name))
-    is_named_alike = model.casefold() in other.casefold()
-    if not (2 * len(ours & theirs) > len(ours) or is_copy or is_adopted or (is_named_alike and not theirs)):
-        return 0
-    likeness = len(ours & theirs) / max(1, len(ours | theirs))
-    return 2 * likeness + name_similarity(model, other) + is_adopted + 2 * is_copy
+    adopted = {
+        name for each in children for name in now.tables[each.name].parents if name not in each.parents
+    }
+    models = {each.model for each in before.tables.values()}
+    model, ours = old.model.partition("@")[0], {c.name.casefold() for c in before.stored[old.name].columns}
+    for new in (each for each in now.tables.values() if each.role == "built"):
+        other, _, version = new.model.partition("@")
+        is_copy = bool(old.checksum) and (old.checksum, old.parents) == (new.checksum, new.parents)
+        is_adopted, is_new = new.name in adopted, new.name not in before.tables and new.model not in models
+        if model == other:  # the same model under another name, or else its latest version
+            latest = 10 + (int(version) if version.isdecimal() else 0)
+            yield math.inf if old.model == new.model else latest, old.name, new.name
+        elif new.name not in old.parents and (is_new or is_adopted or is_copy):
+            theirs = set(now.columns(new.name))
+            is_alike = 2 * len(ours & theirs) > len(ours) if theirs else model.casefold() in other.casefold()
+            if is_alike or is_copy or is_adopted:
+                likeness = len(ours & theirs) / max(1, len(ours | theirs))
+                yield (
+                    2 * likeness + name_similarity(model, other) + is_adopted + 2 * is_copy,
+                    old.name,
+                    new.name,
+                )

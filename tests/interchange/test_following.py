@@ -91,6 +91,25 @@ BY_HAND = (
         required_filter="status <> 'test'",
     ),
     DictionaryEntry(key="mark", title="Mark", source="shop", table="orders", column="email", sensitive=True),
+    DictionaryEntry(
+        key="link",
+        title="Link",
+        source="shop",
+        topic="join",
+        table="orders",
+        join_columns=["id"],
+        to_table="raw_orders",
+        to_columns=["id"],
+        cardinality="many-to-one",
+    ),
+    Metric(
+        key="german",
+        title="German",
+        source="shop",
+        table="orders",
+        expression="SUM(orders.amount)",
+        filters=["raw_orders.country = 'DE'"],
+    ),
 )
 
 
@@ -125,7 +144,9 @@ def test_a_renamed_model_takes_its_entries_along(company, project, is_built_firs
     assert {each.entry.key for each in repairs} == {entry.key for entry in BY_HAND}
     assert len({each.batch_id for each in repairs}) == 1
     approve_all(company)
-    assert project.rows("SELECT MEASURE(sales), MEASURE(big) FROM fct_orders") == [[130, 120]]
+    assert project.rows("SELECT MEASURE(sales), MEASURE(big), MEASURE(german) FROM fct_orders") == [
+        [130, 120, 110]
+    ]
     assert "sensitive" in project.rows("SELECT email FROM fct_orders")
 
     restored = project.admin.send("POST", "sources/shop/restore-table", {"table": "orders"})

@@ -57,7 +57,7 @@ class Confirmation(Input):
     tables: int = Field(description="How many vanished tables you were shown.")
 
 
-class Restoration(Input):
+class TableToRestore(Input):
     table: str = Field(max_length=1000)
 
 
@@ -181,7 +181,7 @@ class SourceViewSet(WorkspaceViewSet):
         """The tables that a project has left behind, and how far sensitive marks were followed."""
         return report_lineage(request.actor, source_named(request.actor, name))
 
-    def restore_table(self, request: ApiRequest, name: str, body: Restoration) -> RestoredOut:
+    def restore_table(self, request: ApiRequest, name: str, body: TableToRestore) -> RestoredOut:
         """Serve a table again that was marked as left behind. For admins."""
         return RestoredOut(uncovered_by=restore_table(request.actor, name, body.table))
 
