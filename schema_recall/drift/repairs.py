@@ -100,10 +100,13 @@ def _propose_together(actor: Actor, source: Source, repairs: Sequence[tuple[Cont
     batch = propose_batch(
         actor, contents, title=f"Repairs for the tables replaced in {source.name}", reasons=reasons
     )
-    proposals = list(batch.proposals.all())
-    if not proposals:  # each only takes a join, and its own text stands
-        batch.delete()
-    return proposals
+    # A batch leaves out unchanged texts, but one that reads the table through another entry is broken too.
+    edited = set(batch.proposals.values_list("entry__key", flat=True))
+    others = [
+        propose(actor, each, reason=why, rebased=True).id for each, why in repairs if each.key not in edited
+    ]
+    Proposal.objects.filter(id__in=others).update(batch=batch)
+    return list(batch.proposals.all())
 
 
 def follow_repaired_joins(actor: Actor, published: Sequence[Publication]) -> None:

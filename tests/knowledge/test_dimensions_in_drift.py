@@ -8,6 +8,7 @@ from knowledge.compiler import MetricRequest
 from knowledge.content import Metric
 from knowledge.queries import compile_metrics
 from knowledge.row_expressions import Dimension, Segment
+from tests.interchange.helpers import approve_all
 from tests.schema_recall.drift.test_drift import alerts, drafts, troubled
 from tests.schema_recall.shop import load
 
@@ -45,6 +46,9 @@ def compiled(company):
 
 
 def approve(company, proposals):
+    if any(each.batch_id for each in proposals.values()):  # as after a table's rename
+        approve_all(company)
+        return
     for each in proposals.values():
         company.api(company.admin).call(
             "POST", f"proposals/{each.id}/approve", {"revision": each.head.number}
