@@ -1,10 +1,11 @@
 """Whether a large warehouse stalls anything, as ratios to the usual time of a question.
 
-    python -m benchmarks.large DATA [--tables 100000]
+    python -m benchmarks.large DATA [--tables 100000 | --entries 10000]
 
-DATA holds catalogs/bigquery.jsonl.xz and catalogs/bird.jsonl, and the questions of each.
-With --tables, it compares BIRD's tables with that many: copies of them, each in a schema of its own.
-The copies share their vectors, so that says nothing about the time to load so many.
+DATA holds catalogs/bigquery.jsonl.xz, catalogs/bird.jsonl, entries/bird-terms.jsonl and the questions.
+With --tables, that many copies of BIRD's tables are added, each set in a schema of its own. The copies
+share their vectors, so that says nothing about the time to load so many.
+With --entries, that many copies of BIRD's definitions are imported, each set under titles of its own.
 """
 
 import argparse
@@ -12,27 +13,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speed import Row, Server, compare, read_rows
+from benchmarks.speed import Row, Server, new_server, questions_of, read_rows
 from tests.installation import Installation
 
 ROUNDS = 3
 SMALL_SOURCES = 5
-
-
-@contextmanager
-def new_server() -> Iterator[Server]:
-    with tempfile.TemporaryDirectory() as home, Installation(Path(home)).serving() as installation:
-        yield Server(installation)
-
-
-def questions_of(data: Path, suite: str) -> list[str]:
-    return [row["question"] for row in read_rows(data / f"questions/{suite}.jsonl")]
+PLACES = "north south east west alpine coastal desert forest harbour island".split()  # noqa: SIM905
 
 
 def report(name: str, milliseconds: float, usual: float) -> None:
@@ -58,7 +49,7 @@ def load_beside_another(large: Server, small: Server, warehouse: Row, questions:
 
 
 def describe(server: Server, warehouse: Row, table: Row) -> None:
-    name = ".".join(f"`{table[part]}`" for part in ("database", "schema", "name"))
+    name = ".".join(f"`{table[part]}`" for part in ("database", "schema", "name") if part in table)
     entry = {
         "kind": "dictionary",
         "topic": "table",
@@ -68,7 +59,7 @@ def describe(server: Server, warehouse: Row, table: Row) -> None:
         "source": warehouse["name"],
         "table": name,
     }
-    server.admin.post("imports", json={"entries": [entry], "approve": True}).raise_for_status()
+    server.approve([entry])
 
 
 def stalls(data: Path) -> None:
@@ -83,7 +74,7 @@ def stalls(data: Path) -> None:
             small.timed_load(birds[:SMALL_SOURCES], [])
             load_beside_another(large, small, warehouse, questions_of(data, "bird"))
             large.timed_load(birds[:ROUNDS], [])
-            usual = np.median([large.timed_ask(next(questions)) for _ in range(100)][30:])
+            usual = usual_time(large, questions)
 
             approved, other = [], []
             for table, source in zip(warehouse["tables"], birds[:ROUNDS], strict=False):
@@ -98,44 +89,77 @@ def stalls(data: Path) -> None:
         with installation.serving():
             print(f"a restart takes {time.perf_counter() - started:.0f} s")
             report("first question after a restart", large.timed_ask(next(questions)), usual)
-            print(f"the web process: {large.web_megabytes():.0f} MB")
+            print(f"the web process: {large.megabytes():.0f} MB")
+
+
+def usual_time(server: Server, questions: Iterator[str]) -> float:
+    return float(np.median([server.timed_ask(next(questions)) for _ in range(130)][30:]))
 
 
 def many_tables(data: Path, count: int) -> None:
-    birds = read_rows(data / "catalogs/bird.jsonl")
+    birds, questions = read_rows(data / "catalogs/bird.jsonl"), cycle(questions_of(data, "bird")[::5])
     copies = round(count / sum(len(catalog["tables"]) for catalog in birds))
-    with ExitStack() as running:
-        servers = {}
-        for times in (1, copies):
-            server = running.enter_context(new_server())
-            catalogs = [
-                catalog
-                | {
-                    "tables": [
-                        table | {"schema": f"{catalog['name']}_{copy}"}
-                        for copy in range(times)
-                        for table in catalog["tables"]
-                    ]
-                }
-                for catalog in birds
-            ]
-            server.timed_load(catalogs, [])
-            print(
-                f"x{times}: the first question takes {server.timed_ask('How many?') / 1000:.1f} s", flush=True
-            )
-            servers[str(sum(len(catalog["tables"]) for catalog in catalogs))] = server
-        compare(servers, questions_of(data, "bird")[::6])
-        for name, server in servers.items():
-            print(f"{name} tables: {server.web_megabytes():.0f} MB")
+    catalogs = [
+        each
+        | {"tables": [t | {"schema": f"{each['name']}_{n}"} for n in range(copies) for t in each["tables"]]}
+        for each in birds
+    ]
+    with new_server() as server:
+        seconds = server.timed_load(catalogs, [])
+        first = server.timed_ask(next(questions))
+        tables = sum(len(catalog["tables"]) for catalog in catalogs)
+        print(f"{tables} tables take {seconds:.0f} processor seconds")
+        report("first question after they are added", first, usual_time(server, questions))
+        print(f"the web process: {server.megabytes():.0f} MB")
+
+
+def copies_of(terms: list[Row]) -> Iterator[Row]:
+    for number, place in enumerate(cycle(PLACES)):
+        for term in terms:
+            yield term | {"key": f"{term['key']}_{number}", "title": f"{place} {term['title']}"}
+
+
+def many_entries(data: Path, count: int) -> None:
+    birds, questions = read_rows(data / "catalogs/bird.jsonl"), cycle(questions_of(data, "bird")[::5])
+    entries = copies_of(read_rows(data / "entries/bird-terms.jsonl"))
+    with new_server() as server:
+        server.timed_load(birds, [])
+        server.approve(list(islice(entries, count)))
+        started = time.perf_counter()
+        notices = [notice["code"] for notice in server.ask(next(questions))["notices"]]
+        at_once = 1000 * (time.perf_counter() - started)
+        server.timed_load([], [])
+        embedded, usual = server.timed_ask(next(questions)), usual_time(server, questions)
+        report(f"first question after the import, with the notices {notices}", at_once, usual)
+        report("first question after the import's jobs", embedded, usual)
+
+        approvals = {
+            "a term": lambda _: server.approve([next(entries)]),
+            "a table's description": lambda source: describe(server, source, source["tables"][0]),
+        }
+        for name, approve in approvals.items():
+            rounds = []
+            for source in birds[:5]:
+                started = time.perf_counter()
+                approve(source)
+                took = 1000 * (time.perf_counter() - started)
+                rounds.append([took, server.timed_ask(next(questions)), server.timed_ask(next(questions))])
+                server.timed_load([], [])
+            took, first, second = np.median(rounds, axis=0)
+            report(f"first question after approving {name}, which takes {took:.0f} ms", first, usual)
+            report("the question after that", second, usual)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", type=int)
+    parser.add_argument("--entries", type=int)
     options = parser.parse_args()
     if options.tables:
         many_tables(options.data, options.tables)
+    elif options.entries:
+        many_entries(options.data, options.entries)
     else:
         stalls(options.data)
 

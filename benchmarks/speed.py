@@ -1,10 +1,10 @@
-"""Speed and memory of the read path, over HTTP, on an installation of its own.
+"""How long a question takes over HTTP, as a ratio to a peer's look-up, and how many are answered a second.
 
-    python -m benchmarks.speed DATA [--scales 1 10] [--peer-python PYTHON]
+    python -m benchmarks.speed DATA [--peer-python PYTHON]
 
-DATA holds catalogs/bird.jsonl, entries/bird-terms.jsonl and questions/bird.jsonl. At scale N there are N
-copies of every source and entry, each under names of its own. The scales, and the peer, take turns on each
-question, so that whatever else the machine is doing slows them alike.
+DATA holds catalogs/bird.jsonl, entries/bird-terms.jsonl and questions/bird.jsonl. The server and the peer
+take turns on each question, so that whatever else the machine is doing slows them alike. No question is
+timed twice, so none finds its own words in a cache.
 """
 
 import argparse
@@ -31,8 +31,7 @@ Row = dict[str, Any]
 LIMITS = {"max_tables": 5, "token_budget": 8000}
 CLIENTS = 8
 WARM_UP = 30
-PLACES = "north south east west alpine coastal desert forest harbour island".split()  # noqa: SIM905
-LINES = "retail wholesale legacy partner pilot".split()  # noqa: SIM905
+LOAD_SECONDS = 20  # before several clients are timed, so that the second process has started
 
 # Runs under the peer's own Python. For each question it reads, it prints the milliseconds of one look-up.
 PEER = """
@@ -50,24 +49,12 @@ def read_rows(path: Path) -> list[Row]:
         return [json.loads(line) for line in lines]
 
 
-def prefix(copy: int) -> str:
-    return f"{PLACES[copy % len(PLACES)]}_{LINES[copy // len(PLACES)]}_" if copy else ""
-
-
-def copy_of_catalog(catalog: Row, mark: str) -> Row:
-    def table(row: Row) -> Row:
-        keys = [key | {"table": mark + key["table"]} for key in row["foreign_keys"]]
-        return row | {"name": mark + row["name"], "foreign_keys": keys}
-
-    return catalog | {"name": mark + catalog["name"], "tables": list(map(table, catalog["tables"]))}
-
-
-def copy_of_entry(entry: Row, mark: str) -> Row:
-    return entry | {name: mark + entry[name] for name in ("key", "title", "source")}
+def questions_of(data: Path, suite: str) -> list[str]:
+    return [row["question"] for row in read_rows(data / f"questions/{suite}.jsonl")]
 
 
 class Server:
-    """One scale's installation, with one workspace in it."""
+    """A workspace in a running installation."""
 
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
@@ -80,12 +67,15 @@ class Server:
         started = self.processor_seconds()
         for catalog in catalogs:
             self.admin.put(f"sources/{catalog['name']}/catalog", json=catalog).raise_for_status()
+        self.approve(entries)
+        while self.admin.get("status").json()["pending_jobs"]:
+            time.sleep(0.25)
+        return self.processor_seconds() - started
+
+    def approve(self, entries: list[Row]) -> None:
         for start in range(0, len(entries), 5_000):
             batch = {"entries": entries[start : start + 5_000], "approve": True}
             self.admin.post("imports", json=batch).raise_for_status()
-        while self.admin.get("status").json()["pending_jobs"]:
-            time.sleep(1)
-        return self.processor_seconds() - started
 
     def ask(self, question: str, **options: Any) -> Row:
         connection = http.client.HTTPConnection(urlsplit(self.installation.url).netloc, timeout=600)
@@ -103,21 +93,15 @@ class Server:
             raise SystemExit(f"A degraded answer would flatter the figures: {reply['notices']}")
         return 1000 * (time.perf_counter() - started)
 
-    def requests_a_second(self, questions: list[str]) -> float:
+    def requests_a_second(self, questions: list[str], clients: int) -> float:
         started = time.perf_counter()
-        with ThreadPoolExecutor(CLIENTS) as clients:
-            list(clients.map(self.timed_ask, questions))
+        with ThreadPoolExecutor(clients) as pool:
+            list(pool.map(self.timed_ask, questions))
         return len(questions) / (time.perf_counter() - started)
 
-    def web_megabytes(self) -> float:
-        return (
-            max(
-                each.memory_info().rss
-                for each in self._processes()
-                if "groundbook.web.server" in each.cmdline()
-            )
-            / 2**20
-        )
+    def megabytes(self, module: str = "groundbook.web.server") -> float:
+        """Return the memory of that process, or 0 while it is not running."""
+        return sum(each.memory_info().rss for each in self._processes() if module in each.cmdline()) / 2**20
 
     def processor_seconds(self) -> float:
         times = (each.cpu_times() for each in self._processes())
@@ -128,24 +112,9 @@ class Server:
 
 
 @contextmanager
-def loaded_server(data: Path, scale: int, *, with_entries: bool) -> Iterator[Server]:
-    marks = [prefix(copy) for copy in range(scale)]
-    catalogs = [
-        copy_of_catalog(row, mark) for mark in marks for row in read_rows(data / "catalogs/bird.jsonl")
-    ]
-    entries = [
-        copy_of_entry(row, mark) for mark in marks for row in read_rows(data / "entries/bird-terms.jsonl")
-    ]
+def new_server() -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as home, Installation(Path(home)).serving() as installation:
-        server = Server(installation)
-        first, again = server.timed_load(catalogs, []), server.timed_load(catalogs, [])
-        tables = sum(len(catalog["tables"]) for catalog in catalogs)
-        print(f"x{scale}: {tables} tables take {first:.1f} processor seconds; unchanged, {again / first:.1%}")
-        if with_entries:
-            seconds = server.timed_load([], entries)
-            print(f"x{scale}: {len(entries)} entries take {seconds:.1f} processor seconds")
-        print(f"x{scale}: the first question takes {server.timed_ask('How many?') / 1000:.1f} s", flush=True)
-        yield server
+        yield Server(installation)
 
 
 class Peer:
@@ -178,40 +147,45 @@ def compare(contenders: dict[str, Peer | Server], questions: list[str]) -> None:
     times = np.array(take_turns(questions[WARM_UP:]))
     used = np.array([each.processor_seconds() for each in contenders.values()]) - started
     figures = np.column_stack([*np.percentile(times, [50, 95], axis=0), 1000 * used / len(times)])
-    print(f"{'ms':8}{'median':>10}{'p95':>10}{'processor':>10}   times the line above")
+    print(f"{'ms':8}{'median':>10}{'p95':>10}{'processor':>10}   times the first line")
     for place, (name, row) in enumerate(zip(contenders, figures, strict=True)):
-        ratios = (row / figures[place - 1]).round(2) if place else ""
+        ratios = (row / figures[0]).round(2) if place else ""
         print(f"{name:8}" + "".join(f"{figure:10.1f}" for figure in row), " ", ratios, flush=True)
+
+
+def throughput(server: Server, alone: list[str], warming: list[str], together: list[str]) -> None:
+    print(f"1 client: {server.requests_a_second(alone, 1):.0f} requests a second", flush=True)
+    started = time.perf_counter()
+    while time.perf_counter() - started < LOAD_SECONDS:
+        server.requests_a_second(warming, CLIENTS)
+    used, rate = server.processor_seconds(), server.requests_a_second(together, CLIENTS)
+    cores = (server.processor_seconds() - used) * rate / len(together)
+    print(f"{CLIENTS} clients: {rate:.0f} requests a second, on {cores:.1f} cores")
+    second = server.megabytes("groundbook.web.second_server")
+    print(f"the web process: {server.megabytes():.0f} MB; the second process: {second:.0f} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10], choices=range(1, 51), metavar="N")
-    parser.add_argument("--no-entries", action="store_true", help="load tables only")
     parser.add_argument("--peer-python", help="a Python that has what DATA/peers/vanna_peer.py needs")
-    parser.add_argument("--every", type=int, default=3, help="ask every Nth question")
     options = parser.parse_args()
-    questions = [row["question"] for row in read_rows(options.data / "questions/bird.jsonl")][
-        :: options.every
-    ]
+    questions = questions_of(options.data, "bird")
+    catalogs = read_rows(options.data / "catalogs/bird.jsonl")
+    entries = read_rows(options.data / "entries/bird-terms.jsonl")
 
     with ExitStack() as running:
-        servers = {
-            f"x{scale}": running.enter_context(
-                loaded_server(options.data, scale, with_entries=not options.no_entries)
-            )
-            for scale in options.scales
-        }
-        peers = (
-            {"Vanna": running.enter_context(peer(options.peer_python, options.data))}
-            if options.peer_python
-            else {}
-        )
-        compare(peers | servers, questions)
-        for name, server in servers.items():
-            rate = server.requests_a_second(questions)
-            print(f"{name}: {rate:.0f} a second from {CLIENTS} clients, {server.web_megabytes():.0f} MB")
+        contenders: dict[str, Peer | Server] = {}
+        if options.peer_python:
+            contenders["Vanna"] = running.enter_context(peer(options.peer_python, options.data))
+        contenders["ours"] = server = running.enter_context(new_server())
+        first, again = server.timed_load(catalogs, []), server.timed_load(catalogs, [])
+        tables = sum(len(catalog["tables"]) for catalog in catalogs)
+        print(f"{tables} tables take {first:.1f} processor seconds; unchanged, {again / first:.1%} of that")
+        compare(contenders, questions[0::5])
+        print(f"{len(entries)} entries take {server.timed_load([], entries):.1f} processor seconds")
+        compare(contenders, questions[1::5])
+        throughput(server, questions[2::5], questions[3::5][:50], questions[4::5])
 
 
 if __name__ == "__main__":

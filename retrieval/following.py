@@ -21,7 +21,7 @@ from governance.access import Actor, acting
 from governance.models import Workspace
 from governance.receipts.models import Receipt
 from retrieval.index import loading
-from retrieval.index.versions import CHANNEL
+from retrieval.index.versions import CHANNEL, current_version
 from retrieval.schemas import ContextRequest
 from retrieval.search.pipeline import answer, find
 
@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 MOST_SECONDS = 15  # of warming up; no further workspace is begun after this
 _LONG_SECONDS = 1
 _REQUEST = ContextRequest(question="How many customers placed an order last month?", token_budget=8_000)
+_in_hand: set[UUID] = set()  # the workspace that is being loaded
 
 
 def warm_up() -> None:
@@ -54,6 +55,15 @@ def apply_own_change(actor: Actor) -> None:
             loading.catch_up(actor, wait=settings.CONTEXT_TIMEOUT)
 
 
+def is_catching_up(actor: Actor) -> bool:
+    """Return whether this process has yet to swap in what has been changed or built."""
+    snapshot = loading.held(actor)
+    if loading.behind and snapshot and not snapshot.is_current(current_version(actor), timezone.now()):
+        loading.behind.put(actor.workspace.id)
+        return True
+    return actor.workspace.id in _in_hand
+
+
 def _listen(behind: SimpleQueue[UUID]) -> None:
     """Pass on what is announced. A change that is missed is noticed by the next request."""
     while True:
@@ -71,7 +81,9 @@ def _keep_loading(behind: SimpleQueue[UUID]) -> None:
         while not behind.empty():
             workspace_ids.add(behind.get())
         for workspace_id in workspace_ids:
+            _in_hand.add(workspace_id)
             _load(workspace_id)
+            _in_hand.clear()
         connection.close()
         sleep(min(monotonic() - started, _LONG_SECONDS))  # a run of changes is then loaded in a few steps
 

@@ -28,6 +28,7 @@ def run_server(host: str, port: int, *options: str) -> None:
         public = os.environ.setdefault("GROUNDBOOK_URL", address).rstrip("/")
         if host in ("0.0.0.0", "::") and address == public:  # its names are not known
             os.environ.setdefault("GROUNDBOOK_ALLOWED_HOSTS", "*")
+        os.environ.setdefault("GROUNDBOOK_SECOND_PROCESS", str((os.cpu_count() or 1) > 1))
         status, greeting = Child("preparing", ["groundbook.operations.preparing", address, *options]).run()
         if status:  # it has said why
             raise click.exceptions.Exit(max(status, 1))

@@ -10,7 +10,8 @@ from django.urls import resolve
 
 from groundbook.operations.database import refuse_privileged_role
 from groundbook.web.heap import trim_heap
-from matching.embedders import load_embedder
+from groundbook.web.second_process import second_process
+from matching.embedders import load_embedder, use_one_thread
 from matching.model_files import ModelError
 from matching.tokens import count_tokens
 from retrieval.following import follow_changes, warm_up
@@ -21,6 +22,13 @@ logger = logging.getLogger(__name__)
 def startup() -> None:
     refuse_privileged_role()
     resolve("/healthz")  # imports every view
+    prepare_to_answer()
+    if settings.SECOND_PROCESS:
+        second_process.start_when_wanted()
+
+
+def prepare_to_answer() -> None:
+    use_one_thread()  # a question makes two small calls side by side
     load_models()
     warm_up()
     follow_changes()

@@ -140,6 +140,10 @@ class EntryIndex:
     def by_key(self) -> dict[str, Document]:
         return {document.content.key: document for document in self.documents}
 
+    @cached_property
+    def helpers(self) -> NDArray[np.bool_]:
+        return np.array([document.is_helper for document in self.documents], bool)
+
     @property
     def without_vector(self) -> list[Document]:
         return [self.documents[row] for row in np.flatnonzero(~self.embedded).tolist()]

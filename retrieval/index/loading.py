@@ -77,15 +77,6 @@ def held(actor: Actor, *, is_past: bool = False) -> WorkspaceSnapshot | None:
         return _snapshots.get((actor.workspace.id, is_past))
 
 
-def is_catching_up(actor: Actor) -> bool:
-    """Return whether this process has yet to swap in what has been changed or built."""
-    snapshot = held(actor)
-    if not (behind and snapshot) or snapshot.is_current(current_version(actor), timezone.now()):
-        return False
-    behind.put(actor.workspace.id)
-    return True
-
-
 def is_half_full() -> bool:
     return _snapshots.currsize > _CAPACITY / 2
 

@@ -9,9 +9,9 @@ from groundbook.api.adapter import Page
 from groundbook.api.knowledge_schemas import Draft, Version
 from groundbook.api.pagination import Paging
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
+from groundbook.web.second_process import second_process
 from retrieval import queries
 from retrieval.browsing import BrowsedItem, BrowseFilter, browse
-from retrieval.context import build_context
 from retrieval.queries import JoinPaths, TableDescription
 from retrieval.receipts.opening import AskedQuestion, OpenedReceipt, Serving, receipt
 from retrieval.review.previews import Preview, before_and_after
@@ -33,7 +33,7 @@ class ContextViewSet(WorkspaceViewSet):
 
     def get_context(self, request: ApiRequest, body: ContextRequest) -> Context:
         """The entries, tables and joins that one question needs: cited, within a token budget."""
-        return build_context(request.actor, body)
+        return second_process.build_context(request.actor, body)
 
     def browse(self, request: ApiRequest, query: BrowseFilter) -> Page[BrowsedItem]:
         """The tables and entries that you may see, with a line about each."""

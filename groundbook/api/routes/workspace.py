@@ -10,7 +10,7 @@ from governance.review.authority import policy_shortfalls
 from governance.review.roster import Roster
 from groundbook.api.knowledge_schemas import Input
 from groundbook.api.views import ApiRequest, WorkspaceViewSet
-from retrieval.index.loading import is_catching_up
+from retrieval.following import is_catching_up
 
 
 class StatusOut(BaseModel):
