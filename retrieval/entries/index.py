@@ -1,8 +1,7 @@
 """The entries that one caller may be served, arranged for search. Word statistics cover these alone."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple, Self, TypeVar
@@ -12,16 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matching.embedders import Vectors
-from matching.words import Phrase
 from retrieval.entries.documents import Document
-from schema_recall.joins import TableRef
-from schema_recall.ranking.arrays import Integers
+from schema_recall.ranking.arrays import Integers, Records
 
 K = TypeVar("K", bound=Hashable)
 
 # BM25's usual constants.
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75
+
+_KEY = attrgetter("key")
+_FLAGS = ("searchable", "definition", "helper", "pinned", "row_policy", "embedded")
+_FACTS = np.dtype([("source", np.intp), ("kind", np.intp), *((flag, bool) for flag in _FLAGS)], align=True)
 
 
 class Posting(NamedTuple):
@@ -33,53 +34,79 @@ class Posting(NamedTuple):
 
 
 class EntryIndex:
-    """The documents by key. Of those that an `earlier` index has, it takes the words and vectors from it."""
+    """The documents in the order of their keys.
+
+    Given an `earlier` index, it reads only the documents that have come or gone since, and copies the rest.
+    """
 
     def __init__(
         self, documents: Iterable[Document], vectors: Mapping[UUID, Vectors], earlier: Self | None = None
     ) -> None:
-        self.documents: Sequence[Document] = sorted(documents, key=attrgetter("content.key"))
-        count = len(self.documents)
-        self._rows = dict(zip(self.documents, range(count), strict=True))
-        self._numbers: dict[str, int] = dict(earlier._numbers) if earlier else {}
+        wanted, had = set(documents), earlier._rows.keys() if earlier else set[Document]()
+        new, gone = sorted(wanted - had, key=_KEY), had - wanted
+        by_key = dict(earlier.by_key) if earlier else {}
+        for document in gone:
+            del by_key[document.key]
+        by_key |= {document.key: document for document in new}
+        self.by_key: dict[str, Document] = {key: by_key[key] for key in sorted(by_key)}
+        self.documents: Sequence[Document] = list(self.by_key.values())
+        self._rows: dict[Document, int] = {document: row for row, document in enumerate(self.documents)}
+
+        def grouped(name: str, keys_of: Callable[[Document], Iterable[K]]) -> dict[K, list[Document]]:
+            return _regrouped(getattr(earlier, name, {}), gone, new, keys_of)
+
+        self.rules = grouped("rules", lambda each: each.governs)
+        self.corrections = grouped("corrections", lambda each: each.corrects)
+        self.meanings = grouped("meanings", lambda each: each.names if each.is_definition else ())
+        self.of_entry = grouped("of_entry", lambda each: [each.entry_id])
+        self.words: Counter[str] = earlier.words.copy() if earlier else Counter()
+        self.words.update(word for document in new for word in document.words)
+        self.words -= Counter(word for document in gone for word in document.words)
+
+        self._numbers: dict[str, int] = dict(earlier._numbers) if earlier else {}  # of terms
+        self._codes: dict[str | None, int] = (
+            dict(earlier._codes) if earlier else {None: 0}
+        )  # of sources, kinds
         # Three rows each: a document's row, a term's number, and its count or the place of its name.
         self._terms: Integers = np.zeros((3, 0), np.int32)
         self._name_terms = self._terms
-        self.embedded = np.zeros(count, bool)
-        self.vectors: Vectors = np.zeros((count, 0), np.float32)
-        self._read(self._take_over(earlier) if earlier else range(count))
+        self.facts: Records = np.zeros(len(self.documents), _FACTS)
+        self.vectors: Vectors = np.zeros((len(self.documents), 0), np.float32)
+        if earlier and earlier.documents:
+            self._take_over(earlier)
+        self.searchable, self.embedded = self.facts["searchable"], self.facts["embedded"]
+        self.helpers, self.source_numbers = self.facts["helper"], self.facts["source"]
+        self._read(new)
         self._add_vectors(vectors)
-
-        self.searchable = np.array([not document.is_join for document in self.documents], bool)
-        sources: dict[str | None, int] = {None: 0}
-        self.source_numbers = np.array(
-            [sources.setdefault(document.content.source, len(sources)) for document in self.documents],
-            np.intp,
-        )
         self._weigh()
         self._postings: dict[str, Posting] = {}
+        self.pinned = sorted(self.where(self.facts["pinned"]), key=lambda each: -each.content.importance)
 
-    def _take_over(self, earlier: Self) -> list[int]:
-        """Copy what it knows of these documents, and return the rows of the others."""
+    def _take_over(self, earlier: Self) -> None:
         moved = np.fromiter(map(self._rows.get, earlier.documents, repeat(-1)), np.int32)
         was = np.full(len(self.documents), -1)
         was[moved[moved >= 0]] = np.flatnonzero(moved >= 0)
         self._terms, self._name_terms = _moved(earlier._terms, moved), _moved(earlier._name_terms, moved)
-        if earlier.documents:
-            self.embedded, self.vectors = (
-                earlier.embedded[was] & (was >= 0),
-                earlier.vectors.take(was, axis=0),
-            )
-            self.vectors[was < 0] = 0
-        return np.flatnonzero(was < 0).tolist()
+        self.facts, self.vectors = earlier.facts.take(was), earlier.vectors.take(was, axis=0)
+        self.vectors[was < 0] = 0
 
-    def _read(self, rows: Iterable[int]) -> None:
+    def _read(self, documents: Iterable[Document]) -> None:
         terms: list[int] = []
         name_terms: list[int] = []
-        for row in rows:
-            document = self.documents[row]
-            for term, count in () if document.is_join else document.term_counts.items():
-                terms += row, self._numbers.setdefault(term, len(self._numbers)), count
+        for document in documents:
+            row, content = self._rows[document], document.content
+            self.facts[row] = (
+                self._codes.setdefault(content.source, len(self._codes)),
+                self._codes.setdefault(content.kind, len(self._codes)),
+                not document.is_join,
+                document.is_definition,
+                document.is_helper,
+                content.pinned,
+                getattr(content, "topic", "") == "row-policy",
+                False,
+            )
+            for term, times in () if document.is_join else document.term_counts.items():
+                terms += row, self._numbers.setdefault(term, len(self._numbers)), times
             for place, name in enumerate(() if document.is_join else document.names.values()):
                 for term in sorted(name):
                     name_terms += row, self._numbers[term], place
@@ -136,42 +163,28 @@ class EntryIndex:
             )
         return self._postings.get(term)
 
-    @cached_property
-    def by_key(self) -> dict[str, Document]:
-        return {document.content.key: document for document in self.documents}
+    def row(self, key: str) -> int | None:
+        return self._rows[self.by_key[key]] if key in self.by_key else None
 
-    @cached_property
-    def helpers(self) -> NDArray[np.bool_]:
-        return np.array([document.is_helper for document in self.documents], bool)
+    def where(self, mask: NDArray[np.bool_]) -> list[Document]:
+        return [self.documents[row] for row in np.flatnonzero(mask).tolist()]
 
-    @property
-    def without_vector(self) -> list[Document]:
-        return [self.documents[row] for row in np.flatnonzero(~self.embedded).tolist()]
 
-    @cached_property
-    def pinned(self) -> list[Document]:
-        return sorted(
-            (c for c in self.documents if c.content.pinned), key=lambda document: -document.content.importance
-        )
-
-    @cached_property
-    def rules(self) -> dict[TableRef, list[Document]]:
-        return self._grouped(lambda document: document.governs)
-
-    @cached_property
-    def corrections(self) -> dict[str, list[Document]]:
-        return self._grouped(lambda document: document.corrects)
-
-    @cached_property
-    def meanings(self) -> dict[Phrase, list[Document]]:
-        return self._grouped(lambda document: document.names if document.is_definition else ())
-
-    def _grouped(self, keys_of: Callable[[Document], Iterable[K]]) -> dict[K, list[Document]]:
-        groups = defaultdict(list)
-        for document in self.documents:
-            for key in keys_of(document):
-                groups[key].append(document)
-        return dict(groups)
+def _regrouped(
+    groups: Mapping[K, list[Document]],
+    gone: Collection[Document],
+    new: Iterable[Document],
+    keys_of: Callable[[Document], Iterable[K]],
+) -> dict[K, list[Document]]:
+    added = defaultdict[K, list[Document]](list, {key: [] for each in gone for key in keys_of(each)})
+    for document in new:
+        for key in keys_of(document):
+            added[key].append(document)
+    revised = dict(groups)
+    for key, documents in added.items():
+        if members := [*(each for each in revised.pop(key, ()) if each not in gone), *documents]:
+            revised[key] = sorted(members, key=_KEY)
+    return revised
 
 
 def _moved(table: Integers, rows: Integers) -> Integers:

@@ -34,14 +34,11 @@ class Directory:
     """
 
     def __init__(self, schema: SchemaIndex, entries: EntryIndex) -> None:
-        self._schema, self._documents = schema, entries.documents
+        self._schema, self._entries, self._documents = schema, entries, entries.documents
         self.tables = len(schema.tables)  # rows below this are tables
         self.listed = np.concatenate([schema.visible, entries.searchable])
-        self._rows = {document.key: row for row, document in enumerate(self._documents, self.tables)}
-        kinds: dict[str, int] = {}
-        of_entries = [kinds.setdefault(each.content.kind, len(kinds)) for each in self._documents]
         self.group_of = np.concatenate(
-            [schema.schema_of, len(schema.merged.schema_starts) + np.array(of_entries, np.intp)]
+            [schema.schema_of, len(schema.merged.schema_starts) + entries.facts["kind"]]
         )
         self.group_sizes = np.bincount(self.group_of, self.listed).astype(np.intp)
         self._names = np.empty(len(self.listed), object)
@@ -52,7 +49,8 @@ class Directory:
         return self._schema.ref(row) if row < self.tables else self._documents[row - self.tables]
 
     def rows(self, tables: list[TableRef], keys: list[str]) -> Integers:
-        rows = chain(map(self._schema.number, tables), map(self._rows.get, keys))
+        of_entries = (self.tables + row for row in map(self._entries.row, keys) if row is not None)
+        rows = chain(map(self._schema.number, tables), of_entries)
         return np.array([row for row in rows if row is not None and self.listed[row]], np.intp)
 
     def names(self, rows: Integers) -> tuple[list[str], Integers]:
@@ -85,11 +83,11 @@ class Directory:
 
 
 def rewriter_of(schema: SchemaIndex, entries: EntryIndex) -> QuestionRewriter:
-    definitions = [document.spellings for document in entries.documents if document.is_definition]
+    definitions = [document.spellings for document in entries.where(entries.facts["definition"])]
     return QuestionRewriter(
         general_thesaurus().with_definitions(definitions),
         [spellings[0] for spellings in definitions],
-        chain(schema.vocabulary.words_in_use, *(document.words for document in entries.documents)),
+        chain(schema.vocabulary.words_in_use, sorted(entries.words)),
     )
 
 

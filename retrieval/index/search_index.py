@@ -50,8 +50,7 @@ class SearchIndex:
 
     @cached_property
     def has_row_policies(self) -> bool:
-        documents = (*self.entries.documents, *self.withheld.documents)
-        return any(getattr(document.content, "topic", "") == "row-policy" for document in documents)
+        return any(each.facts["row_policy"].any() for each in (self.entries, self.withheld))
 
     @cached_property
     def is_embedded(self) -> bool:
@@ -75,10 +74,7 @@ class SearchIndex:
 
     def prepare(self) -> None:
         """Work out now all that the first question would have to."""
-        for part in (self, self.entries, self.withheld):
-            for name, attribute in vars(type(part)).items():
-                if isinstance(attribute, cached_property):
-                    getattr(part, name)
+        _ = self.directory, self.rewriter, self.is_embedded
 
 
 def make_view(

@@ -10,6 +10,7 @@ from django.db.models import Min, Q
 
 from common.errors import NotFoundError
 from governance.access import Actor
+from governance.embedding import embedding_model
 from governance.models import BrokenPeriod, Publication, Revision
 from governance.queries import servable, withheld
 from matching.embedders import Vectors
@@ -17,7 +18,7 @@ from retrieval.entries.documents import Document
 from retrieval.index.citations import cite, withheld_notices
 from retrieval.index.documents import load_documents
 from retrieval.index.search_index import SearchIndex, make_view
-from retrieval.index.sources import load_sources
+from retrieval.index.sources import IndexedSource, load_sources
 from retrieval.index.vectors import revision_vectors
 from retrieval.index.versions import IndexVersion, current_version, digest, entries_changed
 from retrieval.timed_embedding import embed_documents
@@ -122,28 +123,7 @@ def take_snapshot(
     if earlier and old and not is_past and old.versions == versions and earlier.since <= at < earlier.until:
         changed = entries_changed(system, earlier.version, version)
         until = until if changed is None else earlier.until
-    which = Q() if changed is None else Q(entry__in=changed)
-    citations = cite(servable(system, at).filter(which))
-    warnings = withheld_notices(withheld(system, at).filter(which))
-    served, held = (list(each.documents) for each in (old.entries, old.withheld)) if old else ([], [])
-    stale = [each for each in (*served, *held) if changed is None or each.entry_id in changed]
-    # A new snapshot of a catalog may respell the tables that an entry names, as when they gain a schema.
-    snapshots = {each.snapshot_id for each in versions}
-    same = {each.name for each in (old.versions if old else ()) if each.snapshot_id in snapshots}
-    known = {each.revision_id: each for each in stale if all(ref.source in same for ref in each.tables)}
-    new = load_documents(system, (citations.keys() | warnings.keys()) - known.keys())
-    read, gone = [*known.values(), *new], set(stale)
-    served = [each for each in served if each not in gone] + [e for e in read if e.revision_id in citations]
-    held = [each for each in held if each not in gone] + [e for e in read if e.revision_id in warnings]
-    if old and changed is not None:
-        citations, warnings = (
-            _updated(old.citations, stale, citations),
-            _updated(old.warnings, stale, warnings),
-        )
-
-    embedded = set(old.entries.documents).difference(old.entries.without_vector) if old else set()
-    vectors = _vectors(system, version.model, [each for each in served if each not in embedded])
-    whole = make_view(system, merged, sources, served, citations, held, warnings, vectors, old)
+    whole = _whole_view(system, at, merged, sources, old, changed)
     # Another past moment may have other catalogs, though no entry changed in between.
     until = at + timedelta.resolution if is_past else min(until, _next_change(system, at, changed))
     if not is_past:
@@ -151,6 +131,44 @@ def take_snapshot(
     if earlier and old and changed == set() and (whole.entries, whole.schema) == (old.entries, old.schema):
         return replace(earlier, version=version)
     return WorkspaceSnapshot(version, at, until, whole)
+
+
+def _whole_view(
+    system: Actor,
+    at: datetime,
+    merged: MergedIndex,
+    sources: Mapping[str, IndexedSource],
+    old: SearchIndex | None,
+    changed: Collection[UUID] | None,
+) -> SearchIndex:
+    """Return the view of everything, reading only the entries that have `changed`, or all if that is None."""
+    which = Q() if changed is None else Q(entry__in=changed)
+    citations = cite(servable(system, at).filter(which))
+    warnings = withheld_notices(withheld(system, at).filter(which))
+    before = (old.entries, old.withheld) if old else ()
+    served, held = (set(each.documents) for each in before) if old else (set(), set())
+    stale = (
+        served | held
+        if changed is None
+        else {document for each in before for id_ in changed for document in each.of_entry.get(id_, ())}
+    )
+    # A new snapshot of a catalog may respell the tables that an entry names, as when they gain a schema.
+    snapshots = {source.data.version.snapshot_id for source in sources.values()}
+    same = {each.name for each in (old.versions if old else ()) if each.snapshot_id in snapshots}
+    known = {each.revision_id: each for each in stale if all(ref.source in same for ref in each.tables)}
+    new = load_documents(system, (citations.keys() | warnings.keys()) - known.keys())
+    read = [*known.values(), *new]
+    embedded = served.difference(old.entries.where(~old.entries.embedded) if old else ())
+    served = served - stale | {each for each in read if each.revision_id in citations}
+    held = held - stale | {each for each in read if each.revision_id in warnings}
+    if old and changed is not None:
+        citations, warnings = (
+            _updated(old.citations, stale, citations),
+            _updated(old.warnings, stale, warnings),
+        )
+
+    vectors = _vectors(system, embedding_model(system.workspace), list(served - embedded))
+    return make_view(system, merged, sources, served, citations, held, warnings, vectors, old)
 
 
 def _updated(old: Mapping[UUID, T], stale: Iterable[Document], new: Mapping[UUID, T]) -> dict[UUID, T]:
