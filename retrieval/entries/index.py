@@ -74,8 +74,10 @@ class EntryIndex:
         self.vectors: Vectors = np.zeros((len(self.documents), 0), np.float32)
         if earlier and earlier.documents:
             self._take_over(earlier)
-        self.searchable, self.embedded = self.facts["searchable"], self.facts["embedded"]
-        self.helpers, self.source_numbers = self.facts["helper"], self.facts["source"]
+        self.searchable: NDArray[np.bool_] = self.facts["searchable"]
+        self.embedded: NDArray[np.bool_] = self.facts["embedded"]
+        self.helpers: NDArray[np.bool_] = self.facts["helper"]
+        self.source_numbers: NDArray[np.intp] = self.facts["source"]
         self._read(new)
         self._add_vectors(vectors)
         self._weigh()
