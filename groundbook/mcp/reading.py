@@ -10,11 +10,11 @@ from governance.content import Key, Moment, Name
 from governance.entries.lookup import Lookup
 from governance.queries import live_version
 from groundbook.api.knowledge_schemas import Input
+from groundbook.web.second_process import second_process
 from knowledge.groupings import GroupingFinder
 from playbooks.queries import track_records
 from retrieval import browsing, queries
 from retrieval.browsing import BrowsedItem, BrowseFilter
-from retrieval.context import build_context
 from retrieval.schemas import ContextColumn, ContextJoin, ContextRequest, Status
 from schema_recall.queries import values
 from schema_recall.queries.values import StoredValue, ValueSearch
@@ -32,7 +32,7 @@ class ContextReply(BaseModel):
 
 
 def get_context(actor: Actor, request: ContextRequest) -> ContextReply:
-    context = build_context(actor, request)
+    context = second_process.build_context(actor, request)
     return ContextReply(
         receipt=context.id, status=context.status, unmatched_terms=context.unmatched_terms, text=context.text
     )
