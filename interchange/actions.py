@@ -1,6 +1,7 @@
 """Importing files. The command, the API and the console all come here."""
 
 from functools import cache, partial
+from typing import Any
 
 from django.db import transaction
 
@@ -16,8 +17,9 @@ from interchange import registry
 from interchange.bundle import Bundle
 from interchange.models import ImportedEntry
 from interchange.planning.choices import ImportChoices
-from interchange.planning.entries import ImportPlan, Progress, make_plan
+from interchange.planning.entries import ImportPlan, Progress
 from interchange.planning.keys import key_holders
+from interchange.planning.planner import make_plan
 from interchange.planning.sources import SourcesPlan
 from interchange.planning.visibility import settle_sourceless
 from interchange.reading import ImportTarget, Options, Reading, as_known, key_from, to_content
@@ -63,7 +65,14 @@ def import_files(
     remember(actor, plan, batch, bundle, commit)
     audit.record_all(audit.event(actor, "entry.withheld", entry=entry) for entry in withheld)
     if report.changes_anything:
-        audit.record(actor, "files.imported", formats=report.formats, counts=report.counts)
+        accepted = sum(each.accepted for each in report.lost_filters)
+        facts: dict[str, Any] = {
+            "commit": commit,
+            "moves_allowed": options.move,
+            "lost_access_filters": accepted,
+        }
+        facts = {name: value for name, value in facts.items() if value}
+        audit.record(actor, "files.imported", formats=report.formats, counts=report.counts, **facts)
     return report.model_copy(update={"applied": True, "batch": batch.id if batch else None})
 
 

@@ -10,8 +10,7 @@ from interchange.bundle import Bundle
 from interchange.following import compare_with_files
 from interchange.merging import differences
 from interchange.models import ImportedEntry, OriginChoices
-from interchange.planning.entries import ImportPlan, PlannedEntry
-from interchange.planning.withholding import FailedEntry
+from interchange.planning.entries import FailedEntry, ImportPlan, PlannedEntry
 from interchange.reading import ParsedEntry
 
 _DECIDED = (Proposal.State.APPROVED, Proposal.State.REJECTED)

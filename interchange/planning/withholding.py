@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from uuid import UUID
 
 from common.errors import ForbiddenError
@@ -14,27 +13,40 @@ from governance.review.roster import Roster
 from interchange.merging import shapes_numbers
 from interchange.models import ImportedEntry
 from interchange.planning.changes import PlannedChange
+from interchange.planning.entries import FailedEntry, ImportPlan
 from interchange.planning.stored import StoredEntries
 from interchange.reading import Options, Skip
+from interchange.report import Item, some_of
 
 
-@dataclass(frozen=True)
-class FailedEntry:
-    """An approved or proposed entry whose file now holds a version that cannot be imported."""
+def withhold_outdated(actor: Actor, stored: StoredEntries, options: Options, plan: ImportPlan) -> None:
+    failures = [
+        (step.origin, Skip(item.where, item.reason, item.key, item.kind))
+        for step in plan.steps
+        if (item := step.decision.item).outcome == "skipped" and not item.excluded
+    ]
+    failures += [(reading.origin, skip) for reading in plan.readings for skip in reading.skips]
+    drafted = {step.draft.content.key: step for step in plan.steps}
+    sound = {key for key, step in drafted.items() if step.decision.said is not None}
+    sources = {reading.origin: options.source or reading.source for reading in plan.readings}
+    plan.failed = _failed_entries(actor, stored, failures, sound, sources)
+    listed = {item.key: item for item in plan.items if item.outcome == "skipped"}
+    for each in plan.failed:
+        if each.key not in listed:
+            listed[each.key] = Item(outcome="skipped", where=each.where, key=each.key, reason=each.reason)
+            plan.others.append(listed[each.key])
+        listed[each.key].withheld = each.is_withheld
+    if served := [each.key for each in plan.failed if each.needs_authority]:
+        plan.notes.append(
+            f"The old versions of these are flagged, but still served: {some_of(served)}. They are withheld "
+            "by an import of whoever imported them before, or of someone who may retire them."
+        )
+    changes = [(step.record, step.decision) for step in plan.steps if step.record]
+    plan.still_withheld = _still_withheld(actor, stored, changes, options)
+    plan.flagged = {key for key, found in stored.published.items() if any(each.divergence for each in found)}
 
-    record: ImportedEntry
-    where: str
-    reason: str
-    withholds: UUID | None  # the revision that is out of date
-    is_withheld: bool  # its definition is still that revision's
-    needs_authority: bool  # it would be withheld, had someone else imported the file
 
-    @property
-    def key(self) -> str:
-        return self.record.entry.key
-
-
-def failed_entries(
+def _failed_entries(
     actor: Actor,
     stored: StoredEntries,
     failures: Iterable[tuple[str, Skip]],
@@ -63,7 +75,7 @@ def failed_entries(
     return failed
 
 
-def still_withheld(
+def _still_withheld(
     actor: Actor,
     stored: StoredEntries,
     changes: Iterable[tuple[ImportedEntry, PlannedChange]],

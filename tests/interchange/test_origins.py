@@ -197,6 +197,14 @@ def test_a_detached_entry_is_left_alone(kpis):
     assert live(kpis)["orders"].filters == PAID
 
 
+def test_what_is_built_on_a_detached_entry_still_follows_the_file(kpis):
+    with acting(kpis.admin):
+        following.detach(kpis.admin, "revenue")
+    bring(kpis.admin, {"kpis.csv": sheet()["kpis.csv"].replace("* 2", "* 3")}, approve=True)
+    assert served(kpis) == AGREED
+    assert live(kpis)["double"].formula == "{revenue} * 3"
+
+
 def test_an_entry_is_retired_when_its_last_origin_drops_it(company):
     both, one = "Term,Definition\nChurn,Left\nLead,Asked\n", "Term,Definition\nLead,Asked\n"
     for name, text in (("a.csv", both), ("b.csv", both), ("a.csv", one)):
