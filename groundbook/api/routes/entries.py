@@ -41,7 +41,7 @@ class Detachment(Input):
     origin: Name = Field("", description="Needed if the entry has several.")
 
 
-class Restoration(Detachment):
+class FileRestoration(Detachment):
     approve: bool = Field(False, description="Serve it at once, cited as imported. For admins.")
 
 
@@ -79,7 +79,7 @@ class EntryViewSet(WorkspaceViewSet):
         self,
         request: ApiRequest,
         key: str,
-        body: Restoration = Restoration(),  # noqa: B008
+        body: FileRestoration = FileRestoration(),  # noqa: B008
     ) -> Created[ProposalOut]:
         """Propose the version in the file that the entry was imported from."""
         return ProposalOut.of(following.restore(request.actor, key, origin=body.origin, approve=body.approve))
