@@ -1,12 +1,18 @@
 """Reads a catalog from DDL, such as a `pg_dump`, or applies a migration to one."""
 
+import re
 from dataclasses import dataclass
 
 from sqlglot.errors import ParseError, SqlglotError
 
 from common.errors import InvalidError, TooLargeError
 from sql_analysis.catalog import Catalog, TableName
-from sql_analysis.ddl.builder import CatalogBuilder, RepeatedTableError, UnknownNameError
+from sql_analysis.ddl.builder import (
+    CatalogBuilder,
+    RepeatedTableError,
+    UnknownNameError,
+    UnstatedColumnsError,
+)
 from sql_analysis.ddl.commands import apply_command
 from sql_analysis.ddl.execution import apply
 from sql_analysis.ddl.script import Statement, statements
@@ -23,7 +29,7 @@ _UNDERSTOOD = {
     "COMMENT": {"TABLE", "VIEW", "COLUMN"},
 }
 _RUNS_CODE = {"DO", "CALL", "EXEC", "EXECUTE"}
-_COMMANDS = {"ALTER", "CREATE", "SET", "RENAME", "EXEC", "EXECUTE", "IF"}
+_COMMANDS = {"ALTER", "CREATE", "DROP", "SET", "RENAME", "EXEC", "EXECUTE", "IF"}
 _OTHER_VERBS = word_set(
     """abort alter analyze audit begin checkpoint cluster comment commit copy create declare delete deny drop
     else end flush grant if insert lock merge optimize pragma print refresh reindex release replace reset
@@ -31,6 +37,8 @@ _OTHER_VERBS = word_set(
 )
 _RUNS = "it runs code, which may change tables"
 _PARTLY = "it was read without these words, which are not understood"
+_UNSTATED = "the script does not say which columns this table has"
+_SELECTS_INTO = re.compile(r"SELECT\b[^']*?\bINTO\s+(?![@#:]|TEMP|OUTFILE)\S+\s+FROM\b", re.IGNORECASE)
 _REPEATED = "an earlier statement creates this table with other columns"
 
 
@@ -48,7 +56,7 @@ class Skipped:
 class DdlResult:
     catalog: Catalog
     skipped: tuple[Skipped, ...]
-    unread: frozenset[TableName]  # views that exist, but whose columns are not known
+    unread: frozenset[TableName]  # tables and views that exist, but whose columns are not known
 
 
 def read_ddl(text: str, dialect: str, name: str) -> DdlResult:
@@ -83,15 +91,17 @@ def _run(base: Catalog, text: str, *, migrating: bool) -> DdlResult:
         failures = {s: reason for s, reason in failures.items() if s in still or s not in waiting}
     skipped = {s: Skipped(s.line, s.summary, reason) for s, reason in failures.items()}
     for statement, failure in skipped.items():
-        has_table = failure.reason.startswith((_REPEATED, _PARTLY))
-        if _is_essential(statement, migrating=migrating) and (migrating or not has_table):
+        is_tolerable = failure.reason.startswith((_REPEATED, _PARTLY, _UNSTATED))
+        if _is_essential(statement, migrating=migrating) and (migrating or not is_tolerable):
             raise InvalidError(f"The DDL cannot be read as {base.dialect} at {failure}.")
     for each in script:
         if each.buried and not migrating:
             reason = f"its quotes or its body hold “{each.buried}”, which is not read"
             skipped[each] = Skipped(each.line, each.summary, reason)
-    lost = [statement for statement, reason in failures.items() if not reason.startswith(_PARTLY)]
-    unread = frozenset(name for statement in lost if (name := _view_name(builder, statement)))
+    lost = [
+        statement for statement, reason in failures.items() if not reason.startswith((_PARTLY, _REPEATED))
+    ]
+    unread = frozenset(name for statement in lost if (name := _unread_name(builder, statement)))
     catalog = normalize_catalog(Catalog(base.name, base.dialect, tuple(builder.tables.values())))
     return DdlResult(catalog, tuple(skipped.values()), unread)
 
@@ -116,6 +126,8 @@ def _execute(builder: CatalogBuilder, statement: Statement) -> str:
         return str(error)
     except RepeatedTableError:
         return _REPEATED
+    except UnstatedColumnsError:
+        return _UNSTATED
     except RecursionError:
         return "it is nested too deeply"
     except Exception:  # noqa: BLE001 - sqlglot fails in its own ways on odd text, and builds odd trees from it
@@ -131,13 +143,15 @@ def _why_passed_over(statement: Statement) -> str:
             "a semantic view is not read from DDL. "
             "Export it with SYSTEM$READ_YAML_FROM_SEMANTIC_VIEW, and import that YAML"
         )
+    if _SELECTS_INTO.match(statement.text):
+        return "a table that SELECT INTO makes is not read. Write it as CREATE TABLE"
     return "" if statement.verb.lower() in _OTHER_VERBS else "this is no SQL statement"
 
 
 def _is_essential(statement: Statement, *, migrating: bool) -> bool:
     if "VIRTUAL" in statement.summary.upper().split()[:2]:  # SQLite's, whose columns its module decides
         return False
-    if statement.verb in ("COMMENT", "USE") or statement.subject in ("INDEX", "TYPE"):
+    if statement.verb in ("COMMENT", "USE", "SELECT") or statement.subject in ("INDEX", "TYPE"):
         return False
     if migrating:
         return True
@@ -145,8 +159,8 @@ def _is_essential(statement: Statement, *, migrating: bool) -> bool:
     return statement.subject == "TABLE" and statement.verb not in {"DROP", "ALTER", *_RUNS_CODE}
 
 
-def _view_name(builder: CatalogBuilder, statement: Statement) -> TableName | None:
-    if (statement.verb, statement.subject) != ("CREATE", "VIEW"):
+def _unread_name(builder: CatalogBuilder, statement: Statement) -> TableName | None:
+    if statement.verb != "CREATE" or statement.subject not in ("TABLE", "VIEW"):
         return None
     try:
         table = created_name(statement, builder)

@@ -22,6 +22,10 @@ class RepeatedTableError(Exception):
     """The statement creates a table that is there already, which a warehouse would refuse too."""
 
 
+class UnstatedColumnsError(Exception):
+    """The statement creates a table whose columns something outside the script decides."""
+
+
 class CatalogBuilder:
     def __init__(self, base: Catalog) -> None:
         self.dialect_name = base.dialect
@@ -33,6 +37,7 @@ class CatalogBuilder:
         self.schema = ""
         self.enums: dict[str, tuple[str, ...]] = {}
         self.records: dict[str, list[FieldNote]] = {}  # the members of each type that CREATE TYPE made
+        self.key_names: dict[TableName, dict[str, tuple[str, ...]]] = defaultdict(dict)
         self._alike: dict[str, list[TableName]] = defaultdict(list)
         for name in self.tables:
             self._alike[name.name.casefold()].append(name)
@@ -100,6 +105,7 @@ class CatalogBuilder:
 
     def drop(self, name: TableName) -> None:
         del self.tables[name]
+        self.key_names.pop(name, None)
         self._alike[name.name.casefold()].remove(name)
 
     def rename_table(self, table: Table, new: TableName) -> Table:
@@ -107,7 +113,9 @@ class CatalogBuilder:
         for child in self.children(table):
             others = tuple(new if parent == old else parent for parent in child.inherits)
             self.put(as_partition(child, new) if child.partition_of else replace(child, inherits=others))
+        key_names = self.key_names[old]
         self.drop(old)
+        self.key_names[new] = key_names
         moved = replace(table, database=new.database, schema=new.schema, name=new.name)
         if table.partition_of:
             moved = as_partition(moved, next(iter(table.inherits), old._replace(name=table.partition_of)))
@@ -134,6 +142,8 @@ class CatalogBuilder:
                 foreign_keys=tuple(replace(key, columns=renamed(key.columns)) for key in table.foreign_keys),
             )
         )
+        key_names = self.key_names[table.full_name]
+        key_names |= {each: renamed(columns) for each, columns in key_names.items()}
         self._repoint(table.full_name, lambda key: replace(key, references=renamed(key.references)))
         return self.tables[table.full_name]
 

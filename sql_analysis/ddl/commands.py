@@ -8,6 +8,7 @@ from sqlglot import Dialect, exp
 
 from sql_analysis.catalog import TableName
 from sql_analysis.ddl.builder import CatalogBuilder, as_partition, column_of
+from sql_analysis.ddl.keys import without_key, without_named_key
 from sql_analysis.dialects import rules_of
 from sql_analysis.generated import with_expressions
 
@@ -24,7 +25,7 @@ _PLAINER = [
             "",
         ),
         (r"^(DROP\s.*?)\s+(?:CASCADE\s+CONSTRAINTS?(?:\s+PURGE)?|PURGE)$", r"\1"),
-        (rf"^(CREATE\s+UNIQUE\s+INDEX)\s+{NAME}(?=\s+ON\b)", r"\1 i"),  # Oracle's are in a schema
+        (r"^(CREATE\s+UNIQUE\s+INDEX\s+)(?:\"[^\"]*\"|[\w$#]+)\.", r"\1"),  # Oracle's are in a schema
         (r"^(ALTER|DROP|COMMENT\s+ON)\s+(?:FOREIGN|MATERIALIZED)\b", r"\1"),
         (r"^CREATE\s+FOREIGN\b", "CREATE"),
         (r"(?<=\))\s*VIRTUAL(?=\s*(?:[,)]|NOT\s+NULL\b|$))", ""),  # of a generated column
@@ -64,6 +65,17 @@ _CREATE_HOLDER = re.compile(
     _FLAGS,
 )
 _ESCAPED_COMMENT = re.compile(rf"(COMMENT\s+ON\s+\w+\s+{NAME}\s+IS\s+)(E'.*)", _FLAGS)
+_ENDED_KEY = re.compile(
+    rf"{ALTER}(?:DISABLE(?:\s+NOVALIDATE)?|MODIFY(?=.*\bDISABLE\b)|DROP(?=\s+(?:PRIMARY|UNIQUE)|.*\sINDEX$))\s+"
+    rf"(?:CONSTRAINT\s+({NAME})|PRIMARY\s+KEY|UNIQUE\s*\(([^()]*)\))"
+    r"(?:\s+(?:CASCADE|DISABLE|NOVALIDATE|(?:KEEP|DROP)\s+INDEX))*",
+    _FLAGS,
+)
+_ENDED_INDEX = re.compile(
+    rf"(?:DROP|ALTER(?=.*\s(?:DISABLE|UNUSABLE)$))\s+INDEX\s+(?:CONCURRENTLY\s+)?(?:IF\s+EXISTS\s+)?({NAME})"
+    rf"(?:\s+ON\s+({NAME}))?",
+    _FLAGS,
+)
 _RENAME_PAIR = re.compile(rf"({NAME})\s+TO\s+({NAME})", _FLAGS)
 
 
@@ -96,7 +108,7 @@ def apply_command(builder: CatalogBuilder, text: str) -> bool:
     """Whether the statement was one of those known here."""
 
     named = partial(_named, builder)
-    if _change_lineage(builder, text):
+    if _change_lineage(builder, text) or _end_key(builder, text):
         return True
     if found := _SET_SCHEMA.match(text):
         table = builder.get(named(found[1]))
@@ -115,7 +127,7 @@ def apply_command(builder: CatalogBuilder, text: str) -> bool:
         builder.database, builder.schema = (
             (outer or builder.database, inner) if is_schema else (inner, "PUBLIC")
         )
-    elif text.upper().split()[:2] == ["RENAME", "TABLE"]:
+    elif re.match(rf"RENAME\s+(?:TABLE\b|{NAME}\s+TO\b)", text, _FLAGS):
         for old, new in _RENAME_PAIR.findall(text):
             builder.rename_table(builder.get(named(old)), builder.place(named(new)))
     else:
@@ -166,6 +178,28 @@ def _change_lineage(builder: CatalogBuilder, text: str) -> bool:
         column = column_of(table, named(found[2]).name).name
         for each in (table, *builder.descendants(table)):
             builder.put(with_expressions(each, {column: found[3] or "NULL"}, builder.dialect_name))
+    return found is not None
+
+
+def _end_key(builder: CatalogBuilder, text: str) -> bool:
+    """Carry out a statement that disables a key or drops an index, if this is one."""
+    named = partial(_named, builder)
+    if (found := _ENDED_KEY.fullmatch(text)) and (table := builder.find(named(found[1]))):
+        if found[2]:
+            builder.put(without_named_key(builder, table, named(found[2]).name))
+        else:
+            listed = tuple(
+                column_of(table, named(name).name).name for name in re.findall(NAME, found[3] or "")
+            )
+            builder.put(without_key(builder, table, listed or table.primary_key))
+        return True
+    if found := _ENDED_INDEX.match(text):
+        _, schema, index = named(found[1])
+        holders = [name for name, keys in builder.key_names.items() if index.casefold() in keys]
+        tables = [name for name in holders if (schema or builder.schema) in ("", name.schema, name.name)]
+        for name in [named(found[2])] if found[2] else tables:
+            if table := builder.find(name):
+                builder.put(without_named_key(builder, table, index))
     return found is not None
 
 

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sql_analysis.catalog import Column, ForeignKey, Table
 from sql_analysis.ddl.builder import CatalogBuilder, column_of, with_columns
+from sql_analysis.ddl.keys import with_key
 from sql_analysis.generated import with_expressions
 from sql_analysis.nested import FieldNote, fields_of_named_type, with_fields
 
@@ -18,7 +19,7 @@ GIVES_A_VALUE = (
 )
 
 
-def define(builder: CatalogBuilder, table: Table, part: exp.Expr) -> Table:
+def define(builder: CatalogBuilder, table: Table, part: exp.Expr, name: str = "") -> Table:
     """The table with one more column or constraint."""
     match part:
         case exp.ColumnDef() if _is_index(part):
@@ -31,15 +32,17 @@ def define(builder: CatalogBuilder, table: Table, part: exp.Expr) -> Table:
             return with_columns(table, builder.get(builder.written(part.this)).columns)
         case exp.Constraint() | exp.AddConstraint():
             for inner in part.expressions:
-                table = define(builder, table, inner)
+                table = define(builder, table, inner, part.name)
             return table
-    return _constrain(builder, table, part, ())
+    return _constrain(builder, table, part, (), name)
 
 
 def constrained(builder: CatalogBuilder, table: Table, column: exp.ColumnDef) -> Table:
     """Return the table with the keys and the NOT NULL that a column's definition states."""
     for constraint in column.constraints:
-        table = _constrain(builder, table, constraint.args.get("kind"), (builder.spell(column.this),))
+        table = _constrain(
+            builder, table, constraint.args.get("kind"), (builder.spell(column.this),), constraint.name
+        )
     return table
 
 
@@ -135,7 +138,7 @@ def _enum_values(builder: CatalogBuilder, kind: exp.DataType) -> tuple[str, ...]
 
 
 def _constrain(
-    builder: CatalogBuilder, table: Table, rule: exp.Expr | None, columns: tuple[str, ...]
+    builder: CatalogBuilder, table: Table, rule: exp.Expr | None, columns: tuple[str, ...], key_name: str = ""
 ) -> Table:
     match rule:
         case exp.NotNullColumnConstraint():
@@ -144,11 +147,14 @@ def _constrain(
                 table, (replace(column_of(table, name), not_null=not_null) for name in columns)
             )
         case exp.PrimaryKey() | exp.PrimaryKeyColumnConstraint():
-            return replace(table, primary_key=names(builder, rule.expressions) or columns)
+            return with_key(
+                builder, table, names(builder, rule.expressions) or columns, key_name, primary=True
+            )
         case exp.UniqueColumnConstraint():
             listed = rule.this.expressions or rule.this.this if rule.this else None
             key = names(builder, listed) if isinstance(listed, list) else columns
-            return replace(table, unique_keys=(*table.unique_keys, key)) if key else table
+            index_name = rule.this.name if rule.this else ""
+            return with_key(builder, table, key, index_name or key_name) if key else table
         case exp.ForeignKey():
             return _constrain(
                 builder, table, rule.args.get("reference"), names(builder, rule.expressions) or columns

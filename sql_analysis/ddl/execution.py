@@ -18,6 +18,7 @@ from sql_analysis.ddl.definitions import (
     read_column,
     with_inputs,
 )
+from sql_analysis.ddl.keys import with_key, without_key, without_named_key
 from sql_analysis.ddl.views import query_columns
 
 
@@ -95,7 +96,7 @@ def _index(builder: CatalogBuilder, statement: exp.Create) -> None:
     parts = [part.this for part in parameters.args.get("columns") or ()]
     if parts and all(isinstance(part, exp.Column) for part in parts):
         table = builder.get(builder.written(index.args["table"]))
-        builder.put(replace(table, unique_keys=(*table.unique_keys, names(builder, parts))))
+        builder.put(with_key(builder, table, names(builder, parts), index.name))
 
 
 def _alter(builder: CatalogBuilder, statement: exp.Alter) -> None:
@@ -137,8 +138,8 @@ def _act(builder: CatalogBuilder, table: Table, action: exp.Expr) -> Table:
             return builder.change_column(
                 table, builder.spell(action.this), lambda old: replace(old, not_null=not nullable)
             )
-        case exp.Drop() if action.kind == "COLUMN":
-            return _drop_columns(builder, table, action)
+        case exp.Drop() | exp.DropPrimaryKey():
+            return _drop_part(builder, table, action)
     parts = action.expressions if isinstance(action, exp.Schema) else [action]
     for part in parts:
         table = define(builder, table, part)
@@ -155,6 +156,14 @@ def _modify(builder: CatalogBuilder, table: Table, action: exp.ModifyColumn) -> 
     table = constrained(builder, builder.change_column(table, old.name, lambda _: column), definition)
     is_kept = builder.rules.alters_by_lists and not definition.find(*GIVES_A_VALUE)
     return builder.put(table if is_kept else with_inputs(builder, table, [definition]))
+
+
+def _drop_part(builder: CatalogBuilder, table: Table, action: exp.Drop | exp.DropPrimaryKey) -> Table:
+    if isinstance(action, exp.DropPrimaryKey):
+        return builder.put(without_key(builder, table, table.primary_key))
+    if action.kind in ("CONSTRAINT", "INDEX"):
+        return builder.put(without_named_key(builder, table, action.args["tables"][0].name))
+    return _drop_columns(builder, table, action) if action.kind == "COLUMN" else table
 
 
 def _drop_columns(builder: CatalogBuilder, table: Table, action: exp.Drop) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from sqlglot.tokens import Token, TokenType
 
@@ -100,6 +101,8 @@ def _subject(tokens: list[Token]) -> str:
     words = [_word(token) for token in tokens[1:24]]
     if words[:4] == ["MATERIALIZED", "VIEW", "LOG", "ON"]:
         return ""
+    if _word(tokens[0]) == "CREATE" and {("COLUMN", "TABLE"), ("EVENT", "TABLE")} & {*pairwise(words[:4])}:
+        return "TABLE"
     return next((word for word in words if word in _SUBJECTS), "")
 
 
@@ -126,9 +129,8 @@ def _buried(tokens: list[Token], run: list[Token]) -> str:
         texts = [" ".join(t.text for t in tokens[1:] if t.token_type not in _STRINGS)]
     else:
         texts = [token.text for token in tokens if token.token_type in quoted and token not in run]
-    if _word(tokens[0]) in ("CREATE", "COMMENT") and not _is_routine(
-        tokens
-    ):  # a description may speak of one
+    if _word(tokens[0]) in ("CREATE", "COMMENT") and not _is_routine(tokens):
+        # A description may speak of one.
         texts = [line for text in texts for line in text.split("\n")[1:] if _CREATES.match(line.lstrip())]
     return next((" ".join(found[0].split())[:80] for text in texts if (found := _CREATES.search(text))), "")
 

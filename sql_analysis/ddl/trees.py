@@ -7,7 +7,7 @@ from sqlglot import exp, parse_one
 from sqlglot.errors import ParseError
 from sqlglot.tokens import TokenType
 
-from sql_analysis.ddl.builder import CatalogBuilder
+from sql_analysis.ddl.builder import CatalogBuilder, UnstatedColumnsError
 from sql_analysis.ddl.commands import ALTER, NAME, simplified, without_storage
 from sql_analysis.ddl.script import Statement, outside_brackets
 from sql_analysis.dialects.base import BRACKETS
@@ -24,9 +24,12 @@ _ADDS_COLUMNS = re.compile(
 _NAMED = re.compile(rf"\b(TABLE|VIEW)\s++((?:IF\s+NOT\s+EXISTS\s+)?{NAME})\s*+({BRACKETS})?", _FLAGS)
 _TEMPORARY = re.compile(r"CREATE\s+(?:\w+\s+){0,3}TEMP", _FLAGS)
 _QUERY = re.compile(r"AS[\s(]*+(?:(?:--[^\n]*|/\*.*?\*/)[\s(]*+)*+(?:SELECT|WITH)\b", _FLAGS)
+_OBJECT_TYPE = re.compile(rf"CREATE\b[\w\s]*?\bTYPE\s+({NAME})[^()]*\bOBJECT\s*(?=\()", _FLAGS)
+_OF_TYPE = re.compile(rf"\s+OF\s+({NAME})\s*({BRACKETS})?", _FLAGS)
 _LISTS = re.compile(rf"{ALTER}(?=(?:ADD|MODIFY)\b)", _FLAGS)
 _NO_COLUMN = re.compile(
     rf"(?:CONSTRAINT\s+{NAME}\s+)?(?:CHECK\b|EXCLUDE\s+USING\b)|(?:PERIOD|SCOPE)\s+FOR\b|SUPPLEMENTAL\s+LOG\b"
+    r"|(?:\w+\s+){0,4}(?:MEMBER|STATIC|CONSTRUCTOR)\s+(?:FUNCTION|PROCEDURE)\b"
     rf"|(?:(?:FULLTEXT|SPATIAL)\s+)?(?:INDEX|KEY)\b\s*(?:{NAME}\s*)?\((?!\s*(?:\d|MAX\b))",
     _FLAGS,
 )
@@ -43,9 +46,14 @@ class DdlParser:
         self.left_out: list[str] = []  # words of a column or key that were not understood
 
     def parse(self, statement: Statement) -> exp.Expr:
-        has_query = statement.head != statement.text
+        rest = statement.text.removeprefix(statement.head)
+        has_query = _QUERY.match(rest) if statement.subject == "TABLE" else rest  # not STORED AS
         if self._builder.rules.alters_by_lists and (alteration := self._alteration(statement.text)):
             return alteration
+        if statement.subject == "TYPE" and (found := _OBJECT_TYPE.match(statement.listing)):
+            members = self._elements(statement.listing[found.end() + 1 : -1])
+            schema = self._parsed(f"CREATE TABLE {found[1]} ({members})").this
+            return exp.Create(kind="TYPE", this=schema.this, expression=schema)
         try:
             return self._parsed(
                 statement.text if has_query else self._plain(statement.text), statement.subject
@@ -72,6 +80,10 @@ class DdlParser:
             return self._parsed(
                 f"{start} ({self._elements(named[3][1:-1])}) {query}" if named[3] else f"{start} {query}"
             )
+        if typed := _OF_TYPE.match(statement.text, named.end(2)):
+            return self._parsed(f"{start} ({self._members(typed[1], typed[2] or '()')})")
+        if re.search(r"\bEVENT\s+$", statement.head[: named.start()], _FLAGS):
+            raise UnstatedColumnsError
         columns = statement.listing[named.end(2) :]
         bracket = re.match(r"(?:\s|--[^\n]*|/\*.*?\*/|SHARING\s*=\s*\w+)*+\(", columns, _FLAGS)
         if (
@@ -82,6 +94,22 @@ class DdlParser:
         ):
             return None
         return self._parsed(f"{start} ({self._elements(columns[bracket.end() : -1])})")
+
+    def _members(self, type_name: str, constraints: str) -> str:
+        """Return the columns and keys of a table that is made of a type."""
+        dialect = self._builder.dialect
+        name = exp.to_table(type_name, dialect=dialect).name.casefold()
+        types = [each for key, each in self._builder.records.items() if key.split(".")[-1].strip('"') == name]
+        if len(types) != 1 or not types[0]:
+            raise UnstatedColumnsError
+        columns = {each.path.casefold(): f'"{each.path}" {each.type}' for each in types[0]}
+        keys = []
+        for words in self._split(constraints[1:-1]):
+            if (column := words[0].strip('"').casefold()) in columns:
+                columns[column] += words[-1].removeprefix(words[0]).replace("WITH OPTIONS", "")
+            else:
+                keys.append(words[-1])
+        return self._elements(", ".join([*columns.values(), *keys]))
 
     def _alteration(self, text: str) -> exp.Alter | None:
         """Parse `ALTER TABLE t ADD (…) MODIFY (…)`, whose lists are written as in CREATE TABLE."""
@@ -101,9 +129,8 @@ class DdlParser:
                 listed = listed[1 : closed.start]
             if word == "MODIFY" and re.match(r"(?:CONSTRAINT|PRIMARY|UNIQUE|DEFAULT|LOB)\b", listed, _FLAGS):
                 return None
-            listed = re.sub(
-                rf"((?:^|,)\s*{NAME})\s+NULL\b", r"\1 CONSTRAINT c NULL", listed, flags=_FLAGS
-            )  # no type
+            # Without a type before it, NULL would be taken for one.
+            listed = re.sub(rf"((?:^|,)\s*{NAME})\s+NULL\b", r"\1 CONSTRAINT c NULL", listed, flags=_FLAGS)
             parts = self._parsed(f"CREATE TABLE t ({self._elements(listed)})").this.expressions
             actions += [exp.ModifyColumn(this=part) if word == "MODIFY" else part for part in parts]
         return exp.Alter(

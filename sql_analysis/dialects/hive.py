@@ -13,5 +13,7 @@ class HiveRules(DialectRules):
         unnest=("LATERAL VIEW OUTER EXPLODE({x}) {alias} AS element", "{alias}.element"),
     )
 
+    storage_clauses = r"DISABLE\s+NOVALIDATE(?:\s+(?:NO)?RELY)?"  # which every key must say
+
     exact_percentiles = (exp.Quantile,)
     approximate_median = "PERCENTILE_APPROX(x, 0.5)"

@@ -9,6 +9,13 @@ _STATES = (
 )
 _CONSTRAINTS = r"CONSTRAINT|NOT\s+NULL|PRIMARY|UNIQUE|CHECK|REFERENCES"
 
+# With RELY or VALIDATE, the rows are vouched for although the key is not enforced.
+_DISABLED_KEY = (
+    r"\b(?:PRIMARY\s+KEY|UNIQUE(?!\s+INDEX))\b(?:\s*\([^()]*\))?"
+    rf"(?=(?:(?!\b(?:{_CONSTRAINTS}|ADD|MODIFY|RELY|DISABLE)\b)(?:\"[^\"]*\"|[^(),]|{BRACKETS}))*+"
+    r"DISABLE\b(?!\s+(?:VALIDATE|(?:NOVALIDATE\s+)?RELY)\b))"
+)
+
 
 class OracleRules(DialectRules):
     case = "upper"
@@ -43,6 +50,7 @@ class OracleRules(DialectRules):
         r"(?:FUNCTION|PROCEDURE|PACKAGE|TRIGGER|TYPE\s+BODY)\b"
     )
     client_lines = (  # SQL*Plus needs no semicolon after them
+        r"DOC(?:UMENT)?\b.*(?:\n(?!#).*)*+\n#|"
         r"(?:PRO|ACCEPT|PAUSE)\b.*|(?:SET|SHOW?|SPOOL|WHENEVER|(?:UN)?DEF(?:INE)?|CONN(?:ECT)?|DISCONNECT"
         r"|COL(?:UMN)?|VAR(?:IABLE)?|DESC(?:RIBE)?|CLEAR|EXIT|QUIT)\b[^;\n]*"
     )
@@ -56,6 +64,7 @@ class OracleRules(DialectRules):
         r"|-?\d+)\b)*"
     )
     type_spellings = {
+        _DISABLED_KEY: "CHECK (1 = 1)",
         r"\bGLOBAL\s+TEMPORARY\b": "",  # only its rows are temporary
         r"\bDEFAULT\s+ON\s+NULL\b(?!\s+AS\b)": "DEFAULT",
         r"\bNUMBER\s*\(\s*\*": "NUMBER(38",

@@ -69,6 +69,8 @@ class SqliteRules(DialectRules):
 
     enforces_keys = True
 
+    type_spellings = {r"\bUNSIGNED\s+BIG\s+INT\b": "BIGINT", r"\b(?:VARYING|NATIVE)\s+CHARACTER\b": "VARCHAR"}
+
     ddl_marker = r"(?m)^PRAGMA |\bPRIMARY KEY AUTOINCREMENT\b"
     storage_clauses = r"ON\s+CONFLICT\s+\w+"
 

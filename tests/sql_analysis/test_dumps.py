@@ -65,6 +65,45 @@ DUMPS = {
           AS SELECT x FROM a WITH READ ONLY""",
         "a(x); c(x); m(t); v(y)",
     ),
+    "oracle: disabled keys": (
+        f"""CREATE TABLE a (id NUMBER, n NUMBER UNIQUE DISABLE, m NUMBER UNIQUE CHECK (m > 0) DISABLE,
+          CONSTRAINT p PRIMARY KEY (id) USING INDEX {STORAGE} DISABLE);
+        CREATE TABLE b (id NUMBER, n NUMBER, m NUMBER CONSTRAINT v UNIQUE, k NUMBER, UNIQUE (k));
+        ALTER TABLE b ADD CONSTRAINT q PRIMARY KEY (id) RELY DISABLE NOVALIDATE;
+        ALTER TABLE b ADD CONSTRAINT u UNIQUE (n) DISABLE;
+        ALTER TABLE b DISABLE CONSTRAINT v CASCADE; ALTER TABLE b MODIFY UNIQUE (k) DISABLE;
+        CREATE TABLE c (id NUMBER PRIMARY KEY, n NUMBER); CREATE UNIQUE INDEX "S"."I" ON c (n);
+        RENAME c TO d; ALTER TABLE d DROP PRIMARY KEY DROP INDEX; DROP INDEX i""",
+        "a(id, n, m) unique m; b(id, n, m, k) pk id; d(id, n)",
+    ),
+    "oracle: object tables": (
+        """DOC\n the shop's types\n#
+        CREATE OR REPLACE EDITIONABLE TYPE "S"."T" AS OBJECT (id NUMBER, n VARCHAR2(9),
+          MAP MEMBER FUNCTION f RETURN NUMBER) NOT FINAL;\n/
+        CREATE TABLE a OF t (n NOT NULL, CONSTRAINT p PRIMARY KEY (id)) OBJECT IDENTIFIER IS PRIMARY KEY""",
+        "a(id, n!) pk id",
+    ),
+    "postgres: migrations that drop keys": (
+        """CREATE TYPE t AS (id int, n text); CREATE TABLE b OF t (id WITH OPTIONS PRIMARY KEY);
+        CREATE TABLE a (id int PRIMARY KEY, x int UNIQUE, y int, z int, CONSTRAINT u UNIQUE (y));
+        CREATE UNIQUE INDEX i ON a (z); CREATE UNIQUE INDEX j ON a (id); ALTER TABLE a RENAME y TO w;
+        ALTER TABLE a DROP CONSTRAINT a_x_key, DROP CONSTRAINT IF EXISTS u; DROP INDEX IF EXISTS i;
+        DROP INDEX j; ALTER TABLE a DROP CONSTRAINT a_check""",
+        "a(id, x, w, z) pk id; b(id, n) pk id",
+    ),
+    "mysql: migrations that drop keys": (
+        """CREATE TABLE a (id int PRIMARY KEY, x int UNIQUE, y int, UNIQUE KEY u (y));
+        ALTER TABLE a DROP PRIMARY KEY, ADD PRIMARY KEY (id, x), DROP INDEX x; DROP INDEX u ON a""",
+        "a(id, x, y) pk id+x",
+    ),
+    "hive: keys": (
+        "CREATE TABLE a(id int,PRIMARY KEY (id) DISABLE NOVALIDATE) PARTITIONED BY (d string) STORED AS ORC",
+        "a(d, id) pk id",
+    ),
+    "sqlite: types of several words": (
+        "CREATE TABLE a (n UNSIGNED BIG INT, m NATIVE CHARACTER(7))",
+        "a(n, m)",
+    ),
     "mysql: definers and delimiters": (
         """CREATE TABLE a (x int);
         CREATE DEFINER=CURRENT_USER SQL SECURITY INVOKER VIEW v AS SELECT x FROM a;
@@ -121,7 +160,7 @@ def test_dumps_are_read_whole(name):
 
     reading = read_ddl(script, name.partition(":")[0], "w")
 
-    assert (outline(reading.catalog), reading.skipped) == (expected, ())
+    assert (sorted(outline(reading.catalog).split("; ")), reading.skipped) == (expected.split("; "), ())
 
 
 def test_modify_keeps_what_it_does_not_mention():
@@ -164,6 +203,9 @@ def test_an_unknown_clause_costs_only_its_own_words():
         ("mysql", "SET @s = 'CREATE TABLE lost (y int)'; PREPARE p FROM @s"),
         ("snowflake", "CREATE SEMANTIC VIEW lost TABLES (a) METRICS (a.m AS SUM(x))"),
         ("oracle", "@@lost.sql"),
+        ("oracle", "CREATE TABLE lost OF XMLTYPE"),
+        ("snowflake", "CREATE OR REPLACE EVENT TABLE lost"),
+        ("tsql", "SELECT x INTO lost FROM a"),
         ("postgres", "\\i lost.sql"),
     ],
 )
