@@ -27,6 +27,10 @@ class _BodyConverter(MarkdownConverter):
     def convert_sup(self, _element: Tag, text: str, **_: Any) -> str:
         return f"^{text}"
 
+    def convert_span(self, element: Tag, text: str, **_: Any) -> str:
+        is_struck = text.strip() and "line-through" in str(element.get("style", ""))
+        return f"~~{text}~~" if is_struck else text
+
     def convert_strike(self, _element: Tag, text: str, **_: Any) -> str:
         return f"~~{text}~~"
 

@@ -43,11 +43,16 @@ ROWS = each("<tr><td><p><strong>{}</strong></p></td><td><p>{}</p></td></tr>")
 LAYOUTS = {
     "table": {"g.md": "# Words\n\nOurs.\n\n| Term | Meaning |\n|-|-|\n" + each("| [{}](#a) | {} |\n")},
     "headings": {
-        "g.md": "# Words\n\nOurs.\n\n## Contents\n- [A](#a)\n\n## A\n" + each("### 1. {}\n{}\n\n---\n")
+        "g.md": "# Words\n\nOur terms.\n\n## Contents\n- [A](#a)\n\n## A\n" + each("### 1. {}\n{}\n\n---\n")
     },
     "top headings": {"g.md": each("# {}\n{}\n")},
     "bold items": {"g.md": "# Glossary\n## Money\n" + each("- **{}:** {}\n")},
     "bold paragraphs": {"g.md": each("**{}** - {}\n\n")},
+    "bold leads with no empty line": {"g.md": each("**{}**: {}\n")},
+    "bold leads with line breaks": {"g.html": f"<p>{each('<b>{}:</b> {}<br>')}</p>"},
+    "plain items": {"glossary.markdown": "# Words\n## Money\n" + each("- `{}` - {}\n")},
+    "plain paragraphs": {"g.md": "# Glossary\n" + each("{}: {}\n\n")},
+    "definition list in Markdown": {"g.md": each("{}\n:   {}\n\n")},
     "bold lines": {"g.md": each("**{}**\n\n{}\n\n")},
     "a site's front matter": {"g.md": "---\ntitle: Glossary\nweight: 3\n---\n" + each("## {}\n{}\n")},
     "definition list": {"g.html": f"<h1>Words</h1><dl>{each('<dt>{}</dt><dd>{}</dd>')}</dl>"},
@@ -175,3 +180,53 @@ def test_a_proposal_cites_its_page_and_an_unticked_section_stays_out(company):
     with acting(company.admin):
         [proposal] = open_proposals(company)
         assert proposal.head.evidence == "From the page “Glossary”, words.md under “Money”"
+
+
+@pytest.mark.parametrize("name", ["Tip", "Usage", "Payment terms", "C"])
+def test_a_glossary_loses_no_term_for_its_name(name):
+    page = "# Glossary\n## Overview\nRead on\n" + each("## {}\n{}\n") + f"## {name}\nIts text"
+
+    reading = read({"g.md": page})
+
+    assert [draft.content.title for draft in reading.drafts][3:] == [name]
+    assert reading.notes == ["g.md: these sections were not read: Overview."]
+
+
+def test_a_term_that_every_glossary_defines_is_kept_in_each_meaning():
+    texts = ["includes tax", "never includes tax", "is net of refunds"]
+    files = {f"w/{n}.md": f"# Glossary {n}\n## Revenue\n{text}" for n, text in enumerate(texts)}
+
+    assert list(bodies(files).values()) == texts
+
+
+def test_a_definition_keeps_what_narrows_it():
+    sections = "# Buyer\nWho paid.\n## Web\nBy card\n## Shop\nIn cash\n## Phone\nBy invoice"
+    glossary = "# Glossary\n## Revenue\nMoney in.\n### Exclusions\nRefunds"
+
+    assert bodies({"buyer.md": sections})["buyer"].startswith("Who paid.\n\n**Web**")
+    assert bodies({"g.md": glossary}) == {"revenue": "Money in.\n\n**Exclusions**\n\nRefunds"}
+
+
+def test_markup_does_not_change_what_a_definition_says():
+    struck = '<p>Fees <span style="text-decoration: line-through;">with tax</span></p>'
+    table = "| Term | Definition |\n|-|-|\n| Name | `a || b`, trimmed |"
+
+    assert bodies({"a.html": confluence("MRR", struck)}) == {"mrr": "Fees ~~with tax~~"}
+    assert bodies({"g.md": table}) == {"name": "`a || b`, trimmed"}
+
+
+def test_a_confluence_page_whose_properties_say_deprecated_is_skipped():
+    rows = "<tr><th>Status</th><td>Deprecated</td></tr><tr><th>Definition</th><td>Fees</td></tr>"
+
+    reading = read(
+        {"a.html": confluence("MRR", f'<div class="plugin-tabmeta-details"><table>{rows}</table></div>')}
+    )
+
+    assert not reading.drafts
+    assert "deprecated" in reading.skips[0].reason.lower()
+
+
+def test_a_notion_database_without_pages_is_read_once():
+    files = {f"x/Words {ID}{end}.csv": "Name,Definition\n" + each("{},{}\n") for end in ("", "_all")}
+
+    assert sum(len(reading.drafts) for reading in readings(files)) == len(TERMS)

@@ -17,6 +17,9 @@ from interchange.formats.wiki.terms import TermFinder, is_glossary_name, whole_t
 from interchange.reading import MAX_ENTRIES, ImportTarget, ParsedEntry, Reading, Skip, key_from, short_hash
 
 _PROPERTIES = ("synonyms", "owner", "status")
+_NO_TABLE = (
+    "it lists columns, but not their table. Add a Table column, or choose term for the column of their names"
+)
 
 
 class PageReader:
@@ -38,15 +41,17 @@ class PageReader:
         is_only_a_table = len(tables) == len(page.root.blocks) == 1 and not (
             page.properties or page.root.children
         )
-        if not is_only_a_table and finder.is_about_one_term(
-            sum(header is not None for _, header, _ in tables)
-        ):
+        tables_of_terms = sum(header is not None for _, header, _ in tables)
+        if not is_only_a_table and finder.is_about_one_term(tables_of_terms):
             self._add(page, self._page_fields(page), str(page.file), "")
             return
-        for term in finder.terms():
+        own = None if tables_of_terms else finder.own_term()
+        for term in [*filter(None, [own]), *finder.terms()]:
             self._add(
                 page, {"title": term.title, "body": term.body}, f"{page.file}, {term.title}", term.under
             )
+        if finder.left_out:
+            self._reading.note(f"{page.file}: these sections were not read: {', '.join(finder.left_out)}.")
         for grid, header, under in tables:
             if header is None:
                 self._offer(grid)
@@ -67,7 +72,9 @@ class PageReader:
     def _offer(self, grid: Grid) -> None:
         columns = self.choices.unknown(grid)
         self._reading.sheet_columns += columns
-        self._reading.skips.append(Skip(grid.where, how_to_choose(columns)))
+        self._reading.skips.append(
+            Skip(grid.where, how_to_choose(columns) if grid.header(self.choices.score) is None else _NO_TABLE)
+        )
         self._reading.unread_texts.update(cell.casefold() for row in grid.rows.values() for cell in row)
 
     def _page_fields(self, page: WikiPage) -> dict[str, Any]:
@@ -129,9 +136,8 @@ class PageReader:
                 drafts.append(keyed)
                 return
             earlier = drafts[place].content
-            if earlier.kind == content.kind == "dictionary" and (
-                content.body in earlier.body or earlier.body in content.body
-            ):
+            shorter, longer = sorted((set(each.body.split("\n\n")) for each in (earlier, content)), key=len)
+            if earlier.kind == content.kind == "dictionary" and shorter <= longer:
                 drafts[place] = keyed if len(content.body) > len(earlier.body) else drafts[place]
                 return
             self._reading.note(

@@ -14,8 +14,10 @@ from markdown_it.token import Token
 from interchange.bundle import File
 from interchange.html_text import as_markdown, with_stray_brackets_escaped
 
+MARKDOWN_SUFFIXES = (".md", ".markdown")
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 NOTION_ID = re.compile(r" ([0-9a-f]{32})(?:_all)?$")
+SEPARATOR = re.compile(r"\s*(?:[:：=–—]|-\s)\s*")
 
 _FURNITURE = """script, style, svg, nav, footer, .icon, .toc-macro, .toc, .headerlink, .hash-link,
     .anchor-link, .pageSection, .plugin_pagetree, .childpages-macro, .link-to-page, .collection-title,
@@ -29,6 +31,7 @@ _DECORATION = re.compile(
     r"^(?:[\u2600-\u27bf\U0001f000-\U0001faff\ufe0f\s]+|\d+(?:\.\d+)*[.)]\s|\d+(?:\.\d+)+\s(?=[A-Z]))+"
 )
 _FRONT_TITLE = re.compile(r"""^title:[ \t]*["']?(.+?)["']?[ \t]*$""", re.MULTILINE)
+_TABLE_ROW = re.compile(r"^ *\|.*", re.MULTILINE)
 _PROPERTY = re.compile(r"^([^:\n]{1,50}): ", re.MULTILINE)
 
 
@@ -49,7 +52,7 @@ class PageSection:
 class WikiPage:
     file: File
     root: PageSection
-    properties: list[tuple[str, str]]  # of a row of a Notion database
+    properties: list[tuple[str, str]]  # of a row of a Notion database, or Confluence's page properties
 
     @property
     def citation(self) -> str:
@@ -61,10 +64,10 @@ class WikiPage:
 
 def read_page(file: File, text: str) -> WikiPage:
     title = ""
-    if file.suffix == ".md":
+    if file.suffix in MARKDOWN_SUFFIXES:
         if front := FRONT_MATTER.match(text):
             title, text = "".join(_FRONT_TITLE.findall(front[1])[:1]), front[2]
-        text = _MARKDOWN.render(text)
+        text = _MARKDOWN.render(_TABLE_ROW.sub(_with_code_whole, text))
     soup = BeautifulSoup(text, "html.parser")
     for element in soup.select(_FURNITURE):
         element.decompose()
@@ -73,7 +76,8 @@ def read_page(file: File, text: str) -> WikiPage:
     if heading := soup.select_one("#title-text, h1.page-title"):  # Confluence writes "Space : Page"
         title = name_in(heading).split(" : ", 1 if heading.name == "span" else 0)[-1]
         heading.decompose()
-    properties = [pair for table in soup.select("table.properties") for pair in pairs_in(table.extract())]
+    tables = soup.select("table.properties, .plugin-tabmeta-details table")
+    properties = pairs_in(tables[0].extract()) if len(tables) == 1 and has_row_headers(tables[0]) else []
     content = soup.select_one("#main-content") or soup.select_one("article, main") or soup.body or soup
     blocks = list(_blocks(content, soup))
     tops = [block for block in blocks if block.name == "h1"]
@@ -89,6 +93,11 @@ def read_page(file: File, text: str) -> WikiPage:
         properties = [(name, value.strip()) for name, value in zip(parts[::2], parts[1::2], strict=True)]
     title = title or (soup.title and name_in(soup.title)) or NOTION_ID.sub("", file.path.stem)
     return WikiPage(file, _outline(title, blocks), properties)
+
+
+def _with_code_whole(row: re.Match[str]) -> str:
+    """Escape the bars in a row's code, at which `a || b` would lose the rest of its cell."""
+    return re.sub(r"`[^`]*`", lambda code: re.sub(r"(?<!\\)\|", r"\\|", code[0]), row[0])
 
 
 def name_in(element: Tag) -> str:
@@ -149,7 +158,21 @@ def _blocks(parent: Tag, soup: BeautifulSoup) -> Iterator[Tag]:
         if child.name in _WRAPPERS or "toggle" in classes or child.name == "li":
             yield from _blocks(child, soup)
         elif child.get_text(strip=True):
-            yield child
+            yield from _lines_led_in_bold(child, soup) if child.name == "p" else [child]
+
+
+def _lines_led_in_bold(paragraph: Tag, soup: BeautifulSoup) -> Iterator[Tag]:
+    """Cut a paragraph before each line such as `**MRR**: …`, since writers leave no empty line between."""
+    part, starts_a_line = soup.new_tag("p"), False
+    for child in list(paragraph.children):
+        if starts_a_line and isinstance(child, Tag) and child.name in ("b", "strong"):
+            following = child.next_sibling.get_text() if child.next_sibling else ""
+            if child.get_text().rstrip().endswith((":", "：")) or SEPARATOR.match(following):
+                yield from [part] * bool(part.get_text(strip=True))
+                part = soup.new_tag("p")
+        starts_a_line = child.name == "br" if isinstance(child, Tag) else child.get_text().endswith("\n")
+        part.append(child)
+    yield part
 
 
 def _is_block(element: Tag) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from interchange.bundle import MEGABYTE, File
 from interchange.formats.sheets.columns import UnknownColumnsError
 from interchange.formats.wiki.entries import PageReader
-from interchange.formats.wiki.pages import NOTION_ID, WikiPage, read_page
+from interchange.formats.wiki.pages import MARKDOWN_SUFFIXES, NOTION_ID, WikiPage, read_page
 from interchange.formats.wiki.terms import shared_headings
 from interchange.reading import ImportTarget, Reading, Skip
 from interchange.registry import UnreadFiles, import_format
 
 _HTML = (".html", ".htm")
-_SUFFIXES = (".md", *_HTML)
+_SUFFIXES = (*MARKDOWN_SUFFIXES, *_HTML)
 _MAX_PAGE = 10 * MEGABYTE
 _ABOUT_A_PROJECT = re.compile(r"readme|changelog|contributing|licen[cs]e|code.of.conduct|_sidebar|_footer")
 
@@ -33,6 +33,7 @@ def _extras(files: UnreadFiles) -> dict[File, str]:
         if page.path.parent.name
     }
     is_confluence = any(page.suffix in _HTML and b'id="main-content"' in page.data for page in pages)
+    paths = {file.path for file in files.bundle.files}
     extras = {}
     for file in files.bundle.files:
         database = NOTION_ID.sub("", file.path.stem)
@@ -40,6 +41,12 @@ def _extras(files: UnreadFiles) -> dict[File, str]:
             extras[file] = "it is attached to a page. Import it by itself"
         elif file.suffix == ".csv" and database != file.path.stem and file.path.parent / database in folders:
             extras[file] = "its rows are read from their pages"
+        elif (
+            file.suffix == ".csv"
+            and database != file.path.stem
+            and file.path.with_name(f"{file.path.stem}_all.csv") in paths
+        ):
+            extras[file] = "its rows are read from the file that ends in _all.csv"
     return extras
 
 

@@ -11,6 +11,7 @@ from bs4 import Tag
 from interchange.formats.sheets.headers import fields_of
 from interchange.formats.wiki.pages import (
     BELOW_HEADINGS,
+    SEPARATOR,
     PageSection,
     WikiPage,
     bold_lead,
@@ -27,13 +28,26 @@ _LISTS_TERMS = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(
-    r"(examples?|example \w+|overview|summary|introduction|background|purpose|usage|see also|references?"
-    r"|links|related( \w+)?|(table of )?contents|caveats|history|changelog|faq|warning|important|tip"
-    r"|(how|why) .*)",
+    r"(examples?|example \w+|overview|summary|introduction|background|purpose|see also|references|links"
+    r"|related( \w+)?|(table of )?contents|caveats|changelog|faq|important|last (updated|reviewed)|edge cases"
+    r"|(ex|in)clusions|(business )?rules|assumptions|limitations|calculation \w+|(how|why) .*)",
+    re.IGNORECASE,
+)
+# These head a part of a definition too, but in a list of terms they are terms.
+_LABEL_OR_TERM = re.compile(
+    r"usage|reference|history|warning|tip|version|author|exceptions?|scope|grain|target|frequency|(ex|in)cludes",
     re.IGNORECASE,
 )
 _PART_OF_A_TERM = ("body", "expression", "formula", "synonyms", "owner", "filters", "sql", "source", "status")
-_SEPARATOR = re.compile(r"\s*(?:[:：=–—]|-\s)\s*")
+_ABOUT_THE_PAGE = re.compile(
+    r"\b(this (page|doc\w*|file|guide|list)|glossary|terms|definitions|below|following|welcome)\b",
+    re.IGNORECASE,
+)
+_PLAIN_ITEM = re.compile(r"[*`]*(?P<name>[^\n:*`]{1,60}?)[*`]*(?::\s|：|\s[-–—]\s)\s*(?P<body>.+)", re.DOTALL)
+_SENTENCE = re.compile(
+    r"(?P<body>(?:An? |The )?\*\*(?P<name>[^\n*]{1,60})\*\* (?:is|are|means|refers)\b.+)", re.DOTALL
+)
+_DEFINITION_LIST = re.compile(r"(?P<name>[^\n:]{1,100})\n: +(?P<body>.+)", re.DOTALL)
 _LIST_LENGTH = 3  # fewer sections or items under a paragraph are taken for parts of its definition
 _LONGEST_NAME = 100
 
@@ -70,16 +84,28 @@ class TermFinder:
         repeated = Counter(name.casefold() for name in names)
         self._labels = template | {name for name, count in repeated.items() if count >= _LIST_LENGTH}
         self._properties = page.properties
+        self._is_glossary = is_glossary_name(page.root.title) or is_glossary_name(page.file.path.stem)
+        self.left_out: dict[str, None] = {}  # headings whose text is in no term
         for section in sections:
             self._nest_labels(section)
 
     def is_about_one_term(self, tables_of_terms: int) -> bool:
         root = self._root
-        if self._has_definition(root) or any(field_named(name) == "body" for name, _ in self._properties):
+        is_described = any(field_named(name) == "body" for name, _ in self._properties)
+        lists_terms = is_glossary_name(root.title) and (tables_of_terms or any(self.terms()))
+        if self._has_definition(root) or (is_described and not lists_terms):
             return True
         if tables_of_terms or is_glossary_name(root.title):
             return False
         return len(list(self.terms())) < (_LIST_LENGTH if _has_prose(root) else 1)
+
+    def own_term(self) -> FoundTerm | None:
+        """Return the page as a term beside those of its sections, if its first text may define its title."""
+        root = self._root
+        if self._is_glossary or not _has_prose(root):
+            return None
+        is_introduction = _ABOUT_THE_PAGE.search(whole_text(root, []))
+        return None if is_introduction else FoundTerm(root.title, whole_text(root))
 
     def terms(self, section: PageSection | None = None, under: str = "") -> Iterator[FoundTerm]:
         section = section or self._root
@@ -87,13 +113,21 @@ class TermFinder:
         if not is_root and self._has_definition(section):
             yield FoundTerm(section.title, whole_text(section), under)
             return
-        is_group = is_root or is_glossary_name(section.title) or len(section.title) == 1
-        labels = self._labels_among([child.title for child in section.children], lists_terms=is_group)
-        parts = [child for child in section.children if child.title in labels]
+        is_list = self._is_named_a_list(section)
         items = self._listed(section)
+        if not items and (is_list or (self._is_glossary and not _has_prose(section))):
+            items = self._plainly_listed(section)
+        has_table = any(block.name == "table" for block in section.blocks)
+        is_group = is_root or (is_list and bool(items or section.children or has_table))
+        labels = self._labels_among([child.title for child in section.children], lists_terms=is_group)
+        if is_list:  # several glossaries may each define the same term
+            labels = set(filter(_is_known_label, labels))
+        parts = [child for child in section.children if child.title in labels]
         if not is_group and (_has_prose(section) or (not items and (parts or _has_list(section)))):
             yield FoundTerm(section.title, whole_text(section, parts), under)
             items = items if len(items) >= _LIST_LENGTH else []
+        else:
+            self.left_out |= {part.title: None for part in parts if whole_text(part, [])}
         heading = "" if is_root else section.title
         yield from (FoundTerm(item.title, item.body, heading) for item in items)
         for child in section.children:
@@ -102,6 +136,11 @@ class TermFinder:
             elif is_group:  # terms can stand under Overview
                 inner = (each for each in child.children if not self._is_label(each.title))
                 yield from chain(*(self.terms(each, child.title) for each in inner))
+
+    def _is_named_a_list(self, section: PageSection) -> bool:
+        if section is self._root:
+            return self._is_glossary
+        return is_glossary_name(section.title) or len(section.title) == 1
 
     def _listed(self, section: PageSection) -> list[FoundTerm]:
         """Return the terms of its lists. What follows a term's paragraph, up to the next, is part of it."""
@@ -121,6 +160,19 @@ class TermFinder:
                 found[-1] = FoundTerm(found[-1].title, f"{found[-1].body}\n\n{as_markdown(block)}")
         return found
 
+    def _plainly_listed(self, section: PageSection) -> list[FoundTerm]:
+        """Return items such as `MRR: monthly fees`, where enough of them show that it is a list of terms."""
+        lists = (
+            block.find_all("li", recursive=False) if block.name != "p" else [block]
+            for block in section.blocks
+        )
+        texts = [markdown_in(item) for item in chain(*lists) if not _only_links(item)]
+        found = filter(None, (_SENTENCE.fullmatch(text) or _PLAIN_ITEM.fullmatch(text) for text in texts))
+        terms = [FoundTerm(each["name"], each["body"]) for each in found]
+        labels = self._labels_among([term.title for term in terms], lists_terms=True)
+        terms = [term for term in terms if term.title not in labels]
+        return terms if len(terms) >= max(_LIST_LENGTH, len(texts) / 2) else []
+
     def _labels_among(self, titles: list[str], *, lists_terms: bool) -> set[str]:
         """Return the labels. In a list of terms, Source or Owner is one more term."""
         labels = {title for title in titles if self._is_label(title)}
@@ -138,11 +190,7 @@ class TermFinder:
         section.children = kept
 
     def _is_label(self, title: str) -> bool:
-        return (
-            title.casefold() in self._labels
-            or bool(_LABEL.fullmatch(title))
-            or field_named(title) in _PART_OF_A_TERM
-        )
+        return title.casefold() in self._labels or _is_known_label(title)
 
     def _has_definition(self, section: PageSection) -> bool:
         """Return whether it has just one part that is labelled as its definition."""
@@ -166,6 +214,12 @@ def whole_text(section: PageSection, parts: Sequence[PageSection] | None = None)
     return re.sub(r"(?m)(^- .*\n)\n(?=- )", r"\1", "\n\n".join(texts))  # Notion makes a list of each item
 
 
+def _is_known_label(title: str) -> bool:
+    return bool(
+        _LABEL.fullmatch(title) or _LABEL_OR_TERM.fullmatch(title) or field_named(title) in _PART_OF_A_TERM
+    )
+
+
 def _is_note(label: str) -> bool:
     return fields_of([label, "definition"], {})[0] is None
 
@@ -179,6 +233,12 @@ def _items(block: Tag) -> list[FoundTerm]:
         return [FoundTerm(*pair) for pair in pairs_in(block) if all(pair)] if has_row_headers(block) else []
     if block.name in ("ul", "ol"):
         return [term for item in block.find_all("li", recursive=False) if (term := _led_by_a_name(item))]
+    if (
+        block.name == "p"
+        and "\n:" in block.get_text()
+        and (found := _DEFINITION_LIST.fullmatch(as_markdown(block)))
+    ):
+        return [FoundTerm(found["name"].strip("*` "), found["body"].replace("\n: ", "\n\n"))]
     return [term] if block.name == "p" and (term := _led_by_a_name(block)) else []
 
 
@@ -189,7 +249,7 @@ def _led_by_a_name(block: Tag) -> FoundTerm | None:
     rest = markdown_in(block).partition(lead)[2]
     if aside := re.match(r" ?\([^()\n]*\)", rest):
         name, rest = name + aside[0], rest[aside.end() :]
-    separator = _SEPARATOR.match(rest)
+    separator = SEPARATOR.match(rest)
     is_set_apart = separator or rest.startswith("\n") or lead.rstrip("* ").endswith((":", "："))
     body = rest[separator.end() :] if separator and not rest.startswith("\n-") else rest
     is_name = 0 < len(name) <= _LONGEST_NAME
