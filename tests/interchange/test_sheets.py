@@ -46,7 +46,7 @@ AS_PEOPLE_SAVE_IT = {
     "bom": PLAIN.encode("utf-8-sig"),
     "windows": PLAIN.replace("\n", "\r\n").encode("cp1252"),
     "unicode text": PLAIN.replace(",", "\t").replace('"Shops\t in €"', "Shops, in €").encode("utf-16"),
-    "semicolons": "sep=;\nName;Description;Next review\nCafé;Shops, in €;15.03.2027\nChurn;Lost;1.4.2027",
+    "semicolons": "sep=;\nBegriff;Beschreibung;Next review\nCafé;Shops, in €;15.03.2027\nChurn;Lost;1.4.2027",
     "title and empty rows": "Our glossary\nSource,Finance\n\n" + PLAIN.replace("\nChurn", "\n,,\n \nChurn"),
     "other headers": PLAIN.replace(
         "Term,Definition,Review by", " BUSINESS_TERM ,Meaning (short),review-date"
@@ -59,6 +59,12 @@ AS_PEOPLE_SAVE_IT = {
     "year first": dated("2027/03/15", "2027年4月1日"),
     "serial numbers": dated("46461", "46478"),
 }
+
+
+def faults(files):
+    with pytest.raises(InvalidError) as raised:
+        read(files)
+    return str(raised.value).splitlines()
 
 
 @pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
@@ -82,7 +88,7 @@ def test_text_that_is_mostly_symbols_is_not_misread(body, encoding):
 def test_an_ambiguous_date_needs_its_order_given():
     files = {"terms.csv": dated("01/02/2027", "03/03/2027")}
 
-    assert read(files).errors == [
+    assert faults(files) == [
         "terms.csv, row 2, column Review by: '01/02/2027' is ambiguous. "
         "Write it as year-month-day, or give the date order (day-first or month-first)."
     ]
@@ -104,7 +110,7 @@ def test_an_ambiguous_date_needs_its_order_given():
     ],
 )
 def test_a_bad_cell_is_named_with_its_row_and_cause(header, cell, cause):
-    (error,) = read({"terms.csv": f"Term,Definition,{header}\nChurn,Lost,{cell}"}).errors
+    (error,) = faults({"terms.csv": f"Term,Definition,{header}\nChurn,Lost,{cell}"})
 
     assert error.startswith("terms.csv, row 2")
     assert cause in error
@@ -144,9 +150,7 @@ def test_names_that_differ_only_in_signs_get_keys_of_their_own():
 
 
 def test_a_metric_is_not_named_after_its_table():
-    assert read({"kpis.csv": "Metric,Table,SQL\n,orders,SUM(x)"}).errors == [
-        "kpis.csv, row 2: it has no name."
-    ]
+    assert faults({"kpis.csv": "Metric,Table,SQL\n,orders,SUM(x)"}) == ["kpis.csv, row 2: it has no name."]
 
 
 def test_a_data_dictionary_describes_tables_and_columns():
@@ -255,7 +259,7 @@ def test_a_workbook_has_real_dates_merged_cells_and_hidden_sheets():
 
 
 def test_a_formula_without_a_result_is_not_read_as_empty():
-    (error,) = read(workbook([["Term", "Definition"], ["Churn", "=A2"]])).errors
+    (error,) = faults(workbook([["Term", "Definition"], ["Churn", "=A2"]]))
 
     assert "row 2, column Definition: this is a formula with no saved result" in error
 
@@ -348,7 +352,7 @@ def test_a_column_that_only_shares_a_fields_name_is_not_read(header, cell):
     ],
 )
 def test_a_mistake_in_a_field_is_still_an_error(rows):
-    assert len(read({"terms.csv": rows}).errors) == 1
+    assert len(faults({"terms.csv": rows})) == 1
 
 
 @pytest.mark.parametrize(
@@ -393,6 +397,8 @@ def test_a_sheet_of_columns_is_about_the_table_of_its_name():
     [
         ("Acronym,Meaning\nARR,Yearly", {"title": "ARR", "body": "Yearly"}),
         ("Acronym,Term,Meaning\nARR,Revenue,Yearly", {"title": "Revenue", "synonyms": ["ARR"]}),
+        ("Question,Answer\nWho?,SELECT 1", {"sql": "SELECT 1"}),
+        ("Word,Meaning,Synonyme\nChurn,Lost,Exit", {"title": "Churn", "synonyms": ["Exit"]}),
         ("Question,Answer,SQL\nWho?,42,SELECT 1", {"sql": "SELECT 1"}),
         ("Term,Definition,Table,Column\nChurn,Lost,-,N/A", {"key": "churn", "table": None, "column": None}),
         ("KPI,Table,SQL,Filter\nPaid,t,COUNT(*),WHERE is_paid", {"filters": ["is_paid"]}),

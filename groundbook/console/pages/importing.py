@@ -22,7 +22,7 @@ from interchange import queries
 from interchange.actions import import_files
 from interchange.bundle import MAX_BYTES, MEGABYTE, Bundle
 from interchange.files import read_uploads
-from interchange.formats.sheets.columns import UnknownColumnsError
+from interchange.formats.sheets.columns import ColumnsError, UnknownColumnsError
 from interchange.formats.sheets.headers import IGNORE
 from interchange.queries import ExportFormat, SheetFormat
 from interchange.reading import Options, SheetColumn
@@ -125,6 +125,8 @@ def importing(request: ConsoleRequest) -> HttpResponse:
             report = import_files(request.actor, bundle, options, preview=is_preview, progress=progress)
     except UnknownColumnsError as error:
         return _ask_for_columns(request, bundle, _chooser(error.columns, options))
+    except ColumnsError as error:
+        return _ask_for_columns(request, bundle, _chooser(error.columns, options), str(error))
     except InvalidError as error:
         if not options.columns:
             raise

@@ -16,12 +16,16 @@ _JOINED = ("body", "synonyms", "status", IGNORE)  # several columns can hold the
 _LONGEST_HEADER = 200
 
 
-class UnknownColumnsError(InvalidError):
-    """Nothing can be read until a person says which of these columns is which."""
+class ColumnsError(InvalidError):
+    """The table has faults that another choice of its columns may mend."""
 
     def __init__(self, message: str, columns: Sequence[SheetColumn]) -> None:
         super().__init__(message)
         self.columns = list({column.header: column for column in columns}.values())
+
+
+class UnknownColumnsError(ColumnsError):
+    """Nothing can be read until a person says which of these columns is which."""
 
 
 @dataclass(frozen=True)
@@ -114,8 +118,9 @@ def how_to_choose(columns: Sequence[SheetColumn]) -> str:
     )
     if len(columns) < 2:
         return reason
-    listed = ", ".join(column.header for column in columns[:12])
+    names = ["".join(filter(str.isprintable, column.header)) for column in columns[:12]]
+    listed = ", ".join(names)
     return (
         f"{reason}. Say which of {listed} is which, in the console or as in "
-        f'--column "{columns[0].header}=term" --column "{columns[1].header}=definition"'
+        f'--column "{names[0]}=term" --column "{names[1]}=definition"'
     )

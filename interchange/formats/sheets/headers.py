@@ -11,38 +11,43 @@ from governance.content import schemas
 IGNORE = "ignore"  # what a person calls a column that does not matter
 
 _OTHER_NAMES = {
-    "title": "term, name, business term, glossary term, term name, business name, label, concept",
+    "title": "term, name, business term, glossary term, term name, business name, label, "
+    "concept, word, begriff, bezeichnung, terme, nom, termino, nombre, termo",
     "display_name": "",
     "nick_name": "",
-    "metric": "metric name, metrics, kpi, kpi name, measure, measure name, indicator",
+    "metric": "metric name, metrics, kpi, kpi name, measure, measure name, indicator, kennzahl, indicateur",
     "body": "definition, description, meaning, business definition, business description, explanation, desc, "
-    "column description, field description, metric definition, metric description",
+    "column description, field description, metric definition, metric description, "
+    "beschreibung, erklarung, definicion, descripcion, definicao, descricao",
     "table_body": "table description, table comment, table definition, model description",
     "notes": "note, comment, comments, column comment, remarks, details",
-    "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names",
+    "synonyms": "synonym, alias, aliases, aka, also known as, other names, alternative names, "
+    "synonyme, synonymes, sinonimos",
     "acronym": "acronyms, abbreviation, abbreviations",
+    "answer": "",
     "owner": "owners, steward, data steward, data owner, business owner, metric owner, owned by, "
-    "stewards, responsible, owner email, user owner emails",
+    "stewards, responsible, owner email, user owner emails, verantwortlich, responsable",
     "source": "data source, warehouse",
     "schema": "schema name, table schema, dataset",
-    "table": "table name, source table, model, model name, view, relation",
-    "column": "column name, field, field name, attribute, attribute name",
-    "expression": "sql expression, aggregation, aggregate, logic, calculation logic",
+    "table": "table name, source table, model, model name, view, relation, tabelle, tabla",
+    "column": "column name, field, field name, attribute, attribute name, spalte, feld, colonne, champ, "
+    "columna",
+    "expression": "sql expression, aggregation, aggregate, logic, calculation logic, berechnung",
     "filters": "filter, where, condition, conditions",
     "time_column": "date column, time dimension, date field, time field, timestamp column",
     "unit": "units, unit of measure",
-    "valid_from": "effective, effective from, effective date, start date",
+    "valid_from": "effective, effective from, effective date, start date, gultig ab",
     "expires_at": "expires, expires on, expiry, expiry date, expiration, expiration date, valid until, "
-    "valid to, end date",
+    "valid to, end date, gultig bis",
     "review_by": "review date, next review, next review date, review due, due for review",
     "sensitive": "pii, is pii, contains pii, is sensitive",
-    "question": "questions, prompt, natural language question, nl, utterance",
+    "question": "questions, prompt, natural language question, nl, utterance, frage, pregunta",
     "sql": "query, sql query, correct sql, right sql, gold sql, verified sql",
     "content": "",  # these two are Vanna's
     "training_data_type": "",
     "based_on": "",
     "status": "state, term status, glossary status, entity status, approval status, certificate status, "
-    "metric status, lifecycle, lifecycle status",
+    "metric status, lifecycle, lifecycle status, statut, estado",
     "parent": "",
     "parent_term_name": "",  # Purview's
     "urn": "",
@@ -95,6 +100,7 @@ def fields_of(headers: Iterable[str], chosen: Mapping[str, str]) -> list[str | N
         "nick_name": "display_name" if "parent_term_name" in fields else None,
         "parent_term_name": "parent",
         "notes": None if {"body", "content"}.intersection(fields) else "body",  # or its writers' remarks
+        "answer": "sql" if "question" in fields and {"sql", "content"}.isdisjoint(fields) else None,
         "acronym": "synonyms" if _NAMING.intersection(fields) else "title",
         "table_body": "table_body" if "column" in fields else "body",
     }

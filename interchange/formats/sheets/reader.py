@@ -6,7 +6,7 @@ from common.errors import InvalidError
 from interchange.bundle import File
 from interchange.documents import DOCUMENT_SUFFIXES
 from interchange.formats.ddl import add_ddl
-from interchange.formats.sheets.columns import ColumnChoices, UnknownColumnsError, how_to_choose
+from interchange.formats.sheets.columns import ColumnChoices, ColumnsError, UnknownColumnsError, how_to_choose
 from interchange.formats.sheets.data_catalogs import datahub_terms
 from interchange.formats.sheets.entries import RowReader
 from interchange.formats.sheets.grids import Grid, read_delimited, read_workbook, records_grid
@@ -36,7 +36,12 @@ def read_sheets(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
             unknown += columns
         else:
             files.take([file])
-            _read_grids(grids, name, reading, choices, target)
+            try:
+                _read_grids(grids, name, reading, choices, target)
+            except InvalidError as error:
+                if not reading.sheet_columns:
+                    raise
+                raise ColumnsError(str(error), reading.sheet_columns) from error
             if len(files.bundle.files) == 1:
                 _note_absent_headers(reading, target)
             yield reading
@@ -77,7 +82,9 @@ def _read_grids(
     reading.columns = choices.to_remember
     if rows.ddl:
         _supply_catalog(reading, rows.ddl, name, target)
-    if not (reading.drafts or reading.skips or reading.sources or reading.errors):
+    if reading.errors:
+        raise InvalidError("\n".join(reading.errors))
+    if not (reading.drafts or reading.skips or reading.sources):
         raise InvalidError(f"{grids[0].where}: there are no rows below the column names.")
 
 

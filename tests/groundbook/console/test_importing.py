@@ -134,3 +134,13 @@ def test_an_admin_is_asked_before_an_access_filter_is_lost(shop):
     assert 'name="accept_lost_filters"' in asked.text
     assert 'name="previewed"' not in asked.text
     assert 'name="previewed"' in accepted.text
+
+
+def test_a_column_that_is_guessed_wrongly_can_be_ignored(company):
+    client, sheet = signed_in(company.editor), b"Term,Definition,Start date\nTrial,A free month,At sign-up"
+
+    refusal = send(client, sheet)
+    preview = send(client, sheet, about="glossary", columns=["Start date=ignore"])
+
+    assert 'value="Start date=ignore"' in refusal.text
+    assert preview.context["report"].counts["new"] == 1
