@@ -1,5 +1,6 @@
 """Snowflake's semantic models, as the YAML of Cortex Analyst and of semantic views."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -162,11 +163,16 @@ def _dataset(table: SnowflakeTable, where: str) -> ModelDataset:
     base = table.base_table
     facts = (each for each in (*table.facts, *table.measures) if not _aggregates(each))
     fields = (*table.dimensions, *table.time_dimensions, *facts, *table.filters)
+    totals = (
+        ModelField(name=each.name, where=where, refusal="it is an aggregate for each row", is_listed=False)
+        for each in table.facts
+        if _aggregates(each) and not re.search(rf"(?i)\b{re.escape(each.name)}\b", each.expr)
+    )
     return ModelDataset(
         **table.common(where),
         source=base.definition or ".".join(filter(None, (base.database, base.schema_name, base.table))),
         keys=tuple(tuple(name.strip('"') for name in key) for key in (table.primary_key, *table.unique_keys)),
-        fields=tuple(_field(each, table, where) for each in fields),
+        fields=(*(_field(each, table, where) for each in fields), *totals),
     )
 
 
@@ -174,10 +180,9 @@ def _field(field: SnowflakeField, table: SnowflakeTable, where: str) -> ModelFie
     declared, text = field.data_type.lower(), field.expr or field.name
     is_filter = field in table.filters
     # Cortex Analyst reads a name here as a column, and a semantic view as another field.
-    plain_names: Any = "fields" if is_filter else "columns" if text.strip('"').isidentifier() else "either"
     return ModelField(
         **field.common(f"{where}.{field.name}"),
-        sql=ModelSql(text, _DIALECT, plain_names),
+        sql=ModelSql(text, _DIALECT, "fields" if is_filter else "either"),
         type=field.data_type.upper(),
         is_segment=is_filter or "filter" in field.labels,
         is_time=field in table.time_dimensions

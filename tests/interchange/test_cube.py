@@ -28,6 +28,7 @@ cubes:
       - {name: per_buyer, sql: "{revenue} / {CUBE.buyers}", type: number}
       - {name: net, sql: "{revenue} - {returned}", type: number}
       - {name: so_far, sql: amount, type: sum, rolling_window: {trailing: unbounded}}
+      - {name: this_month, sql: amount, type: sum, rolling_window: {type: month_to_date}}
       - {name: fortnight, sql: amount, type: sum, rolling_window: {trailing: 14 day}}
       - {name: before, sql: "{revenue}", type: number, multi_stage: true,
          time_shift: [{interval: 1 month, type: prior}]}
@@ -64,6 +65,7 @@ def test_metrics_give_the_figures_worked_out_by_hand(shop, figures):
     months = {"grain": "month", "start": "2027-01-01", "end": "2027-02-28"}
     assert figures("net", **months) == [80, None]  # a sum of no rows is NULL in Cube
     assert figures("so_far", **months) == [180, 207]
+    assert figures("this_month", end="2027-02-03") == [20]
     assert figures("fortnight", end="2027-02-03") == [20]
     assert figures("fortnight", end="2027-02-02") == [30]
     assert figures("before", **months)[-1] == 130
@@ -104,6 +106,7 @@ def test_a_policy_for_everyone_is_a_row_policy():
         {"group": "sales", "row_level": OWN_COUNTRY},
         {"group": "*", "member_level": {"excludes": ["country"]}},
         {"group": "*", "row_level": {"filters": [{"or": []}]}},
+        {"group": "*", "row_level": {"allow_all": False}},
     ],
 )
 def test_any_other_policy_is_reported_as_lost(policy):
@@ -123,3 +126,12 @@ def test_a_query_rewrite_beside_the_cubes_is_reported_as_lost():
     reading = read({"shop.yml": CUBES, "cube.js": "module.exports = {queryRewrite: (query) => query}"})
 
     assert [skip.where for skip in reading.skips if skip.lost_filter] == ["cube.js, access rules"]
+
+
+def test_a_group_that_may_see_no_rows_is_not_excepted_from_the_policy():
+    reading = with_policy(
+        {"group": "*", "row_level": OWN_COUNTRY}, {"group": "guests", "rowLevel": {"allowAll": False}}
+    )
+
+    assert "policy.customers" not in drafted(reading)
+    assert [skip.lost_filter for skip in reading.skips if skip.lost_filter] == ["access"]

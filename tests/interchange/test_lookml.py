@@ -5,7 +5,7 @@ from interchange.expressions import parse, write
 from interchange.formats.lookml.filters import condition
 from interchange.reading import InexpressibleError
 from querying.metrics import MetricRunRequest, query_metrics
-from tests.interchange.helpers import bring, drafted, live, read
+from tests.interchange.helpers import bring, drafted, edit, live, read
 
 ORDERS = """
 view: orders {
@@ -81,7 +81,6 @@ def test_metrics_give_the_figures_worked_out_by_hand(shop, figures):
         "middle": 30,
         "once": 207,
         "per_order": 157 / 5,
-        "spend": 157 / 3,
     }
     assert {key: figures(key)[0] for key in expected} == expected
     assert figures("revenue", grain="month") == [130, 27]
@@ -89,6 +88,7 @@ def test_metrics_give_the_figures_worked_out_by_hand(shop, figures):
     assert figures("orders__count", group_by=["state"]) == [4, 1]
     assert {item.key for item in report.items if item.outcome == "skipped"} == {
         "per_buyer",
+        "spend",
         "by_customer",
         "running",
         "picked",
@@ -127,7 +127,7 @@ def test_a_rule_also_leaves_out_the_rows_that_belong_to_an_excluded_row(shop, wa
 
     request = MetricRunRequest(metrics=["customers__count", "revenue"])
     governed = query_metrics(shop.viewer, request).sql
-    assert warehouse.execute(governed).fetchall() == [(2, 127)]  # order 5 has no customer, and stays
+    assert warehouse.execute(governed).fetchall() == [(2, 120)]  # order 5 has no customer
 
 
 def test_dates_are_joined_on_and_an_unnested_view_is_no_table():
@@ -308,3 +308,145 @@ def test_a_filter_expression_keeps_the_rows_that_looker_does(warehouse, field_ty
 def test_a_filter_expression_that_is_not_read_is_refused(field_type, expression):
     with pytest.raises(InexpressibleError):
         condition("x", field_type, expression)
+
+
+ITEMS = """
+view: sales { sql_table_name: orders ;;
+  dimension: id { primary_key: yes type: number } dimension: customer_id {} dimension: status {}
+  dimension: amount { type: number }
+  measure: takings { type: sum sql: ${amount} ;; } }
+view: people { sql_table_name: customers ;;
+  dimension: id { primary_key: yes type: number } dimension: country {} dimension: tier {}
+  measure: heads { type: count } }
+"""
+ON = "sql_on: ${sales.customer_id} = ${people.id}"
+
+
+@pytest.mark.parametrize(
+    ("explores", "takings", "heads"),
+    [
+        ("explore: sales { sql_always_where: ${amount} > 25 ;; join: people { ON ;; } }", 180, 2),
+        ("explore: sales { join: people { ON AND ${people.country} = 'US' ;; } }", 207, 1),
+        ("explore: sales { always_join: [people] join: people { type: inner ON ;; } }", 200, 3),
+        ("explore: people { join: sales { relationship: one_to_many ON ;; } }", 200, 3),
+        ("explore: people { join: sales { relationship: one_to_many type: full_outer ON ;; } }", 207, 3),
+        (
+            """explore: people { conditionally_filter: { filters: [tier: "gold"] unless: [id] }
+              join: sales { relationship: one_to_many ON ;; } } explore: all { from: people }""",
+            150,
+            1,
+        ),
+    ],
+)
+def test_a_measure_counts_the_rows_that_its_explore_comes_to(shop, warehouse, explores, takings, heads):
+    files = {"shop.model.lkml": ITEMS + explores.replace("ON", ON)}
+
+    bring(shop.admin, files, source="shop", approve=True)
+
+    governed = query_metrics(shop.viewer, MetricRunRequest(metrics=["takings", "heads"])).sql
+    assert warehouse.execute(governed).fetchall() == [(takings, heads)]
+
+
+def test_the_rows_of_a_view_are_followed_through_several_joins():
+    lands = "view: lands { dimension: code {} measure: markets { type: count } }"
+    explore = f"""explore: sales {{ always_filter: {{ filters: [status: "paid"] }}
+      join: people {{ {ON} ;; }}
+      join: lands {{ sql_on: UPPER(${{people.country}}) = ${{lands.code}} ;; }} }}"""
+
+    assert drafted(read({"shop.model.lkml": ITEMS + lands + explore}))["markets"]["filters"] == [
+        "lands.code IN (SELECT UPPER(customers.country) FROM customers WHERE customers.id IN "
+        "(SELECT orders.customer_id FROM orders WHERE orders.status = 'paid'))"
+    ]
+
+
+@pytest.mark.parametrize(
+    "explore",
+    [
+        "join: people { ON AND ${sales.amount} > ${people.id} ;; }",
+        "sql_always_where: {% if x %} 1 = 1 {% endif %} ;; join: people { ON ;; }",
+        "join: people { sql: JOIN customers AS people USING (id) ;; }",
+    ],
+)
+def test_a_measure_is_skipped_if_the_rows_that_are_joined_cannot_be_told(explore):
+    reading = read({"shop.model.lkml": f"{ITEMS} explore: sales {{ {explore.replace('ON', ON)} }}"})
+
+    assert "give people an Explore of its own" in reasons(reading)["people.heads"]
+
+
+def test_a_filter_beside_a_user_attribute_is_not_dropped_with_it():
+    own = "${status} = '{{ _user_attributes['state'] }}'"
+
+    def guarded(text):
+        reading = read({"shop.model.lkml": f"{ITEMS} explore: sales {{ sql_always_where: {text} ;; }}"})
+        return {skip.lost_filter: skip.guards for skip in reading.skips}
+
+    assert guarded(own) == {"access": ()}
+    assert guarded(own + " AND ${amount} > 0") == {"access": (), "always-on": ("takings",)}
+
+
+def test_a_table_that_an_access_filter_hides_and_no_policy_reaches_is_reported():
+    explore = f"""explore: sales {{ access_filter: {{ field: status user_attribute: state }}
+      join: people {{ {ON} ;; }} }}"""
+
+    def lost(more):
+        reading = read({"shop.model.lkml": ITEMS + explore + more})
+        assert "policy.sales_status_state" in drafted(reading)
+        return [skip.where.rpartition(", ")[2] for skip in reading.skips if skip.lost_filter == "access"]
+
+    assert lost("") == ["on people"]
+    assert lost("explore: people {}") == []
+    assert lost("explore: people { access_filter: { field: country user_attribute: market } }") == []
+
+
+def test_accepting_the_loss_of_one_grant_does_not_accept_a_later_one(shop):
+    granted = ITEMS.replace("tier {}", "tier { required_access_grants: [hr] }")
+    bring(shop.admin, {"shop.lkml": granted}, source="shop", accept_lost_filters=True)
+
+    more = granted.replace("country {}", "country { required_access_grants: [hr] }")
+    [refusal] = bring(shop.admin, {"shop.lkml": more}, source="shop", preview=True).refusals
+
+    assert "access grant on country" in refusal
+
+
+def test_a_blocks_core_is_called_so_unless_its_config_project_is_there():
+    block = {
+        "block/manifest.lkml": """local_dependency: { project: "config"
+        override_constant: N { value: "3" } }""",
+        "block/block.model.lkml": """include: "//config/*.view"
+        view: sales { extends: [sales_config] }
+        view: sales_core { measure: takings { type: sum sql: ${TABLE}.net ;; } }""",
+    }
+    config = {
+        "block/imported_projects/config/manifest.lkml": 'constant: N { value: "2" }',
+        "block/imported_projects/config/sales.view.lkml": """view: sales_config { extends: [sales_core]
+          extension: required measure: takings { sql: ${EXTENDED} * @{N} ;; } }""",
+    }
+
+    alone, whole = drafted(read(block))["takings"], drafted(read(block | config))["takings"]
+
+    assert (alone["title"], alone["expression"]) == ("Takings (Block core)", "SUM(net)")
+    assert (whole["title"], whole["expression"]) == ("Takings", "SUM(net * 3)")
+
+
+def test_an_explore_can_make_filters_ignore_case():
+    reading = read(project("explore: orders { case_sensitive: no }"))
+
+    assert drafted(reading)["revenue"]["filters"] == ["UPPER(status) <> 'RETURNED' OR status IS NULL"]
+
+
+def test_a_date_filter_on_a_time_that_is_not_converted_is_skipped():
+    view = ORDERS.replace("datatype: date", "convert_tz: no")
+
+    assert "convert_tz" in reasons(read(project(**{"views/orders.view.lkml": view})))["orders.late"]
+
+
+def test_a_time_that_was_chosen_in_the_editor_outlasts_the_next_import(shop, figures):
+    view = ORDERS.replace("parameter: pick {}", "dimension: due { type: date sql: ${ordered_raw} + 30 ;; }")
+    bring(shop.admin, project(**{"views/orders.view.lkml": view}), source="shop", approve=True)
+    assert live(shop)["revenue"].time_column is None
+    edit(shop, "revenue", time_column="ordered_at")
+
+    changed = view.replace('"-returned"', '"returned"')
+    bring(shop.admin, project(**{"views/orders.view.lkml": changed}), source="shop", approve=True)
+
+    assert figures("revenue", grain="month") == [50]

@@ -23,6 +23,8 @@ tables:
     metrics:
       - {name: twice, expr: SUM(sale.doubled)}
       - {name: german, expr: "SUM(IFF(buyer.land = 'DE', worth, 0))"}
+      - {name: net, expr: "SUM(worth) - SUM(IFF(status = 'returned', worth, NULL))"}
+      - {name: kept, expr: "SUM(IFF(status = 'paid', 1, 0)) / COUNT(*)"}
       - {name: closing, expr: SUM(worth), non_additive_dimensions: [{table: sale, dimension: day}]}
       - {name: ranked, expr: RANK() OVER (ORDER BY twice)}
   - name: buyer
@@ -57,7 +59,10 @@ def test_metrics_and_verified_queries_give_the_figures_worked_out_by_hand(shop, 
     assert {key: figures(key)[0] for key in expected} == expected
     assert figures("takings", grain="month") == [180, 27]
     assert figures("takings", segments=["paid"], group_by=["size"]) == [100, 50]
+    assert figures("net", grain="month") == [130, None]  # February has no returns, and their sum is NULL
+    assert figures("kept") == [0.8]
     entries = live(shop)
+    assert entries["kept"].formula is None
     assert warehouse.execute(entries["query.by_land"].sql).fetchall() == [("DE", 240), ("US", 60)]
     assert entries["sales.guide"].body == "Amounts are in euros."
     assert {item.key for item in report.items if item.outcome == "skipped"} == {
@@ -82,3 +87,15 @@ def test_a_name_that_is_both_a_column_and_another_field_is_not_guessed():
     reasons = {skip.where.rpartition(".")[2]: skip.reason for skip in read({"sales.yaml": text}).skips}
 
     assert "both a column and a field" in reasons["size"]
+
+
+def test_a_name_means_a_field_before_a_column():
+    more = """{name: twofold, expr: doubled}
+      - {name: sold, expr: COUNT(buyer.id)}
+    measures:
+      - {name: usual, expr: AVG(sold)}"""
+
+    reading = read({"sales.yaml": MODEL.replace("    measures:", f"      - {more}")})
+
+    assert drafted(reading)["twofold"]["expression"] == "AMOUNT * 2"
+    assert any("sold, which is skipped" in skip.reason for skip in reading.skips if skip.key == "usual")

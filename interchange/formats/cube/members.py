@@ -114,9 +114,10 @@ def measure(member: CubeMeasure, cube: CubeDefinition, where: str) -> ModelMeasu
 
 
 def _window(window: CubeWindow) -> dict[str, Any]:
-    if window.type == "to_date" and window.granularity in ("week", "month", "quarter", "year"):
-        calendar = {"week_start": 1} if window.granularity == "week" else {"fiscal_year_start": 1}
-        return {"to_date": window.granularity, **({} if window.granularity == "month" else calendar)}
+    period = window.granularity if window.type == "to_date" else window.type.removesuffix("_to_date")
+    if period in ("week", "month", "quarter", "year"):
+        calendar = {"week_start": 1} if period == "week" else {"fiscal_year_start": 1}
+        return {"to_date": period, **({} if period == "month" else calendar)}
     if window.type in ("", "fixed") and window.offset == "end" and not window.leading:
         if window.trailing == "unbounded":
             return {"to_date": "all"}
@@ -171,7 +172,7 @@ def policy(cube: CubeDefinition, where: str) -> Iterator[ModelFilter]:
             raise InexpressibleError("it hides members from some groups. Mark those columns sensitive")
         if (
             len(everyones) != 1
-            or any(each.conditions for each, _ in groups)
+            or any(each.conditions or not each.row_level.allow_all for each, _ in groups)
             or any(each.row_level.filters for each, _ in others)
         ):
             raise InexpressibleError("it gives each group its own rows, or none. Write it as row policies")

@@ -16,6 +16,7 @@ from interchange.reading import ImportTarget, Reading, Skip
 from interchange.registry import UnreadFiles, import_format
 
 _SUFFIXES = (".yaml", ".yml")
+_SETTINGS = ("cube.py", "cube.js")
 _NAMED_LISTS = ("joins", "dimensions", "measures", "segments")
 _HIDES_ROWS = re.compile(r"(?i)access_?policy|security_?context|query_?rewrite|user_?attributes")
 _JAVASCRIPT = (
@@ -77,7 +78,10 @@ def read_cubes(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
         reading.note(
             f"Its cubes have several data sources ({', '.join(sources)}), and all are read as {source}."
         )
-    reading.note("A query_rewrite in cube.py is not read. If yours hides rows, write it as a row policy.")
+    if not files.take(file for file in files.bundle.files if file.name in _SETTINGS):
+        reading.note(
+            "There is no cube.py or cube.js here. Add yours, so that a query_rewrite in it is found."
+        )
     reading.skips += _unread_restrictions(files, documents)
     model = ImportedModel(
         name=files.bundle.name,
@@ -174,7 +178,8 @@ def _unread_restrictions(files: UnreadFiles, documents: dict[File, dict[str, Any
             elif view.get("default_filters") or view.get("defaultFilters"):
                 yield Skip(where, "a view's default filters are not read", lost_filter="always-on")
     for file in files.bundle.files:
-        if _why_unreadable(file, files) and _HIDES_ROWS.search(file.data.decode(errors="replace")):
+        is_program = file.name in _SETTINGS or _why_unreadable(file, files)
+        if is_program and _HIDES_ROWS.search(file.data.decode(errors="replace")):
             yield Skip(
                 f"{file}, access rules", "the file cannot be read, and may hide rows", lost_filter="access"
             )

@@ -86,6 +86,7 @@ class CubeRowFilter(CubePart):
 
 class CubeRowLevel(CubePart):
     filters: tuple[CubeRowFilter, ...] = ()
+    allow_all: bool = True
 
 
 class CubePolicy(CubePart):
@@ -102,11 +103,9 @@ class CubeDefinition(CubePart):
     name: Identifier
     title: str = ""
     description: str = ""
-    extends: str = ""
     sql_table: str = ""
     sql: str = ""
     data_source: str = "default"
-    calendar: bool = False
     joins: tuple[CubeJoin, ...] = ()
     dimensions: tuple[CubeDimension, ...] = ()
     measures: tuple[CubeMeasure, ...] = ()

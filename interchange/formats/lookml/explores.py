@@ -8,10 +8,12 @@ from typing import Any
 
 from interchange.formats.lookml.schemas import LookmlExplore, LookmlJoin, LookmlView
 from interchange.formats.lookml.views import filter_sql, filter_type
-from interchange.formats.semantic.model import ModelFilter, ModelJoin, ModelSql
+from interchange.formats.semantic.model import ModelFilter, ModelJoin, ModelRoute, ModelSql
 from interchange.reading import InexpressibleError, Skip
 
-_PER_USER = re.compile(r"_user_attributes|_access_filters")
+PER_USER = re.compile(r"_user_attributes|_access_filters")
+_SAYS_MORE = re.compile(r"(?i)\b(and|or)\b|\{%")
+_ONLY_DEFAULTS = ("date", "input", "week", "month", "quarter", "year")
 
 
 class Explores:
@@ -32,6 +34,7 @@ class Explores:
         joins = (join for explore in explores for join in explore.joins)
         self.unnested = {join.view or join.name for join in joins if join.sql is not None}
         self.skips: list[Skip] = []
+        self._stated = [(explore, self._always(explore)) for explore in explores]
 
     def joins(self) -> Iterator[ModelJoin]:
         for explore in self._explores:
@@ -45,9 +48,24 @@ class Explores:
                     )
 
     def _join(self, explore: LookmlExplore, join: LookmlJoin) -> dict[str, Any]:
-        datasets, text = self._datasets(explore), join.sql_on or self._on_foreign_key(explore, join)
         if join.relationship == "many_to_many" or join.type == "cross":
             raise InexpressibleError("it is many-to-many, and a join must lead to one row")
+        other, condition = self._joined_to(explore, join)
+        ends = [condition.aliases[other], condition.aliases[join.name]]
+        many, one = reversed(ends) if join.relationship == "one_to_many" else ends
+        if many == one:
+            raise InexpressibleError(f"it joins {one} to itself under a name that means several views")
+        return {
+            "many": many,
+            "one": one,
+            "condition": condition,
+            "is_one_to_one": join.relationship == "one_to_one",
+            "is_inner": join.type == "inner",
+        }
+
+    def _joined_to(self, explore: LookmlExplore, join: LookmlJoin) -> tuple[str, ModelSql]:
+        """Return the name of the view at its other end, and its condition."""
+        datasets, text = self._datasets(explore), self._on(join)
         if not text or join.sql_where or join.sql_table_name:
             raise InexpressibleError(
                 "only a join with sql_on or foreign_key, and no sql_where or sql_table_name, is read"
@@ -56,23 +74,48 @@ class Explores:
         others = {name for name in re.findall(r"(\w+)\.", text) if name in datasets} - {join.name}
         if len(others) != 1 or not re.search(rf"\b{re.escape(join.name)}\.", text):
             raise InexpressibleError(f"its sql_on does not join {join.name} to just one other view")
-        ends = [datasets[others.pop()], datasets[join.name]]
-        many, one = reversed(ends) if join.relationship == "one_to_many" else ends
-        if many == one:
-            raise InexpressibleError(f"it joins {one} to itself under a name that means several views")
-        return {
-            "many": many,
-            "one": one,
-            "condition": ModelSql(text, aliases=datasets),
-            "is_one_to_one": join.relationship == "one_to_one",
-            "is_inner": join.type == "inner",
-        }
+        return others.pop(), ModelSql(text, aliases=datasets)
 
-    def _on_foreign_key(self, explore: LookmlExplore, join: LookmlJoin) -> str:
+    def routes(self, view: str) -> tuple[ModelRoute, ...]:
+        """Return the ways in which Explores come to it, or none if some Explore shows all of its rows."""
+        if any(explore.base == view for explore in self._explores):
+            return ()
+        routes = [
+            self._route(explore, join, always)
+            for explore, always in self._stated
+            for join in explore.joins
+            if (join.view or join.name) == view
+        ]
+        if any(route.datasets[1:] == () and not route.refusal for route in routes):
+            return ()
+        return tuple(sorted(routes, key=lambda route: (view not in route.datasets, len(route.datasets))))
+
+    def _route(self, explore: LookmlExplore, last: LookmlJoin, always: ModelFilter | None) -> ModelRoute:
+        joins, names, conditions = {join.name: join for join in explore.joins}, [last.name], []
+        refusal = always.refusal if always else ""
+        try:
+            while join := joins.pop(names[0], None):
+                if join.type in ("full_outer", "cross"):  # it keeps all of its view's rows
+                    refusal = "a filter meets a full outer or cross join" if always else ""
+                    break
+                other, condition = self._joined_to(explore, join)
+                names.insert(0, other)
+                conditions.insert(0, condition)
+        except InexpressibleError as error:
+            refusal = str(error)
+        return ModelRoute(
+            name=f"the Explore {explore.name}",
+            where=explore.file,
+            refusal=refusal,
+            datasets=tuple(map(self._datasets(explore).__getitem__, names)),
+            conditions=(*conditions, *([always.sql] if always else [])),
+        )
+
+    def _on(self, join: LookmlJoin) -> str:
         view = self._views.get(join.view or join.name)
         keys = [each.name for each in view.dimensions if each.primary_key == "yes"] if view else []
-        if not (join.foreign_key and len(keys) == 1):
-            return ""
+        if join.sql_on or not (join.foreign_key and len(keys) == 1):
+            return join.sql_on
         return f"${{{join.foreign_key}}} = ${{{join.name}.{keys[0]}}}"
 
     def _datasets(self, explore: LookmlExplore) -> dict[str, str]:
@@ -81,16 +124,14 @@ class Explores:
 
     def filters(self) -> Iterator[ModelFilter]:
         """Yield each filter once, however many Explores have it."""
-        stated = [self._always(explore) for explore in self._explores]
         distinct: dict[tuple[str, ...], ModelFilter] = {}
-        for explore, always in zip(self._explores, stated, strict=True):
-            for each in [
-                *self._policies(explore),
-                *([self._scoped(always, explore, stated)] if always else []),
-            ]:
+        for explore, always in self._stated:
+            for each in [*self._policies(explore), *([self._scoped(always, explore)] if always else [])]:
                 identity = (each.dataset, each.scope, each.sql.text, each.refusal and each.where)
                 first = distinct.get(identity, each)
-                distinct[identity] = replace(first, reaches=tuple({*first.reaches, *each.reaches}))
+                distinct[identity] = replace(
+                    first, reaches=first.reaches + each.reaches, hides=first.hides + each.hides
+                )
         names = Counter[tuple[str, str]]()
         for each in distinct.values():
             names[each.scope, each.name] += 1
@@ -100,22 +141,27 @@ class Explores:
     def _always(self, explore: LookmlExplore) -> ModelFilter | None:
         """Return all that it adds to a query that no one has filtered."""
         where, base = f"{explore.file}, explore {explore.name}", self._views.get(explore.base)
-        if explore.sql_always_having or explore.conditionally_filter.filter_pairs:
-            reason = "its sql_always_having or conditionally_filter depends on the query, and is not read"
+        if explore.sql_always_having:
+            reason = "its sql_always_having depends on the query's groups, and is not read"
             self.skips.append(Skip(f"{where}, conditions", reason, lost_filter="always-on"))
         common: dict[str, Any] = {"name": explore.name, "where": f"{where}, filters", "dataset": explore.base}
         views = {alias: self._views[view] for alias, view in explore.views.items() if view in self._views}
-        tests = [] if _PER_USER.search(explore.sql_always_where) else [explore.sql_always_where]
+        # One test of a user attribute is only an access filter. Any more changes everyone's figures.
+        text = explore.sql_always_where
+        tests = [] if PER_USER.search(text) and not _SAYS_MORE.search(text) else [text]
         try:
             if explore.sql_table_name:
                 raise InexpressibleError("it reads its view from another table")
-            for name, expression in explore.always_filter.filter_pairs:
+            for name, expression in (
+                explore.always_filter.filter_pairs + explore.conditionally_filter.filter_pairs
+            ):
                 qualifier, _, field = name.rpartition(".")
                 view = views.get(qualifier or explore.base_alias)
                 if (
                     view
                     and expression.strip()
-                    and filter_type(view, field) in ("date", "input", "week", "month", "quarter", "year")
+                    and filter_type(view, field) in _ONLY_DEFAULTS
+                    and "NULL" not in expression.upper()
                 ):
                     reason = f"{expression!r} is only a default, and a request gives its own dates and inputs"
                     self.skips.append(Skip(f"{where}, always_filter {name}", reason))
@@ -127,7 +173,7 @@ class Explores:
                     tests.append(filter_sql(name, expression, base, views))
         except InexpressibleError as error:
             return ModelFilter(**common, scope="segment", refusal=str(error))
-        if not (tests := list(filter(None, tests))):
+        if not (tests := list(filter(None, [*tests, *self._demands_of_joins(explore, " ".join(tests))]))):
             return None
         text = tests[0] if len(tests) == 1 else " AND ".join(f"({test}\n)" for test in tests)
         sql = ModelSql(
@@ -136,11 +182,20 @@ class Explores:
         title = f"Rows of the Explore {explore.name}"
         return ModelFilter(**common, scope="segment", title=title, sql=sql)
 
-    def _scoped(
-        self, always: ModelFilter, explore: LookmlExplore, stated: Sequence[ModelFilter | None]
-    ) -> ModelFilter:
+    def _demands_of_joins(self, explore: LookmlExplore, filters: str) -> Iterator[str]:
+        """Yield what is demanded of rows by the joins that every query makes, for `filters` or by itself."""
+        joins = {join.name: join for join in explore.joins}
+        pending = [*explore.always_join, *re.findall(r"(\w+)\.", filters)]
+        while pending:
+            if join := joins.pop(pending.pop(), None):
+                pending += [*join.required_joins, *re.findall(r"(\w+)\.", join.sql_on)]
+                yield join.sql_where
+                if join.type == "inner" or re.search(r"(?i)\binner\b|^\s*join\b", join.sql or ""):
+                    yield self._on(join) or join.sql or ""
+
+    def _scoped(self, always: ModelFilter, explore: LookmlExplore) -> ModelFilter:
         """Return a rule, which binds every query, only if no Explore shows the table without it."""
-        pairs = list(zip(self._explores, stated, strict=True))
+        pairs = self._stated
         alike = [
             other
             for other, its in pairs
@@ -191,7 +246,7 @@ class Explores:
 
     def _policies(self, explore: LookmlExplore) -> Iterator[ModelFilter]:
         where = f"{explore.file}, explore {explore.name}"
-        if _PER_USER.search(
+        if PER_USER.search(
             explore.sql_always_where + "".join(join.sql_on + join.sql_where for join in explore.joins)
         ):
             refusal = "its SQL reads a user attribute in Liquid. Write that as a row policy"
@@ -202,6 +257,12 @@ class Explores:
                 scope="policy",
                 refusal=refusal,
             )
+        if explore.access_filter_fields:
+            reason = "access_filter_fields is not read. Write it as an access_filter"
+            self.skips.append(Skip(f"{where}, access_filter_fields", reason, lost_filter="access"))
+        unfiltered = (other for other in self._explores if not other.access_filters)
+        shown = {self._table(view) for other in unfiltered for view in other.views.values()}
+        joined = [view for view in explore.views.values() if view != explore.base]
         for each in explore.access_filters:
             name, attribute = each.get("field", ""), each.get("user_attribute", "")
             alias, _, field = name.rpartition(".")
@@ -212,6 +273,7 @@ class Explores:
                 title=f"Members see only their {attribute} in {view}",
                 dataset=self._datasets(explore).get(alias or explore.base_alias, alias),
                 reaches=(explore.base,),
+                hides=tuple(view for view in joined if self._table(view) not in shown),
                 scope="policy",
                 sql=ModelSql(f"${{{field}}} IN ('{{member.{attribute}}}')", ""),
             )

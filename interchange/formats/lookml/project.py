@@ -36,13 +36,9 @@ def blocks(holder: Block, name: str) -> list[Block]:
 
 def read_project(files: Sequence[File], encoding: str | None, reading: Reading) -> LookmlProject:
     parsed = {str(file): tree for file in files if (tree := _parsed(file, encoding, reading)) is not None}
-    constants = {
-        each.get("name"): str(each.get("value", ""))
-        for tree in parsed.values()
-        for each in blocks(tree, "constants")
-    }
-    trees: dict[str, Block] = {path: _with_constants(tree, constants) for path, tree in parsed.items()}
-    models = [path for path in trees if path.endswith(".model.lkml")]
+    constants = {project: _constants(project, parsed) for project in set(map(_project_of, parsed))}
+    trees = {path: _with_constants(tree, constants[_project_of(path)]) for path, tree in parsed.items()}
+    models = [path for path in trees if path.endswith(".model.lkml") and not _project_of(path)]
     included = [list(_included(path, trees, set(), reading)) for path in models] or [
         _all_in_order(trees, reading)
     ]
@@ -87,6 +83,17 @@ def _parsed(file: File, encoding: str | None, reading: Reading) -> Block | None:
         return None
 
 
+def _constants(project: str, trees: Mapping[str, Block]) -> dict[Any, str]:
+    """Return a project's own constants, as the projects that import it override them."""
+    own = (tree for path, tree in trees.items() if _project_of(path) == project)
+    stated = [each for tree in own for each in blocks(tree, "constants")]
+    for tree in trees.values():
+        for each in (*blocks(tree, "local_dependencies"), *blocks(tree, "remote_dependencies")):
+            if project.endswith(f"/{each.get('project') or each.get('name')}/"):
+                stated += blocks(each, "override_constants")
+    return {each.get("name"): str(each.get("value", "")) for each in stated}
+
+
 def _with_constants(value: Any, constants: Mapping[Any, str]) -> Any:
     if isinstance(value, dict):
         return {name: _with_constants(inner, constants) for name, inner in value.items()}
@@ -112,21 +119,35 @@ def _included(start: str, trees: Mapping[str, Block], seen: set[str], reading: R
             seen.add(path)
             pending.append((path, True))
             for pattern in reversed(list(map(str, trees[path].get("includes", ())))):
-                if pattern.startswith("//"):
+                found = _matching(pattern, path, paths)
+                pending += [(other, False) for other in reversed(found) if other not in seen]
+                if not found and pattern.startswith("//"):
                     reading.note(
-                        f"It includes the absent project {pattern.split('/')[2]}, whose changes are not seen."
+                        f"It includes the absent project {pattern.split('/')[2]}, whose changes are not "
+                        "seen. Put it in a folder of that name under imported_projects."
                     )
-                else:
-                    found = _matching(pattern, posixpath.dirname(path), paths)
-                    pending += [(other, False) for other in reversed(found) if other not in seen]
+                elif not (found or "dashboard" in pattern or "*" in pattern):
+                    reading.note(f"{path} includes the absent file {pattern}, whose changes are not seen.")
 
 
-def _matching(pattern: str, folder: str, paths: Sequence[str]) -> list[str]:
+def _project_of(path: str) -> str:
+    """Return the folder of the imported project that holds the file, if any."""
+    found = re.match(r"(.*/)?imported_projects/[^/]+/", path)
+    return found[0] if found else ""
+
+
+def _matching(pattern: str, holder: str, paths: Sequence[str]) -> list[str]:
     """Return the files that an include names. The project's root may lie above or below the import's."""
-    is_absolute = pattern.startswith("/")
-    whole = pattern[1:] if is_absolute else posixpath.normpath(posixpath.join(folder, pattern))
+    is_foreign, folder = pattern.startswith("//"), posixpath.dirname(holder)
+    whole = pattern[1:] if pattern.startswith("/") else posixpath.normpath(posixpath.join(folder, pattern))
+    if is_foreign:
+        whole = f"imported_projects{whole}"
+    else:
+        paths = [path for path in paths if _project_of(path) == _project_of(holder)]
     tries = [whole, f"**/{whole}"]
-    if not any("/" in path for path in paths):  # uploaded one by one, so without their folders
+    if not (
+        is_foreign or any("/" in path for path in paths)
+    ):  # uploaded one by one, so without their folders
         tries.append(posixpath.basename(whole))
     for glob in tries:
         pieces = re.split(r"(\*\*/|\*+)", re.sub(r"(\*\*/)+", "**/", glob))
@@ -160,7 +181,9 @@ class _Inheritance:
     def resolved(self) -> dict[str, Block]:
         """Return those that can be used: not one that is only there to be extended."""
         whole = {name: self._resolved(name, ()) for name in self._own}
-        replaced = {f"{name}_core" for name in whole if f"{name}_core" in whole[name]["parents"]}
+        replaced = {
+            f"{name}_core" for name in whole if {f"{name}_core", f"{name}_config"} & {*whole[name]["parents"]}
+        }
         return {
             name: block
             for name, block in whole.items()
@@ -179,6 +202,8 @@ class _Inheritance:
                     )
                 else:
                     inherited["absent"] = parent
+            if passed := [each for each in stated if each not in parents]:
+                inherited["absent_config"] = passed[0]
             self._whole[name] = _merged(inherited, own) | {"parents": parents}
         return self._whole[name]
 
@@ -209,6 +234,8 @@ def _merged(base: Block, over: Block) -> Block:
             for each in over[name]:
                 named[each["name"]] = _merged(named.get(each["name"], {}), each)
             merged[name] = list(named.values())
+        elif name == "derived_table" and isinstance(over[name], dict) and isinstance(base[name], dict):
+            merged[name] = base[name] | over[name]
         elif name in _ADDITIVE:
             merged[name] = base[name] + [each for each in over[name] if each not in base[name]]
         elif isinstance(over[name], str) and isinstance(base[name], str):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from common.errors import InvalidError
 from interchange.documents import validated
 from interchange.formats.lookml import views
-from interchange.formats.lookml.explores import Explores
+from interchange.formats.lookml.explores import PER_USER, Explores
 from interchange.formats.lookml.project import Block, read_project
 from interchange.formats.lookml.schemas import LookmlBlock, LookmlExplore, LookmlView
 from interchange.formats.semantic.model import ImportedModel
@@ -30,8 +30,8 @@ def read_lookml(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
     source = target.source(name)
     reading = Reading("LookML project", target.origin("lookml", name), source=source)
     project = read_project(found, target.options.encoding, reading)
-    stated = {each.name: each for each in _validated(LookmlView, project.views.values())}
     used = list(_validated(LookmlExplore, project.explores))
+    stated = {each.name: _in_explores(each, used) for each in _validated(LookmlView, project.views.values())}
     if not stated:
         causes = "".join(f"\n{skip.where}: {skip.reason}." for skip in reading.skips[:5])
         raise InvalidError(
@@ -41,7 +41,10 @@ def read_lookml(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
     likely = likely_dialect(" ".join([*texts, *(view.sql_table_name for view in stated.values())]))
     dialect = dialect_for(reading, source, target, likely=likely)
     explores = Explores(used, stated)
-    datasets = {name: views.dataset(view, dialect) for name, view in stated.items()}
+    datasets = {
+        name: replace(views.dataset(view, dialect), routes=explores.routes(name))
+        for name, view in stated.items()
+    }
     for view in explores.unnested & {
         each.name for each in stated.values() if not (each.sql_table_name or each.derived_table)
     }:
@@ -71,27 +74,36 @@ def _validated(shape: type[B], stated: Iterable[Block]) -> Iterator[B]:
     return (validated(shape, block, f"{block['file']}, {block['name']}") for block in stated)
 
 
+def _in_explores(view: LookmlView, explores: Iterable[LookmlExplore]) -> LookmlView:
+    """Return it with the `case_sensitive` of the Explore whose figures its measures give."""
+    showing = (each for each in explores if view.name in each.views.values())
+    own = min(showing, key=lambda each: (each.base != view.name, each.name != view.name), default=None)
+    return (
+        view.model_copy(update={"case_sensitive": own.case_sensitive}) if own and own.case_sensitive else view
+    )
+
+
 def _unread_restrictions(stated: Iterable[LookmlView], explores: Iterable[LookmlExplore]) -> Iterator[Skip]:
     """Yield what limits who sees what, other than an access filter."""
-    grant = "an access grant is not read. Restrict the source, or mark the columns sensitive"
     for view in stated:
         fields = (*view.dimensions, *view.dimension_groups, *view.measures)
-        if any(each.required_access_grants for each in (view, *fields)):
-            yield Skip(f"{view.file}, view {view.name}, access grants", grant, lost_filter="access")
-        if (
-            "_user_attributes"
-            in f"{view.sql_table_name} {view.derived_table} {[each.sql for each in fields]}"
-        ):
+        yield from _grants(f"{view.file}, view {view.name}", (view, *fields))
+        if PER_USER.search(f"{view.sql_table_name} {view.derived_table} {[(f.sql, f.case) for f in fields]}"):
             reason = (
                 "its SQL reads a user attribute in Liquid. If that hides rows or values, write a row policy"
             )
             yield Skip(f"{view.file}, view {view.name}, Liquid", reason, lost_filter="access")
     for explore in explores:
         where = f"{explore.file}, explore {explore.name}"
-        if any(each.required_access_grants for each in (explore, *explore.joins)):
-            yield Skip(f"{where}, access grants", grant, lost_filter="access")
-        if explore.absent:
-            reason = (
-                f"it is built on {explore.absent}, which is not in these files, so its filters are not known"
-            )
+        yield from _grants(where, (explore, *explore.joins))
+        if absent := explore.absent or explore.absent_config:
+            reason = f"it is built on {absent}, which is not in these files, so its filters are not known"
             yield Skip(where, reason, lost_filter="always-on")
+
+
+def _grants(where: str, stated: Iterable[LookmlBlock]) -> Iterator[Skip]:
+    """Yield each by itself, so that accepting the loss of one does not accept later ones."""
+    reason = "an access grant is not read. Restrict the source, or mark the columns sensitive"
+    for each in stated:
+        if each.required_access_grants:
+            yield Skip(f"{where}, access grant on {each.name}", reason, lost_filter="access")

@@ -15,6 +15,7 @@ class LookmlBlock(ExternalModel):
     label: str = ""
     description: str = ""
     absent: str = ""  # what it extends or refines, if that is not in these files
+    absent_config: str = ""  # the layer of a Looker Block that lies between it and its core
     doubt: str = ""
     required_access_grants: tuple[str, ...] = ()
 
@@ -79,6 +80,7 @@ class LookmlJoin(LookmlBlock):
     sql_on: str = ""
     foreign_key: str = ""
     sql_where: str = ""
+    required_joins: tuple[str, ...] = ()
     sql_table_name: str = ""
 
 
@@ -89,9 +91,11 @@ class LookmlExplore(LookmlBlock):
     sql_table_name: str = ""
     sql_always_where: str = ""
     sql_always_having: str = ""
+    always_join: tuple[str, ...] = ()
     always_filter: LookmlFiltered = LookmlFiltered()
     conditionally_filter: LookmlFiltered = LookmlFiltered()
     access_filters: tuple[dict[str, str], ...] = ()
+    access_filter_fields: tuple[str, ...] = ()  # the earlier form
     case_sensitive: str = ""
 
     @property

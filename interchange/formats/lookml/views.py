@@ -198,6 +198,14 @@ def filter_sql(name: str, expression: str, own: LookmlView, views: Mapping[str, 
     view = own if qualifier in ("", own.name) else views.get(qualifier)
     if not (view and (field_type := filter_type(view, field))):
         raise InexpressibleError(f"it filters on {name}, which is no dimension in these files")
+    times = (each for each in (*view.dimensions, *view.dimension_groups) if each.convert_tz == "no")
+    is_unconverted = any(
+        each.name in (field, field.rpartition("_")[0]) and each.datatype != "date" for each in times
+    )
+    if field_type == "date" and is_unconverted and "NULL" not in expression.upper():
+        raise InexpressibleError(
+            f"Looker converts its filter on {name} to another zone despite convert_tz: no"
+        )
     stated = next((each.case_sensitive for each in view.dimensions if each.name == field), "")
     is_sensitive = (stated or own.case_sensitive) != "no"
     return condition(f"${{{name}}}", field_type, expression, is_case_sensitive=is_sensitive)
@@ -216,6 +224,11 @@ def measure(field: LookmlField, view: LookmlView, views: Mapping[str, LookmlView
             settings["when_empty"] = None  # Looker gives 0 for a sum of no rows, as a metric does by default
     except InexpressibleError as error:
         common["refusal"] = common["refusal"] or str(error)
+    if view.absent_config:  # that layer may redefine the view's measure, and cannot change the core's
+        common["title"] += " (Block core)"
+        common["guidance"] = (
+            f"This is {view.name}_core.{field.name}, without the changes in {view.absent_config}."
+        )
     if view.week_start_day in _WEEKDAYS:
         settings["week_start"] = _WEEKDAYS.index(view.week_start_day) + 1
     return ModelMeasure(**common, dataset=view.name, settings=settings)

@@ -9,6 +9,7 @@ from sqlglot import exp
 from interchange.expressions import write
 from interchange.formats.semantic.model import FIELD_MARK, TABLE_MARK, ModelDataset, ModelMeasure
 from interchange.formats.semantic.names import FieldName
+from interchange.formats.semantic.routes import joined_rows
 from interchange.formats.semantic.rows import (
     IS_WHOLE,
     MAX_DEPTH,
@@ -19,6 +20,7 @@ from interchange.formats.semantic.rows import (
     stored_column,
 )
 from interchange.reading import InexpressibleError
+from knowledge.compiler.arithmetic import with_zero_terms
 from knowledge.formulas import MEASURE
 from sql_analysis import quote_name
 
@@ -37,6 +39,7 @@ class TranslatedMeasure:
     datasets: set[ModelDataset]  # whose rows it counts
     is_whole: bool
     parts: list[Fields] = field(default_factory=list)
+    scope: str = ""  # says which rows it counts, where those are not all of its dataset's
 
 
 class MeasureTranslator:
@@ -86,7 +89,9 @@ class MeasureTranslator:
             raise InexpressibleError("it is not made of aggregates and other metrics alone")
         bases = [home or self._base(call, measure) for call in aggregates]
         if not named and len(known := set(bases) - {None} or {names.fact}) == 1 and (base := known.pop()):
-            return self._aggregate(whole.this, base, measure)
+            if not (self._is_as_written and _needs_empty_sums(whole.this)):
+                return self._aggregate(whole.this, base, measure)
+            bases = [base] * len(bases)
         if None in bases:
             raise InexpressibleError("it does not say which dataset's rows it counts")
         others = [(column, other) for column, other in named if other]
@@ -101,7 +106,7 @@ class MeasureTranslator:
     ) -> TranslatedMeasure:
         """`whole` is in brackets, so that its root can be replaced too."""
         home = self._placed.names.dataset(measure.dataset) if measure.dataset else None
-        if measure.filters:
+        if measure.filters and others:
             raise InexpressibleError("it has filters, and is built on other measures")
         formula = TranslatedMeasure({}, set(), is_whole=False)
 
@@ -110,6 +115,7 @@ class MeasureTranslator:
             placeholder.meta[IS_WHOLE] = part.is_whole
             node.replace(placeholder)
             formula.datasets |= part.datasets
+            formula.scope = part.scope
 
         for column, other in others:
             stand_in(column, self._keys.get(other, ""), self._built_on(other, home))
@@ -130,16 +136,11 @@ class MeasureTranslator:
             built = self.translate(other)
         except InexpressibleError as error:
             raise InexpressibleError(f"it is built on {other.name}, which is skipped") from error
-        placed = self._placed
-        for dataset in built.datasets - {home}:
-            is_filtered = home in placed.own_rows or (
-                home and placed.filters.get(home) != placed.filters.get(dataset)
+        if home and (others := built.datasets - {home}):
+            raise InexpressibleError(
+                f"its tool counts {other.name} over the rows of {min(each.name for each in others)} that are "
+                f"joined to {home.name}, which may not be those that the metric counts"
             )
-            if home and (is_filtered or placed.path(dataset, home) is None):
-                raise InexpressibleError(
-                    f"its tool counts {other.name} over the rows of {dataset.name} that are joined to "
-                    f"{home.name}, which may not be those that the metric counts"
-                )
         return built
 
     def _base(self, aggregate: exp.Expr, measure: ModelMeasure) -> ModelDataset | None:
@@ -168,6 +169,10 @@ class MeasureTranslator:
             "table": placed.spelled(base),
             "expression": write(value, self._dialect),
         }
+        scope = ""
+        if base.routes:
+            route, joined = joined_rows(base, placed)
+            filters, scope = [*filters, *joined], f"It counts only the rows that {route.name} joins."
         times = self._times_of(base)
         if measure.time:
             times = {writer.text(measure.time, base): writer.is_local}
@@ -191,7 +196,7 @@ class MeasureTranslator:
             sums = list(value.find_all(exp.Sum))
             if sums and not any(each.find_ancestor(exp.Coalesce, exp.Case, exp.If) for each in sums):
                 fields["when_empty"] = "null"
-        return TranslatedMeasure(fields, {base}, is_whole(value))
+        return TranslatedMeasure(fields, {base}, is_whole(value), scope=scope)
 
     def _times_of(self, dataset: ModelDataset) -> dict[str, bool]:
         """Return the SQL of each of its times, and whether that is local."""
@@ -221,6 +226,26 @@ class MeasureTranslator:
 def _without_measure_call(node: exp.Expr) -> exp.Expr:
     is_call = isinstance(node, exp.Anonymous) and node.name.upper() == MEASURE and len(node.expressions) == 1
     return node.expressions[0] if is_call else node
+
+
+def _needs_empty_sums(tree: exp.Expr) -> bool:
+    """Return whether a sum in it can be NULL beside others, which one metric would count as 0."""
+    whole = exp.Paren(this=tree.copy())
+    for total in list(whole.find_all(exp.Sum)):
+        if _is_never_null(total.this) and not isinstance(total.parent, exp.Filter):
+            total.replace(exp.Count(this=exp.Star()))
+    return with_zero_terms(whole.copy(), is_null_when_empty=False) != whole
+
+
+def _is_never_null(value: exp.Expr | None) -> bool:
+    if isinstance(value, exp.Case):
+        results = [each.args["true"] for each in value.args["ifs"]]
+        return all(map(_is_never_null, [*results, value.args.get("default")]))
+    if isinstance(value, exp.If):
+        return _is_never_null(value.args["true"]) and _is_never_null(value.args.get("false"))
+    if isinstance(value, exp.Coalesce):
+        return any(map(_is_never_null, value.expressions))
+    return value is not None and value.is_number
 
 
 def _is_aggregate(node: exp.Expr) -> bool:

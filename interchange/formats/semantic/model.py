@@ -107,11 +107,20 @@ class ModelMeasure(ModelItem):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class ModelRoute(ModelItem):
+    """The joins by which a tool's queries come to a dataset, of which they count only the rows that match."""
+
+    datasets: tuple[str, ...] = ()  # from the one that the queries start at
+    conditions: tuple[ModelSql, ...] = ()  # of the joins, and whatever else the queries always demand
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ModelDataset(ModelItem):
     source: str = ""  # a table's name, or a query
     fields: tuple[ModelField, ...] = ()
     keys: tuple[tuple[str, ...], ...] = ()  # by field or column; the primary key is first, and may be empty
     is_role: bool = False  # another name for a dataset, under which a join reaches it
+    routes: tuple[ModelRoute, ...] = ()  # if no query starts at it; its measures take the first that is read
     has_table_entry: bool = False
     table: Table | None = None  # where the file lists the whole table
 
@@ -131,9 +140,8 @@ class ModelJoin(ModelItem):
     condition: ModelSql | None = None
     is_one_to_one: bool = False
     is_inner: bool = False
-    needs_key: Literal["never", "if-any", "always"] = (
-        "never"  # for its tool does not vouch for its cardinality
-    )
+    # Whether its one side must be a key, since its tool does not vouch for its cardinality.
+    needs_key: Literal["never", "if-any", "always"] = "never"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -149,6 +157,7 @@ class ModelFilter(ModelItem):
     sql: ModelSql = ModelSql("")
     applies_to: tuple[str, ...] = ()  # datasets whose rows are left out with the row that they belong to
     reaches: tuple[str, ...] = ()  # datasets whose rows a policy has to hide too, through joins
+    hides: tuple[str, ...] = ()  # datasets that its tool never shows without some policy
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

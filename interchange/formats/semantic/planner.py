@@ -11,7 +11,7 @@ from interchange.dimensions import DimensionKeys
 from interchange.expressions import write
 from interchange.formats.semantic.descriptions import ModelDescriptions
 from interchange.formats.semantic.entries import GENERIC_NAMES, ModelEntries
-from interchange.formats.semantic.filters import add_filter, place_filter
+from interchange.formats.semantic.filters import add_filter, place_filter, unprotected
 from interchange.formats.semantic.joins import JoinColumns, columns_named, follow
 from interchange.formats.semantic.measures import MeasureTranslator, TranslatedMeasure
 from interchange.formats.semantic.model import (
@@ -138,6 +138,7 @@ class _ModelPlanner:
             filtered = (dataset for dataset, its in placed.filters.items() if each in its)
             guards = tuple(metric for dataset in filtered for metric in self._metrics.get(dataset, ()))
             add_filter(each, placed, entries, keys, guards)
+        entries.reading.skips += unprotected(filters, placed)
         for query in self._model.queries:
             with entries.skipping(query, key := entries.key("query", query.name), "playbook"):
                 entries.add(query, key, kind="playbook", sql=query_sql(query, placed))
@@ -224,7 +225,8 @@ class _ModelPlanner:
                 if measure.dataset and (alike[title.casefold()] > 1 or title.casefold() in GENERIC_NAMES):
                     dataset = self.placed.names.dataset(measure.dataset)
                     title = f"{dataset.title or dataset.name}: {title}"
-                self._add_metric(replace(measure, title=title), named[measure], metric)
+                guidance = "\n\n".join(filter(None, (measure.guidance, metric.scope)))
+                self._add_metric(replace(measure, title=title, guidance=guidance), named[measure], metric)
         if translator.undated:
             entries.reading.note(
                 "These have several time fields, so their metrics get no time_column until you choose one: "
@@ -239,7 +241,7 @@ class _ModelPlanner:
             entries.add(
                 ModelItem(name=part["title"], where=measure.where), part["key"], kind="metric", **part
             )
-        if len(metric.parts) > 1 and not measure.dataset:
+        if len(metric.parts) > 1 and len(metric.datasets) > 1:
             entries.reading.note(f"{measure.name} spans datasets: each aggregate counts all rows of its own.")
         if "formula" in metric.fields:
             own = {name: value for name, value in measure.settings.items() if name != "time_column"}
