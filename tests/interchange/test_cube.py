@@ -122,10 +122,18 @@ def test_javascript_and_jinja_say_what_would_work():
         read({"orders.yml": "cubes:\n{% for name in names %}\n  - name: {{ name }}\n{% endfor %}"})
 
 
-def test_a_query_rewrite_beside_the_cubes_is_reported_as_lost():
-    reading = read({"shop.yml": CUBES, "cube.js": "module.exports = {queryRewrite: (query) => query}"})
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cube.js", "module.exports = {queryRewrite: (query) => query}"),
+        ("cube.py", "@config('query_rewrite')"),
+    ],
+)
+def test_a_query_rewrite_beside_the_cubes_is_reported_as_lost(tmp_path, name, text):
+    (tmp_path / "shop.yml").write_text(CUBES)
+    (tmp_path / name).write_text(text)
 
-    assert [skip.where for skip in reading.skips if skip.lost_filter] == ["cube.js, access rules"]
+    assert [skip.where for skip in read(tmp_path).skips if skip.lost_filter] == [f"{name}, access rules"]
 
 
 def test_a_group_that_may_see_no_rows_is_not_excepted_from_the_policy():

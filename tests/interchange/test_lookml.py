@@ -1,11 +1,12 @@
 import pytest
 
 from common.errors import InvalidError
+from interchange import registry
 from interchange.expressions import parse, write
 from interchange.formats.lookml.filters import condition
-from interchange.reading import InexpressibleError
+from interchange.reading import ImportTarget, InexpressibleError
 from querying.metrics import MetricRunRequest, query_metrics
-from tests.interchange.helpers import bring, drafted, edit, live, read
+from tests.interchange.helpers import bring, bundle_of, drafted, edit, live, read
 
 ORDERS = """
 view: orders {
@@ -444,9 +445,28 @@ def test_a_time_that_was_chosen_in_the_editor_outlasts_the_next_import(shop, fig
     view = ORDERS.replace("parameter: pick {}", "dimension: due { type: date sql: ${ordered_raw} + 30 ;; }")
     bring(shop.admin, project(**{"views/orders.view.lkml": view}), source="shop", approve=True)
     assert live(shop)["revenue"].time_column is None
+    with pytest.raises(InvalidError, match="time_column"):
+        figures("revenue", grain="month")
     edit(shop, "revenue", time_column="ordered_at")
 
     changed = view.replace('"-returned"', '"returned"')
     bring(shop.admin, project(**{"views/orders.view.lkml": changed}), source="shop", approve=True)
 
     assert figures("revenue", grain="month") == [50]
+
+
+def test_a_day_that_looker_leaves_in_the_stored_zone_is_skipped_outside_utc():
+    view = """view: t { dimension_group: made { type: time }
+      dimension: stored { sql: DATE(${made_raw}) ;; } dimension: born { type: date datatype: date }
+      measure: stored_days { type: count_distinct sql: ${stored} ;; }
+      measure: local_days { type: count_distinct sql: ${made_date} ;; }
+      measure: years { type: count_distinct sql: EXTRACT(YEAR FROM ${TABLE}.born) ;; }
+      measure: recent { type: count filters: [made_raw: "7 days"] }
+      measure: first { type: date sql: MIN(${made_raw}) ;; }
+      measure: first_stored { type: date sql: MIN(${made_raw}) ;; convert_tz: no } }"""
+
+    def keys(zone):
+        return drafted(next(registry.read(bundle_of({"t.lkml": view}), ImportTarget(time_zone=zone)))).keys()
+
+    assert keys("Asia/Tokyo") == {"local_days", "years", "recent", "first"}
+    assert keys("UTC") - keys("Asia/Tokyo") == {"stored", "stored_days", "first_stored"}

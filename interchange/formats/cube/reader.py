@@ -90,6 +90,7 @@ def read_cubes(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
         joins=tuple(members.join(each, cube, where) for cube, where in cubes for each in cube.joins),
         measures=tuple(members.measure(each, cube, where) for cube, where in cubes for each in cube.measures),
         filters=tuple(each for cube, where in cubes for each in _policies(cube, where)),
+        has_stored_days=True,
     )
     yield plan_models(reading, [model], source, dialect, target)
 

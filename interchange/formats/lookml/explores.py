@@ -37,15 +37,16 @@ class Explores:
         self._stated = [(explore, self._always(explore)) for explore in explores]
 
     def joins(self) -> Iterator[ModelJoin]:
-        for explore in self._explores:
-            for join in explore.joins:
-                where = f"{join.file}, explore {explore.name}, join {join.name}"
-                try:
-                    yield ModelJoin(name=join.name, where=where, **self._join(explore, join))
-                except InexpressibleError as error:
-                    yield ModelJoin(
-                        name=join.name, where=where, many=explore.base, one=join.name, refusal=str(error)
-                    )
+        """Yield first those of a view's own Explore, since the first of two alike is taken."""
+        stated = [(explore, join) for explore in self._explores for join in explore.joins]
+        stated.sort(key=lambda pair: (pair[1].relationship == "one_to_many", pair[0].name != pair[0].base))
+        for explore, join in stated:
+            where = f"{join.file}, explore {explore.name}, join {join.name}"
+            try:
+                ends = self._join(explore, join)
+            except InexpressibleError as error:
+                ends = {"many": explore.base, "one": join.name, "refusal": str(error)}
+            yield ModelJoin(name=join.name, where=where, **ends)
 
     def _join(self, explore: LookmlExplore, join: LookmlJoin) -> dict[str, Any]:
         if join.relationship == "many_to_many" or join.type == "cross":
@@ -91,7 +92,7 @@ class Explores:
         return tuple(sorted(routes, key=lambda route: (view not in route.datasets, len(route.datasets))))
 
     def _route(self, explore: LookmlExplore, last: LookmlJoin, always: ModelFilter | None) -> ModelRoute:
-        joins, names, conditions = {join.name: join for join in explore.joins}, [last.name], []
+        joins, names, conditions = {join.name: join for join in explore.joins}, [last.name], list[ModelSql]()
         refusal = always.refusal if always else ""
         try:
             while join := joins.pop(names[0], None):

@@ -64,6 +64,7 @@ def read_lookml(files: UnreadFiles, target: ImportTarget) -> Iterator[Reading]:
             views.measure(each, view, called) for view in stated.values() for each in view.measures
         ),
         filters=tuple(explores.filters()),
+        has_stored_days=True,
         aliases={alias: view for alias, view in explores.aliases.items() if alias not in explores.roles},
     )
     reading.skips += [*explores.skips, *_unread_restrictions(stated.values(), used)]

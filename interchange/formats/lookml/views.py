@@ -126,7 +126,7 @@ def _dimension(field: LookmlField, view: LookmlView, dialect: str) -> Iterator[M
         common["refusal"] = f"Looker writes the SQL of the type {field.type} itself. Give it a sql of its own"
     yield ModelField(
         **common,
-        sql=ModelSql(text),
+        sql=ModelSql(text, is_zoned=frame in _TIMEFRAMES and frame != "raw"),
         type="DATE" if field.datatype == "date" else _COLUMN_TYPES.get(field.type, ""),
         is_segment=field.type == "yesno",
         is_time=frame in _DAYS,
@@ -173,7 +173,9 @@ def _group(group: LookmlField, view: LookmlView) -> Iterator[ModelField]:
         written = "{}" if is_date and frame == "date" else _TIMEFRAMES.get(frame, "")
         refusal = common["refusal"] or ("" if written else "Looker writes that timeframe itself, as text")
         own = {"name": f"{group.name}_{frame}", "description": "", "refusal": refusal}
-        yield ModelField(**common | own, sql=ModelSql(written.format(text)), is_listed=False)
+        yield ModelField(
+            **common | own, sql=ModelSql(written.format(text), is_zoned=frame != "raw"), is_listed=False
+        )
 
 
 def filter_type(view: LookmlView, name: str) -> str:
@@ -217,9 +219,12 @@ def measure(field: LookmlField, view: LookmlView, views: Mapping[str, LookmlView
     try:
         aggregate = _aggregate(field, view)
         pairs = (pair for pair in field.filter_pairs if pair[1].strip())
-        common["filters"] = tuple(ModelSql(filter_sql(*pair, view, views), "") for pair in pairs)
+        common["filters"] = tuple(
+            ModelSql(filter_sql(*pair, view, views), "", is_zoned=True) for pair in pairs
+        )
         share = f"{(field.percentile or 0) / 100:g}"
-        common["sql"] = ModelSql(_AGGREGATES[aggregate].format(_own_sql(field), share=share))
+        text = _AGGREGATES[aggregate].format(_own_sql(field), share=share)
+        common["sql"] = ModelSql(text, is_zoned=aggregate == "date" and field.convert_tz != "no")
         if aggregate == "sum":
             settings["when_empty"] = None  # Looker gives 0 for a sum of no rows, as a metric does by default
     except InexpressibleError as error:

@@ -32,6 +32,7 @@ class ModelSql:
     dialect: str | None = None  # None for the source's own
     plain_names: Literal["columns", "fields", "either"] = "columns"
     aliases: Mapping[str, str] = field(default_factory=dict)  # what datasets are called here alone
+    is_zoned: bool = False  # its tool sees to the time zone of the times that it reads
 
     def tree(self, source_dialect: str) -> exp.Expr:
         if _TEMPLATE.search(self.text):
@@ -179,3 +180,4 @@ class ImportedModel(ModelItem):
     prefix: tuple[str, ...] = ()  # of its keys, to keep them apart from another model's
     # Its tool runs the SQL as it stands, so empty sums, missing rows and divisions are as in SQL.
     is_run_as_written: bool = True
+    has_stored_days: bool = False  # a day that SQL takes from a stored time is that of the database's zone

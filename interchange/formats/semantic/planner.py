@@ -64,7 +64,7 @@ def plan_models(
     descriptions, joined = ModelDescriptions(), dict[JoinColumns, str]()
     planners = [
         _ModelPlanner(placed, ModelEntries(placed, reading, target.key_holders), descriptions, joined)
-        for placed in (PlacedModel(model, catalog) for model in models)
+        for placed in (PlacedModel(model, catalog, target.time_zone) for model in models)
     ]
     for planner in planners:
         planner.read_tables()

@@ -17,8 +17,10 @@ from interchange.formats.semantic.model import (
 )
 from interchange.formats.semantic.names import FieldName, ModelNames, StoredName
 from interchange.reading import InexpressibleError
+from knowledge.compiler.time_parts import may_be_converted, times_taken_apart
 from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog, Column, Table
+from sql_analysis.dialects import rules_of
 
 MAX_HOPS = 4
 MAX_DEPTH = 30
@@ -26,6 +28,7 @@ MAX_FIELDS = 2000  # spelled out in one definition
 
 STORED = "stored"  # in a written column's meta: its dataset, and the catalog's column
 IS_WHOLE = "is whole"  # in the meta of what stands for a whole number
+_IS_ZONED = "is zoned"  # in the meta of a column whose time zone the tool sees to
 
 _KEEP_WHOLE = (exp.Paren, exp.Neg, exp.Sum, exp.Min, exp.Max, exp.Abs, exp.Nullif, exp.Filter)
 
@@ -43,8 +46,8 @@ class ModelStep:
 class PlacedModel:
     """A model, and what its parts have turned out to be in one catalog."""
 
-    def __init__(self, model: ImportedModel, catalog: Catalog) -> None:
-        self.model, self.catalog = model, catalog
+    def __init__(self, model: ImportedModel, catalog: Catalog, time_zone: str) -> None:
+        self.model, self.catalog, self.time_zone = model, catalog, time_zone
         self.tables: dict[ModelDataset, Table] = {}
         self.own_rows: dict[ModelDataset, list[ModelSql]] = {}  # the condition of a source that is a query
         self.conditions: dict[ModelDataset, list[ModelSql]] = {}  # that each of its measures' rows meets
@@ -146,6 +149,8 @@ class RowWriter:
         value = (tree or sql.tree(self._dialect)).transform(resolved)
         value = value.transform(_without_needless_cast, copy=False)
         self.divides_whole_numbers |= divides_whole_numbers(value)
+        if self._placed.model.has_stored_days and self._placed.time_zone != "UTC":
+            self._refuse_stored_days(value, sql)
         return value.unnest() if isinstance(value, exp.Paren) and not value.find(exp.Select) else value
 
     def field(self, name: FieldName, inside: tuple[ModelField, ...] = ()) -> exp.Expr:
@@ -166,6 +171,21 @@ class RowWriter:
         key = parse(self._key(name), self._dialect)
         key.meta[IS_WHOLE] = is_whole(value)
         return key
+
+    def _refuse_stored_days(self, value: exp.Expr, sql: ModelSql) -> None:
+        """Refuse what the compiler would put into the workspace's zone, and its tool does not."""
+        for column in value.find_all(exp.Column) if sql.is_zoned else ():
+            column.meta[_IS_ZONED] = True
+        rules = rules_of(self._dialect)
+        for time in (each for each in times_taken_apart(value, rules) if not may_be_converted(each, rules)):
+            for node in time.find_all(exp.Column):
+                stored = node.meta.get(STORED)
+                kind = stored.column.type.lower() if stored else "date"
+                if not node.meta.get(_IS_ZONED) and (not kind or "time" in kind):
+                    raise InexpressibleError(
+                        f"it takes a part of {node.name} as it is stored, where Groundbook would take that "
+                        f"of {self._placed.time_zone}. Convert it to the zone that you mean"
+                    )
 
     def _key(self, name: FieldName) -> str:
         table, is_joined = self._placed.table(name.dataset), name.dataset is not self._base
