@@ -28,7 +28,7 @@ from retrieval.search.pipeline import answer, find
 logger = logging.getLogger(__name__)
 
 MOST_SECONDS = 15  # of warming up; no further workspace is begun after this
-_LONG_SECONDS = 1
+_LONG_SECONDS, _MOST_REST = 1, 5
 _REQUEST = ContextRequest(question="How many customers placed an order last month?", token_budget=8_000)
 _in_hand: set[UUID] = set()  # the workspace that is being loaded
 
@@ -85,7 +85,7 @@ def _keep_loading(behind: SimpleQueue[UUID]) -> None:
             _load(workspace_id)
             _in_hand.clear()
         connection.close()
-        sleep(min(monotonic() - started, _LONG_SECONDS))  # a run of changes is then loaded in a few steps
+        sleep(min(monotonic() - started, _MOST_REST))  # a run of changes is then loaded in a few steps
 
 
 def _load(workspace_id: UUID) -> None:

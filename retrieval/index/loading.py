@@ -26,13 +26,10 @@ from schema_recall.queries import load_source, source_versions
 from sql_analysis.catalog import TableName
 
 _CAPACITY = settings.INDEX_CACHE_MB * 2**20
-# By workspace: the present one, and that of the last past moment. One that outweighs the whole cache is
-# still kept, alone: loading it for each request would be worse.
-_snapshots: LRUCache[tuple[UUID, bool], WorkspaceSnapshot] = LRUCache(
-    _CAPACITY, lambda snapshot: min(snapshot.nbytes, _CAPACITY)
-)
+# One that outweighs the whole cache is still kept, alone: loading it for each request would be worse.
+_snapshots: LRUCache[UUID, WorkspaceSnapshot] = LRUCache(_CAPACITY, lambda each: min(each.nbytes, _CAPACITY))
 _snapshots_lock = Lock()
-_loaders: dict[tuple[UUID, bool], Lock] = {}
+_loaders: dict[UUID, Lock] = {}
 
 behind: SimpleQueue[UUID] | None = None  # workspaces for the thread that follows changes, if there is one
 
@@ -41,14 +38,15 @@ def index_for(
     actor: Actor, at: datetime, *, only: Collection[str] | None = None, is_past: bool = False
 ) -> SearchIndex:
     """Return the caller's view at that moment, of all their sources or `only` the named ones."""
-    snapshot, version = held(actor, is_past=is_past), current_version(actor)
-    moment = at if is_past else timezone.now()
-    if not (snapshot and snapshot.is_current(version, moment)):
-        if snapshot and behind and not is_past and snapshot.is_safe(version, moment):
+    snapshot, version, now = held(actor), current_version(actor), timezone.now()
+    if not (snapshot and snapshot.is_current(version, now)):
+        if snapshot and behind and snapshot.is_safe(version, now):
             behind.put(actor.workspace.id)
         else:
-            snapshot = catch_up(actor, at if is_past else None, wait=settings.CONTEXT_TIMEOUT)
+            snapshot = catch_up(actor, wait=settings.CONTEXT_TIMEOUT)
             version = current_version(actor)  # the snapshot may have a source that was hidden meanwhile
+    if is_past:
+        snapshot, version = _as_of(actor, snapshot, at), current_version(actor)
     view = snapshot.view(actor, version.hidden, only or (), {})
     if is_past:
         restricted = _restricted_then(actor, view)
@@ -57,28 +55,33 @@ def index_for(
     return snapshot.view(actor, version.hidden, only or (), restricted) if restricted else view
 
 
-def catch_up(actor: Actor, past: datetime | None = None, wait: float = -1) -> WorkspaceSnapshot:
+def catch_up(actor: Actor, wait: float = -1) -> WorkspaceSnapshot:
     """Return the workspace's current snapshot, after taking it and swapping it in if need be."""
-    is_past = past is not None
-    key = (actor.workspace.id, is_past)
-    with seeing_all(actor) as system, _sole_loader(key, wait):
-        version = current_version(system)
-        at, snapshot = past or timezone.now(), held(actor, is_past=is_past)
-        if not (snapshot and snapshot.is_current(version, at)):
-            snapshot = take_snapshot(system, version, at, snapshot or held(actor), is_past=is_past)
+    with seeing_all(actor) as system, _sole_loader(actor, wait):
+        snapshot, version, now = held(actor), current_version(system), timezone.now()
+        if not (snapshot and snapshot.is_current(version, now)):
+            snapshot = take_snapshot(system, version, now, snapshot, is_past=False)
             snapshot.whole.prepare()
             with _snapshots_lock:
-                _snapshots[key] = snapshot
+                _snapshots[actor.workspace.id] = snapshot
     return snapshot
 
 
-def held(actor: Actor, *, is_past: bool = False) -> WorkspaceSnapshot | None:
+def held(actor: Actor) -> WorkspaceSnapshot | None:
     with _snapshots_lock:
-        return _snapshots.get((actor.workspace.id, is_past))
+        return _snapshots.get(actor.workspace.id)
 
 
 def is_half_full() -> bool:
     return _snapshots.currsize > _CAPACITY / 2
+
+
+def _as_of(actor: Actor, present: WorkspaceSnapshot, at: datetime) -> WorkspaceSnapshot:
+    with seeing_all(actor) as system, _sole_loader(actor, settings.CONTEXT_TIMEOUT):
+        past, version = present.past, current_version(system)
+        if not (past and past.is_current(version, at)):
+            past = present.past = take_snapshot(system, version, at, past or present, is_past=True)
+    return past
 
 
 def _restricted_then(actor: Actor, past: SearchIndex) -> dict[UUID, frozenset[TableName]]:
@@ -93,8 +96,8 @@ def _restricted_then(actor: Actor, past: SearchIndex) -> dict[UUID, frozenset[Ta
 
 
 @contextmanager
-def _sole_loader(key: tuple[UUID, bool], seconds: float) -> Iterator[None]:
-    lock = _loaders.setdefault(key, Lock())
+def _sole_loader(actor: Actor, seconds: float) -> Iterator[None]:
+    lock = _loaders.setdefault(actor.workspace.id, Lock())
     if not lock.acquire(timeout=seconds):
         raise TimedOutError("The workspace's index is still being loaded. Try again shortly.")
     try:

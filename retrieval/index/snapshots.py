@@ -44,6 +44,7 @@ class WorkspaceSnapshot:
     views: dict[object, SearchIndex] = field(
         default_factory=dict
     )  # the others; replaced whole, never changed
+    past: "WorkspaceSnapshot | None" = None  # the last that was asked for with `as_of`
 
     def is_safe(self, version: IndexVersion, at: datetime) -> bool:
         """Return whether it has the caller's entries and catalogs right, though it may lack jobs' work."""

@@ -300,7 +300,7 @@ def test_rules_follow_their_table_when_it_gains_a_schema(shop):
 def test_a_long_wait_for_the_index_is_refused_plainly(shop, settings, monkeypatch):
     settings.CONTEXT_TIMEOUT = 0.2
     with (lock := Lock()):
-        monkeypatch.setitem(loading._loaders, (shop.company.workspace.id, False), lock)
+        monkeypatch.setitem(loading._loaders, shop.company.workspace.id, lock)
         described, context = shop.agent.send("GET", "sources/shop/table?table=orders"), shop.ask("Orders?")
 
     assert (described.status_code, "still being loaded" in described.json()["detail"]) == (503, True)

@@ -1,5 +1,7 @@
 """A snapshot follows each change by reading only what changed, and never serves what is gone."""
 
+import gc
+import weakref
 from queue import SimpleQueue
 
 import numpy as np
@@ -13,7 +15,7 @@ from retrieval.entries.index import EntryIndex
 from retrieval.index import loading, snapshots, versions
 from retrieval.index.documents import draft_document
 from tests.fixtures import Company
-from tests.retrieval.shop import ACTIVE, GROSS, Shop, codes, keys, term
+from tests.retrieval.shop import ACTIVE, DDL, GROSS, Shop, codes, keys, term
 
 VIP = term("vip", "VIP customer", "Spends over a thousand quatloos.")
 
@@ -71,6 +73,24 @@ def test_a_change_that_was_rolled_back_or_is_long_past_is_not_missed(shop, monke
     shop.admin.call("DELETE", "entries/active_customer")
     shop.publish(VIP)
     assert list(view(shop).entries.by_key) == ["gross_revenue", "vip"]
+
+
+def test_a_replaced_snapshot_is_freed_without_the_collector_which_skips_what_was_loaded(shop):
+    shop.publish(ACTIVE, GROSS)
+    shop.ask("Gross revenue from active customers")
+    old = view(shop)
+    parts = [weakref.ref(each) for each in (old, old.entries, old.schema.merged, old.sources["shop"].index)]
+    del old
+
+    gc.collect()
+    gc.freeze()
+    try:
+        shop.define("shop", f"{DDL} CREATE TABLE depots (id int);")
+        shop.publish(VIP)
+        view(shop)
+        assert [each() for each in parts] == [None] * 4
+    finally:
+        gc.unfreeze()
 
 
 def test_an_old_snapshot_serves_while_it_lacks_only_vectors(shop, monkeypatch):
