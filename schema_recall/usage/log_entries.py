@@ -7,6 +7,9 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 MAX_CALLS = 10**12
+# The most that is read while the sender waits. It is a size, so that every machine replies alike.
+QUERIES_AT_ONCE = 1_000
+CHARACTERS_AT_ONCE = 1_000_000
 
 
 class LogEntry(NamedTuple):
@@ -15,6 +18,7 @@ class LogEntry(NamedTuple):
     place: str = ""  # such as "row 4"
     has_failed: bool = False
     queries: int = 1  # how many of the log's entries it stands for
+    is_script: bool = False  # a whole file, which is still to be cut into statements
 
 
 class SkipReason(Enum):

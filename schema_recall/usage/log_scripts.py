@@ -8,6 +8,7 @@ from sqlglot import Dialect
 from sqlglot.errors import TokenError
 from sqlglot.tokens import TokenType
 
+from schema_recall.usage.log_entries import LogEntry
 from sql_analysis.splitting import split_script
 
 _MOST_SEMICOLONS = 20  # inside the quotes and comments of one query
@@ -19,19 +20,20 @@ _VERB = r"""(?:
 )"""
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 STATEMENT = re.compile(rf"(?:[\s(]|--.*|/\*(?s:.*?)\*/)*+{_VERB}", _FLAGS)
-_LINE_WITH_VERB = re.compile(rf"^(?=[ \t]*{_VERB})", _FLAGS)
+_NAME_OR_HINT = r"[ \t]*(?:show|use|call|copy|grant)\s+(?:,|(?:as|from|index)\b)"
+_LINE_WITH_VERB = re.compile(rf"^(?=[ \t]*{_VERB}) (?!{_NAME_OR_HINT})", _FLAGS)
+_QUOTED_OR_COMMENT = re.compile(r"'[^'\n]*'|--.*|/\*(?s:.*?)\*/|(?P<unclosed>/\*)")
 _INTRODUCTION = re.compile(r"\s*(?:insert|update|explain)\b", re.IGNORECASE)
 
 # A line after one of these goes on with the same statement.
 _CONTINUING = frozenset({"(", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ALL", "DISTINCT", "AS", "FOR"})
 
 
-def logged_statements(script: str, dialect: str) -> Iterator[tuple[int, str]]:
-    """Yield each statement with the number of its first line."""
+def logged_statements(script: str, dialect: str) -> Iterator[LogEntry]:
     for piece in split_script(script, dialect, reach=_MOST_SEMICOLONS):
         line = piece.line
         for statement in _without_semicolons(piece.text, dialect):
-            yield line, statement.strip()
+            yield LogEntry(statement.strip(), place=f"line {line}")
             line += statement.count("\n")
 
 
@@ -51,11 +53,15 @@ def _without_semicolons(text: str, dialect: str) -> Iterator[str]:
 def _stretches(text: str) -> list[str]:
     stretches: list[str] = []
     for stretch in filter(None, _LINE_WITH_VERB.split(text)):
-        if stretches and stretches[-1].rfind("/*") > stretches[-1].rfind("*/") and "*/" in text:
+        if stretches and _ends_in_comment(stretches[-1]) and "*/" in text:
             stretches[-1] += stretch
         else:
             stretches.append(stretch)
     return stretches or [text]
+
+
+def _ends_in_comment(stretch: str) -> bool:
+    return stretch.rfind("/*") > stretch.rfind("*/") and any(_QUOTED_OR_COMMENT.findall(stretch))
 
 
 class _Unfinished:

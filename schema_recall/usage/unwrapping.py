@@ -11,19 +11,20 @@ _NAME = r'"[^"]*"|`[^`]*`'
 _TEXT = r"'(?:[^']|'')*+'"
 _FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE
 
-# Metabase's, Redash's and Looker's variables, a shell's, and Tableau's parameters.
+# Metabase's, Redash's and Looker's variables, a shell's and Grafana's, and Tableau's parameters.
 _VARIABLE = r"""
-    \{\{\s*(?:[^\W\d]|\#)[^{}]*\}\} | \$\{\w+\} | <\[?Parameters\]?\.[^<>\n]+>
+    \{\{\s*(?:[^\W\d]|\#)[^{}]*\}\} | \$\{\w+(?::\w+)?\} | <\[?Parameters\]?\.[^<>\n]+>
     | \{%\s*(?:parameter|date_start|date_end)\s[^%]*%\}
 """
 _TEMPLATE = re.compile(
     rf"""
-    (?P<comment> {_COMMENT} ) | (?P<quoted> {_TEXT} | {_NAME} )
+    (?<=[=<>]) [ ]* '%(?:\(\w+\))?s' | (?<![\w:\[]) :\d+\b (?![ ]*\])
+    | (?P<comment> {_COMMENT} ) | (?P<quoted> {_TEXT} | {_NAME} )
     | (?P<optional> \[\[ (?=[^\]]{{0,2000}}?\{{\{{) (?:[^\[\]]|\[[^\[\]]*\])*+ \]\] )
     | (?P<branches> \{{%\s*if\s (?:(?!\{{%\s*if\s).)*? \{{%\s*endif\s*%\}} )
     | \{{%\s*condition\s[^%]*%\}} (?P<tested>[^{{]*) \{{%\s*endcondition\s*%\}}
     | \{{ (?P<odbc>d|ts) \s* (?P<moment>{_TEXT}) \s* \}}
-    | {_VARIABLE} | (?<![\w)\]]) %(?:\(\w+\))?s\b | (?<=\() \s*\.\.\.\s* (?=\))
+    | {_VARIABLE} | (?<![\w)\]]) %(?:\(\w+\))?s\b | (?<=\() \s*\.\.\.\s* (?=\)) | \?,[ ]\.\.\.
     """,
     _FLAGS,
 )
@@ -39,7 +40,8 @@ _TYPED = re.compile(
         date | datetime | time(?:stamp)?(?:tz)? (?:\s*\(\d\))?
             (?:\s+with(?:out)?\s+time\s+zone)?
         | (?: interval | numeric | decimal | (?:big|small)?int(?:eger|\d)? | real | float\d?
-            | double\s+precision | bool(?:ean)? | text | (?:var)?char | uuid | jsonb? ) (?=\s+\$)
+            | double\s+precision | character\s+varying | bool(?:ean)?
+            | text | (?:var)?char | uuid | jsonb? ) (?=\s+\$)
     ) \s+ (?P<value> \$\d+ | \? ) (?: \s+{_UNIT} (?:\s+to\s+{_UNIT})? )?
     """,
     _FLAGS,
@@ -58,8 +60,18 @@ _WRAPPED = re.compile(
     _FLAGS,
 )
 _HOUSEKEEPING = re.compile(
-    rf"{_START} (?:begin|start|set|reset|use|fetch|close|commit|rollback|end|deallocate) \b", _FLAGS
+    rf"""{_START} (?:
+        begin | start | commit | rollback | end | savepoint | release
+        | set | reset | use | fetch | close | deallocate
+    ) \b""",
+    _FLAGS,
 )
+# Some exports put a query on one line. A tool's leading comment would then hide all of it.
+_ESCAPED_SPACE = re.compile(rf"({_TEXT}|{_NAME}) | \\[nrt]", _FLAGS)
+_TOOL_COMMENT = re.compile(
+    r"\s*--\s*(?: Looker\sQuery\sContext\s'[^']*' | Metabase::.*?queryHash:\s\w+ )", _FLAGS
+)
+_QUERY_IN_QUOTES = re.compile(r"unload|sp_executesql", re.IGNORECASE)
 _VALUES = re.compile(
     rf"""
     (?P<kept> {_NAME} | \[[^\[\]']*\] | \b(?:identifier|table)\s*\(\s*{_TEXT} )
@@ -73,7 +85,7 @@ def unwrap(logged: str, dialect: str) -> str:
     """Return the query as SQL, with a placeholder for each variable and without its optional clauses."""
     if len(logged) > MAX_SQL:
         return logged
-    sql = _TYPED.sub(_as_cast, _TEMPLATE.sub(_filled, logged)).strip()
+    sql = _TYPED.sub(_as_cast, _TEMPLATE.sub(_filled, _unflattened(logged))).strip()
     if ";" in sql.rstrip(";"):
         statements = [piece.text for piece in split_script(sql, dialect, reach=20)]
         sql = "\n;".join(each for each in statements if not _HOUSEKEEPING.match(each)) or sql
@@ -88,7 +100,16 @@ def without_values(logged: str) -> str:
     """Return a key that queries share if they differ only in their values and comments. It is not SQL."""
     if "\\" in logged or len(logged) > MAX_SQL:  # dialects differ on whether a backslash escapes a quote
         return logged
-    return _VALUES.sub(lambda found: found["kept"] or "?", logged)
+    key = _VALUES.sub(lambda found: found["kept"] or "?", _unflattened(logged))
+    return logged if _QUERY_IN_QUOTES.search(key) else key
+
+
+def _unflattened(logged: str) -> str:
+    if "\n" in logged.strip():
+        return logged
+    if "\\" in logged:
+        logged = _ESCAPED_SPACE.sub(lambda found: found[1] or "\n", logged)
+    return logged[comment.end() :] if (comment := _TOOL_COMMENT.match(logged)) else logged
 
 
 def _filled(found: re.Match[str]) -> str:

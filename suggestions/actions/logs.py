@@ -1,7 +1,6 @@
 """Taking a query log, reading it in the background, and forgetting it."""
 
 import json
-import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
@@ -19,14 +18,15 @@ from governance.queries import source_named
 from governance.security.encryption import decrypt, encrypt
 from schema_recall.actions.logs import record_log, subtract_log
 from schema_recall.queries import catalog_of
-from schema_recall.usage.log_entries import LogEntry, SkipReason, merged
+from schema_recall.usage.log_entries import CHARACTERS_AT_ONCE, QUERIES_AT_ONCE, LogEntry, SkipReason, merged
+from schema_recall.usage.log_scripts import logged_statements
 from schema_recall.usage.mining import MinedQueries
 from schema_recall.usage.unwrapping import without_values
+from sql_analysis.catalog import Catalog
 from suggestions.actions.outlines import keep_outlines, read_outlines, subtract_outlines
 from suggestions.models import QueryLog, WaitingQueries
 from suggestions.queries import LOG_JOB, query_log
 
-REQUEST_SECONDS = 1.5  # of processor time that the sender waits for, so that most logs are counted at once
 PART = 5_000  # queries that a worker reads between two commits
 LONGEST_WAIT = timedelta(days=1)
 
@@ -35,7 +35,7 @@ LONGEST_WAIT = timedelta(days=1)
 def add_query_log(
     actor: Actor, source_name: str, entries: Sequence[LogEntry], *, name: str = "", suggest: bool = False
 ) -> QueryLog:
-    """Count the log's queries, and leave to a job those that there is no time for.
+    """Count the log's queries, or leave them to a job if it is large.
 
     Only names are kept, unless `suggest` lets entries be drafted from the queries.
     """
@@ -43,11 +43,6 @@ def add_query_log(
     source = source_named(actor, source_name)
     if not (catalog := catalog_of(source)).tables:
         raise ConflictError(f"{source} has no catalog yet, so its queries cannot be read. Sync it first.")
-    different = merged(entries)
-    unread, mined = iter(merged(different, without_values)), MinedQueries()
-    deadline = time.thread_time() + REQUEST_SECONDS
-    while time.thread_time() < deadline and (entry := next(unread, None)):
-        mined.add(entry, catalog)
     log = QueryLog(
         workspace=actor.workspace,
         source=source,
@@ -56,13 +51,15 @@ def add_query_log(
         suggest=suggest,
         queries=len(entries),
     )
-    uncounted = list(unread)
-    to_outline = [each for each in different if suggest and not each.has_failed]
+    different = merged(entries)
+    uncounted, mined = merged(different, without_values), MinedQueries()
+    if len(uncounted) <= QUERIES_AT_ONCE and sum(len(each.sql) for each in uncounted) <= CHARACTERS_AT_ONCE:
+        uncounted, mined = [], _mined(uncounted, catalog)
+    to_outline = _to_outline(log, different)
     log.is_read = not (uncounted or to_outline)
     _count(actor, log, mined)
     if not log.is_read:
-        _set_aside(log, uncounted, is_for_outlines=False)
-        _set_aside(log, to_outline, is_for_outlines=True)
+        _set_aside(log, uncounted, to_outline)
         enqueue(actor, LOG_JOB, log.id)
     audit.record(
         actor,
@@ -90,10 +87,18 @@ def read_waiting_queries(actor: Actor, log_id: UUID) -> None:
             with acting(actor):
                 if _take(actor, part):
                     keep_outlines(actor, log.source, found, log=log)
+        elif entries[0].is_script:
+            different = merged(logged_statements(entries[0].sql, catalog.dialect))
+            uncounted, log.queries = (
+                merged(different, without_values),
+                sum(each.queries for each in different),
+            )
+            with acting(actor):
+                if _take(actor, part):
+                    log.save()
+                    _set_aside(log, uncounted, _to_outline(log, different))
         else:
-            mined = MinedQueries()
-            for entry in entries:
-                mined.add(entry, catalog)
+            mined = _mined(entries, catalog)
             with acting(actor):
                 if _take(actor, part):
                     _count(actor, log, mined)
@@ -130,10 +135,22 @@ def _count(actor: Actor, log: QueryLog, mined: MinedQueries) -> None:
     log.save()
 
 
-def _set_aside(log: QueryLog, entries: Sequence[LogEntry], *, is_for_outlines: bool) -> None:
-    for start in range(0, len(entries), PART):
-        sealed = encrypt(json.dumps(entries[start : start + PART]))
-        log.waiting.create(workspace_id=log.workspace_id, sealed=sealed, is_for_outlines=is_for_outlines)
+def _mined(entries: Sequence[LogEntry], catalog: Catalog) -> MinedQueries:
+    mined = MinedQueries()
+    for entry in entries:
+        mined.add(entry, catalog)
+    return mined
+
+
+def _to_outline(log: QueryLog, entries: Sequence[LogEntry]) -> list[LogEntry]:
+    return [each for each in entries if log.suggest and not (each.has_failed or each.is_script)]
+
+
+def _set_aside(log: QueryLog, uncounted: Sequence[LogEntry], to_outline: Sequence[LogEntry]) -> None:
+    for entries, is_for_outlines in ((uncounted, False), (to_outline, True)):
+        for start in range(0, len(entries), PART):
+            sealed = encrypt(json.dumps(entries[start : start + PART]))
+            log.waiting.create(workspace_id=log.workspace_id, sealed=sealed, is_for_outlines=is_for_outlines)
 
 
 def _take(actor: Actor, part: WaitingQueries) -> bool:

@@ -64,9 +64,9 @@ def draft_rules(material: Material) -> Iterator[SuggestedEntry]:
 def without_contradicted_rules(
     drafts: Sequence[SuggestedEntry], approved: Iterable[Metric], catalog: Catalog
 ) -> Iterator[SuggestedEntry]:
-    """Leave out each rule whose columns a drafted or approved definition tests in another way.
+    """Leave out each rule that would change a drafted metric's number, or that a definition contradicts.
 
-    A rule that stays says which metrics lack its filter, since it would change their numbers.
+    A rule that stays names the approved metrics, and the disagreements, that lack its filter.
     """
     if all(draft.type != "rule" for draft in drafts):
         yield from drafts
@@ -74,6 +74,9 @@ def without_contradicted_rules(
     ways = (Metric.model_validate(way.entry) for draft in drafts for way in draft.evidence.alternatives)
     entries = (*approved, *ways, *(draft.content for draft in drafts))
     tests = [(each, _tests_of(each, catalog)) for each in entries if isinstance(each, Metric | Segment)]
+    undisputed = {
+        id(each.content) for each in drafts if each.type == "metric" and not each.evidence.lacks_filter
+    }
     for draft in drafts:
         if draft.type != "rule" or not isinstance(rule := draft.content, DictionaryEntry):
             yield draft
@@ -85,9 +88,10 @@ def without_contradicted_rules(
             continue
         table = find_table(rule.table or "", catalog)
         metrics = (each for each, _ in lacking if isinstance(each, Metric))
-        if changed := sorted(
-            {each.title for each in metrics if find_table(each.table or "", catalog) is table}
-        ):
+        affected = [each for each in metrics if find_table(each.table or "", catalog) is table]
+        if not undisputed.isdisjoint(map(id, affected)):
+            continue
+        if changed := sorted({each.title for each in affected}):
             named = listed([*changed[:5], *["others"] * (len(changed) > 5)])
             draft.evidence.cautions.append(f"It would also apply to {named}, computed without it so far.")
         yield draft

@@ -21,6 +21,7 @@ _SHORT_WORDS = word_set(
     jan feb mar apr may jun jul aug sep oct nov dec"""
 )
 _LONG_ACRONYMS = word_set("arpa arppu arpu asin cagr cogs csat ebit ebitda mape roas roce roic wacc")
+_PLURALS = {word.lower(): word for word in ("IDs", "KPIs", "MQLs", "SKUs", "SQLs", "URLs")}
 _PERIOD = re.compile(
     r"\b(?:(?:last|this|prev|previous|prior|current|past) (?:\d+ )?(?:day|week|month|quarter|year)s?"
     r"|(?:q|h|fy) \d+|(?:19|20)\d\d|(?P<days>(?:l )?\d+ (?:d|days?))"
@@ -64,7 +65,10 @@ def as_written(name: str) -> str:
 
 def title_of(name: str) -> str:
     """Return a name in lower-case words as a title, with its acronyms in capitals."""
-    title = " ".join(word.upper() if _is_acronym(word) else word for word in as_written(name).split())
+    title = " ".join(
+        _PLURALS.get(word) or (word.upper() if _is_acronym(word) else word)
+        for word in as_written(name).split()
+    )
     return (title[:1].upper() + title[1:])[:200]
 
 

@@ -78,6 +78,10 @@ class _QueryReader:
         )
 
     def _restriction(self, node: exp.Expr) -> _Restriction:
+        if isinstance(node, exp.EQ) and all(
+            isinstance(each, exp.Parameter) for each in node.iter_expressions()
+        ):
+            return _Restriction(exp.true(), (), is_period=False)  # 1 = 1, as pg_stat_statements writes it
         stored = in_stored_columns(node, self._found)
         tested = node.this if isinstance(node, exp.Predicate) and node.find(exp.Query) else node
         columns = tuple(sorted(columns_in(tested, self._found)))

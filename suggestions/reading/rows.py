@@ -81,8 +81,20 @@ def in_stored_columns(node: exp.Expr, found: Resolution) -> exp.Expr | None:
                 pending.append((computed, inlined))
             else:
                 return None
+    for parentheses in list(holder.find_all(exp.Paren)):
+        if _are_needless(parentheses):
+            parentheses.replace(parentheses.this)
     stored: exp.Expr = holder.expressions[0].pop()
     return stored
+
+
+def _are_needless(parentheses: exp.Paren) -> bool:
+    """Looker and Tableau put them around every field, and `(status) = 'paid'` is no other filter."""
+    inner, parent = parentheses.this, parentheses.parent
+    if isinstance(parent, exp.Dot | exp.Bracket | exp.Interval) or isinstance(inner, exp.Tuple):
+        return False
+    is_single = isinstance(inner, exp.Column | exp.Literal | exp.Paren | exp.AggFunc | exp.Case | exp.Cast)
+    return is_single or isinstance(parent, exp.Sum | exp.Avg | exp.Count | exp.If | exp.Case | exp.Paren)
 
 
 def _needs_parentheses(inner: exp.Expr, place: exp.Expr) -> bool:

@@ -8,6 +8,7 @@ import pytest
 
 from groundbook.embedded import Home
 from groundbook.embedded.servers import PostgresServer
+from suggestions.models import QueryLog, WaitingQueries
 from tests.installation import Installation, eventually
 
 TERM = {"kind": "dictionary", "key": "churn", "title": "Churn", "body": "Customers lost in a month."}
@@ -56,6 +57,10 @@ def test_data_survives_a_crash_and_a_move_and_a_stop_leaves_nothing(tmp_path, po
     assert first.process.returncode == 0
     assert alive(processes) == []
     assert "not empty" in first.attempt("restore", str(tmp_path / "backup.tar")).stderr
+
+    saved = (tmp_path / "backup.tar").read_bytes()  # a dump's list of contents is not compressed
+    assert f"COPY public.{QueryLog._meta.db_table} ".encode() in saved
+    assert f"COPY public.{WaitingQueries._meta.db_table} ".encode() not in saved
 
     superuser, url = postgres_warehouse
     refused = Installation(tmp_path / "external", DATABASE_URL=url).attempt("serve", "--port", "0")

@@ -31,11 +31,47 @@ def read(name, text):
         ("looker.csv", f',History ID,SQL Text SQL Text\n1,5,"{FIRST}"\n2,6,{SECOND}\n'),
         ("pasted", f'QUERY_ID\tQUERY_TEXT\n1\t"{FIRST}"\n2\t{SECOND}\n'),
         ("pasted", json.dumps([FIRST, SECOND])),
+        ("cards.json", json.dumps([{"dataset_query": {"stages": [{"native": q}]}} for q in (FIRST, SECOND)])),
+        (
+            "cards.json",
+            json.dumps([{"dataset_query": json.dumps({"native": {"query": q}})} for q in (FIRST, SECOND)]),
+        ),
         ("utf-16.tsv", f'Query\tUser\n"{FIRST}"\tx\n{SECOND}\ty\n'.encode("utf-16")),
     ],
 )
 def test_the_queries_are_found(name, text):
     assert [(each.sql, each.calls) for each in read(name, text)] == [(FIRST, 1), (SECOND, 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " query | ncalls\n-------+-------\n SELECT a || b +| 40,315\n FROM t |\n SELECT 2 | 1\n(2 rows)",
+        " ncalls | query\r\n------+---\r\n 40,315 | SELECT a || b  +\r\n   | FROM t\r\n 1 | SELECT 2\r\n",
+        'query,failed_calls,calls,error\n"SELECT a || b\nFROM t",2,40315,NaN\nSELECT 2,0,0.0,-',
+    ],
+)
+def test_a_query_comes_whole_with_its_own_count(text):
+    assert [(each.sql, each.calls, each.has_failed) for each in read("pasted", text)] == [
+        ("SELECT a || b\nFROM t", 40_315, False),
+        ("SELECT 2", 1, False),
+    ]
+
+
+def test_what_mysql_prints_is_read():
+    rule = "+-------+-----+\n"
+    text = f"{rule}| DIGEST_TEXT | COUNT_STAR |\n{rule}| SELECT ? | 4 |\n{rule}1 row in set (0.00 sec)"
+    assert [each[:2] for each in read("pasted", text)] == [("SELECT ?", 4)]
+
+
+def test_a_server_log_is_read():
+    lines = [
+        "statement: SELECT 1",
+        "checkpoint starting",
+        "duration: 1.2 ms  execute S_1: SELECT a\n\tFROM t",
+    ]
+    text = "\n".join(f"2024-01-01 10:00:00 UTC [7] LOG:  {line}" for line in lines)
+    assert [each.sql for each in read("postgresql.log", text)] == ["SELECT 1", "SELECT a\n\tFROM t"]
 
 
 def test_a_workbook_is_read():
@@ -60,6 +96,8 @@ def test_statements_need_no_semicolons(gap):
         "SET search_path TO x",
         "SELECT a FROM t",
         "VACUUM",
+        "SELECT a,\nshow AS b,\ncall FROM t\nUSE INDEX (i) WHERE a LIKE '%/*%'",
+        "SELECT 4 /* four */ FROM t",
         "SELECT * FROM (SELECT a, b",
         "select 3",
     ]
@@ -89,6 +127,7 @@ def test_counts_and_failures_are_read():
     [
         ("log.csv", "a,b\n1,2\n", "query_text"),
         ("log.csv", "query,calls\nSELECT 1,often\n", "row 2: calls must say how often"),
+        ("log.csv", "query\nSELECT 1 FROM a, b\n", "row 2: it has more cells"),
         ("log.json", '["SELECT 1"', "not valid JSON"),
         ("log.sql", "-- nothing\n", "no SQL"),
     ],

@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from governance.access import acting
 from groundbook.cli import main
+from interchange import query_logs
 from suggestions.actions import logs
 from suggestions.models import WaitingQueries
 from tests.groundbook.console.shop import load
@@ -38,8 +39,8 @@ def suggested(company, api):
     }
 
 
-def test_a_job_reads_what_the_request_has_no_time_for(company, api, monkeypatch):
-    monkeypatch.setattr(logs, "REQUEST_SECONDS", 0)
+def test_a_job_reads_a_large_log(company, api, monkeypatch):
+    monkeypatch.setattr(logs, "QUERIES_AT_ONCE", 2)
     monkeypatch.setattr(logs, "PART", 2)
     company.run_jobs()
 
@@ -58,8 +59,36 @@ def test_a_job_reads_what_the_request_has_no_time_for(company, api, monkeypatch)
         assert not WaitingQueries.objects.exists()
 
 
+def test_hundreds_of_queries_are_counted_in_the_reply(api):
+    queries = [f"SELECT id AS a{n} FROM orders" for n in range(300)] + [f"SELECT {n}" for n in range(2_000)]
+
+    assert counts(api.call("POST", PATH, {"queries": queries})) == (300, 2_000, 0)
+
+
+def test_a_job_cuts_a_large_script(company, api, monkeypatch):
+    for module in (logs, query_logs):
+        monkeypatch.setattr(module, "CHARACTERS_AT_ONCE", 100)
+    client, script = signed_in(company.admin), f"{PAID};\n" * 3 + "VACUUM"
+
+    client.post(url("query-logs"), {"source": "shop", "pasted": script, "suggest": "on"})
+
+    assert "Used" not in text_of(client.get(url("query-logs")))
+    assert suggested(company, api) == {"revenue": 3}
+    [log] = api.call("GET", PATH)["items"]
+    assert (counts(log), log["reasons"][0]["places"]) == ((3, 1, 0), ["line 4"])
+
+
+def test_a_join_goes_with_the_last_log_that_has_it(company, api):
+    joined = "SELECT 1 FROM orders o JOIN customers c ON c.id = o.customer_id"
+    for log in [api.call("POST", PATH, {"queries": [joined]}) for _ in range(2)]:
+        assert [join.left.columns for join in data(company).joins] == [("customer_id",)]
+        api.call("DELETE", f"{PATH}/{log['id']}")
+
+    assert not data(company).joins
+
+
 def test_text_that_no_worker_reads_is_deleted(company, api, monkeypatch):
-    monkeypatch.setattr(logs, "REQUEST_SECONDS", 0)
+    monkeypatch.setattr(logs, "CHARACTERS_AT_ONCE", 10)
     monkeypatch.setattr(logs, "LONGEST_WAIT", timedelta(0))
     api.call("POST", PATH, {"queries": [PAID]})
 

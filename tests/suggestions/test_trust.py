@@ -51,7 +51,7 @@ def test_a_history_does_not_hide_a_rule():
         ("SELECT COUNT(*) AS cancellations FROM orders WHERE status = 'cancelled'", None),
         ("SELECT AVG(CASE status WHEN 'open' THEN 1 ELSE 0 END) AS open_share FROM orders", None),
         ("SELECT COUNT(*) FILTER (WHERE status <> 'paid') AS unpaid FROM orders", None),
-        (GROSS, ["It would also apply to Revenue, computed without it so far."]),
+        (GROSS, None),
         (PAID, []),
     ],
 )
@@ -60,6 +60,17 @@ def test_no_rule_contradicts_a_metric_of_its_batch(other, cautions):
     [rule], [metric] = drafted(draft_rules, log), drafted(draft_metrics, log)
     kept = list(without_contradicted_rules([metric, rule], [], CATALOG))
     assert [each.evidence.cautions for each in kept[1:]] == ([] if cautions is None else [cautions])
+
+
+def test_a_rule_names_the_approved_metrics_that_it_would_change():
+    approved = Metric(key="revenue", title="Revenue", table="orders", expression="SUM(amount)")
+    [rule] = without_contradicted_rules(drafted(draft_rules, USUALLY_PAID), [approved], CATALOG)
+    assert rule.evidence.cautions == ["It would also apply to Revenue, computed without it so far."]
+
+
+def test_a_condition_that_is_always_true_is_no_lost_filter():
+    [draft] = drafted(draft_metrics, {f"{GROSS} WHERE $1 = $2": 50})
+    assert (draft.evidence.lacks_filter, draft.evidence.cautions) == (False, [])
 
 
 @pytest.fixture
@@ -123,3 +134,18 @@ def test_a_further_filter_is_a_conflict_only_where_it_is_the_usual_one(company, 
     company.publish(Metric(key="revenue", title="Revenue", table="orders", expression="SUM(amount)"))
     assert [each["type"] for each in send(PAID)] == ["conflict"]
     assert send(GROSS, GROSS) == []
+
+
+def test_a_tools_parentheses_are_no_disagreement():
+    by_hand = "SELECT SUM(CASE WHEN channel = 'web' THEN (amount - tax) * 2 END) AS net FROM orders"
+    by_hand += " WHERE status = 'paid'"
+    by_tool = (
+        """SELECT COALESCE(SUM((CASE WHEN (( o."channel" ) = 'web')"""
+        """ THEN ((( o.amount ) - ( o.tax )) * 2) END)), 0)"""
+        """ AS "orders.net" FROM orders AS o WHERE (( o."status" ) = 'paid')"""
+    )
+
+    [draft] = drafted(draft_metrics, {by_hand: 5, by_tool: 5})
+
+    assert (draft.type, draft.content.filters) == ("metric", ("status = 'paid'",))
+    assert draft.content.expression == "SUM(CASE WHEN channel = 'web' THEN (amount - tax) * 2 END)"

@@ -38,6 +38,9 @@ def mined(sql, dialect="postgres"):
         ("postgres", "id IN (SELECT id FROM {{#12-long-trips}} q)", "id IN (SELECT id FROM ? q)"),
         ("mysql", 'town = "{{town}}"', "town = ?"),
         ("snowflake", "day > {d '2024-01-01'}", "day > CAST('2024-01-01' AS DATE)"),
+        ("oracle", "id = :1 AND town = '%s'", "id = ? AND town =?"),
+        ("mysql", "true LIMIT ?, ...", "true LIMIT ?"),
+        ("postgres", "town = ${town:sqlstring}", "town = ?"),
         ("clickhouse", "town = {{town}}", "town = ?"),
     ],
 )
@@ -48,7 +51,12 @@ def test_a_variable_becomes_a_placeholder(dialect, logged, expected):
 
 @pytest.mark.parametrize(
     "condition",
-    ["town = 'DATE $1; [[x]] %s'", "ARRAY[[1, 2]] = '{{1,2}}'", "fare%s = 1 -- it's {{x}}"],
+    [
+        "town LIKE '%s' AND a[1 :2] = 'a\\n'",
+        "town = 'DATE $1; [[x]] %s'",
+        "ARRAY[[1, 2]] = '{{1,2}}'",
+        "fare%s = 1 -- it's {{x}}",
+    ],
 )
 def test_what_only_looks_like_a_variable_stays(condition):
     assert unwrap(f"{COUNT} WHERE {condition}", "postgres") == f"{COUNT} WHERE {condition}"
@@ -63,6 +71,8 @@ def test_what_only_looks_like_a_variable_stays(condition):
         ("postgres", "COPY ({}) TO STDOUT WITH (FORMAT csv)"),
         ("postgres", "SET statement_timeout = 5; {}"),
         ("redshift", "UNLOAD ('{}') TO 's3://bucket/'"),
+        ("redshift", "-- Looker Query Context '{{\"user_id\":6}}' {}"),
+        ("redshift", "-- Metabase:: userID: 1 queryType: native queryHash: 9863b8\\n{}\\n"),
         ("tsql", "(@P1 int,@P2 nvarchar(40)){}"),
         ("tsql", "exec sp_executesql N'{}', N'@P1 int', 4"),
     ],
@@ -91,5 +101,10 @@ def test_only_queries_with_the_same_names_share_a_key():
     assert without_values("/* a's */ SELECT 1 FROM t WHERE a = 'x'") == without_values(
         "/* b */ SELECT 2 FROM t WHERE a = 'it''s'"
     )
-    for sql in ("t{}", '"t {}"', "[t {}]", "p-{}.d.t", "IDENTIFIER('t{}')"):
+    quoted = (
+        "UNLOAD ('SELECT a FROM t{}')",
+        "exec sp_executesql N'SELECT a FROM t{}'",
+        "-- Looker Query Context '' t{}",
+    )
+    for sql in ("t{}", '"t {}"', "[t {}]", "p-{}.d.t", "IDENTIFIER('t{}')", *quoted):
         assert without_values(sql.format(1)) != without_values(sql.format(2))
