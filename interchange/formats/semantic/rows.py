@@ -180,8 +180,8 @@ class RowWriter:
         for time in (each for each in times_taken_apart(value, rules) if not may_be_converted(each, rules)):
             for node in time.find_all(exp.Column):
                 stored = node.meta.get(STORED)
-                kind = stored.column.type.lower() if stored else "date"
-                if not node.meta.get(_IS_ZONED) and (not kind or "time" in kind):
+                declared = stored.column.type.lower() if stored else "date"
+                if not node.meta.get(_IS_ZONED) and (not declared or "time" in declared):
                     raise InexpressibleError(
                         f"it takes a part of {node.name} as it is stored, where Groundbook would take that "
                         f"of {self._placed.time_zone}. Convert it to the zone that you mean"
