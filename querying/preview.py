@@ -74,6 +74,11 @@ def preview_metric(actor: Actor, request: PreviewRequest) -> Comparison:
     return Comparison(live=live and live.run(), proposed=proposed.run())
 
 
+def has_figure(content: Content) -> bool:
+    """Tell whether a `FigureQuery` can show it as a number."""
+    return isinstance(content, Metric)
+
+
 def version_to_compare(actor: Actor, draft: Content) -> Publication | None:
     """Return the served version that the draft would replace. Refuse a draft that has errors."""
     if errors := inspect_content(actor, draft).errors:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from schema_recall.catalogs.lineage import ProjectTable
-
 from common.errors import InvalidError, NotFoundError
 from governance.access import Actor, acting
 from governance.entries.lookup import Lookup
@@ -21,6 +19,7 @@ from interchange.planning.sources import SourcesPlan
 from interchange.reading import Options
 from interchange.report import some_of
 from querying.environments import OpenEnvironment, open_environment
+from schema_recall.catalogs.lineage import ProjectTable
 from schema_recall.environments.queries import environments_of
 from schema_recall.queries.catalogs import lineage_of, standing_catalog
 from sql_analysis.catalog import Catalog

@@ -11,9 +11,8 @@ from governance.entries.lookup import Lookup, PlannedSource
 from interchange.checking.regressions import PlanReview, built_on
 from interchange.checking.result import MetricFigures
 from knowledge.compiler import MetricRequest
-from knowledge.content import Metric
 from querying.environments import OpenEnvironment
-from querying.preview import Figure, FigureQuery
+from querying.preview import Figure, FigureQuery, has_figure
 from sql_analysis.catalog import TableName
 from sql_analysis.reshaping import with_columns
 
@@ -53,7 +52,7 @@ def changed_metrics(review: PlanReview, rebuilt: Collection[tuple[str, TableName
     ]
     while above := sorted(key for key in sound.keys() - keys if not built_on(sound[key]).isdisjoint(keys)):
         keys += above
-    return [key for key in keys if isinstance(review.proposed.get(key) or review.served[key].content, Metric)]
+    return [key for key in keys if has_figure(review.proposed.get(key) or review.served[key].content)]
 
 
 def compile_figures(

@@ -3,7 +3,12 @@
 import duckdb
 import pytest
 from django.urls import reverse
+from sqlalchemy import make_url
 
+from querying.environments.catalogs import EnvironmentTables
+from querying.environments.renaming import with_tables_renamed
+from sql_analysis import resolve
+from sql_analysis.catalog import Catalog, Column, Table
 from tests.groundbook.console.visiting import signed_in
 from tests.querying import warehouse
 from tests.querying.warehouse import connect, run
@@ -197,3 +202,42 @@ def test_only_an_admin_manages_them(admin, company, tmp_path):
     assert "main → dbt_ana" in page.content.decode()
     browser.post(address, {"remove": "pr"})
     assert [each["name"] for each in admin.call("GET", "sources/shop/environments")["items"]] == ["dev"]
+
+
+@pytest.mark.parametrize(
+    ("scanned", "schemas", "expected"),
+    [
+        (["DEV.MARTS"], {}, "DEV.MARTS.ORDERS"),
+        (["PROD.MARTS", "DEV.MARTS"], {}, "DEV.MARTS.ORDERS"),
+        (["PROD.MARTS", "PROD.PR"], {"marts": "pr"}, "PROD.PR.ORDERS"),
+        (["CI.PR", "DEV.PR"], {"marts": "dev.pr", "prod.marts": "ci.pr"}, "CI.PR.ORDERS"),
+        (["PROD.MARTS"], {}, None),
+        (["PROD.MARTS"], {"marts": "pr"}, None),
+        (["CI.PR", "DEV.PR"], {"marts": "pr"}, None),
+    ],
+)
+def test_where_a_name_holds_its_database_that_is_the_environments_too(scanned, schemas, expected):
+    def catalog(places):
+        tables = (Table("ORDERS", (Column("ID"),), *place.split(".")) for place in places)
+        return Catalog("shop", "snowflake", tuple(tables))
+
+    tables = EnvironmentTables("dev", catalog(["PROD.MARTS"]), catalog(scanned), schemas, shares_names=True)
+    found = resolve("SELECT prod.marts.orders.id FROM orders", tables.catalog)
+
+    assert bool(tables.why_unreadable(found.relations[0].table)) == (expected is None)
+    if expected:
+        assert with_tables_renamed(found, tables.actual).upper() == f"SELECT {expected}.ID FROM {expected}"
+
+
+def test_in_mysql_the_address_names_the_schema(company, request, tmp_path, mysql):
+    url = warehouse.create("mysql", request, tmp_path, PRODUCTION)
+    admin = connect(company, url, *ENTRIES)
+    own = make_url(url)
+    other = f"{own.database}_pr"
+    request.addfinalizer(lambda: mysql.run(f"DROP DATABASE {other}"))
+    mysql.run(f"CREATE DATABASE {other}; {TABLES.format(f'{other}.', 1)}")
+
+    admin.call("PUT", PR, {"url": own.set(database=other).render_as_string(hide_password=False)})
+
+    for sql, in_pr in (("SELECT sum(total) FROM orders", 3), ("SELECT sum(total) FROM big", 2)):
+        assert (rows(admin, sql, environment="pr"), rows(admin, sql)) == ([[in_pr]], [[100 * in_pr]])
