@@ -20,6 +20,7 @@ from schema_recall.ranking.arrays import Features, Integers
 from schema_recall.ranking.columns import chosen_tables, column_features
 from schema_recall.ranking.confidence import confidence_features
 from schema_recall.ranking.evidence import TableEvidence, gather_evidence
+from schema_recall.ranking.runners_up import runner_up_features
 from schema_recall.ranking.scoring import score
 from schema_recall.ranking.sets import MAX_SIZE, choose, search
 from schema_recall.ranking.shortlist import shortlist
@@ -50,10 +51,10 @@ class Example:
         return zlib.crc32(self.case.database.encode()) % FOLDS
 
 
-def gather(data: Path, embedder: CachedEmbedder | None) -> Iterator[Example]:
+def gather(data: Path, embedder: CachedEmbedder | None, every: int) -> Iterator[Example]:
     for variant, workspace in fitting_workspaces(data):
         index = workspace.index(embedder)
-        for case, question, votes in workspace.asked(embedder):
+        for case, question, votes in replace(workspace, cases=workspace.cases[::every]).asked(embedder):
             listed = shortlist(question, index, votes, (), 0)
             names = [(ref.source, ref.table.name.lower()) for ref in map(index.ref, listed.tables)]
             needed = [position for position, name in enumerate(names) if name in case.needs]
@@ -77,7 +78,7 @@ def fit_columns(examples: Sequence[Example], weights: Weights) -> Named:
     rows, labels = [], []
     for example in [
         one for one in examples if one.variant in ("bird", "logged", "described") and one.is_listed
-    ][::2]:
+    ]:
         sets = search(score(example.evidence, weights))
         chosen = chosen_tables(sets, choose(sets, 8), example.listed, example.index)
         features = column_features(example.question, example.index, example.evidence, chosen)
@@ -103,6 +104,15 @@ def fit_confidence(examples: Sequence[Example], weights: Weights) -> Named:
     fitted = _logistic(rows, answerable)
     odds = np.array([sum(fitted[name] * value for name, value in row.items()) for row in rows])
     return {**fitted, "bias": round(fitted["bias"] - float(np.quantile(odds[~answerable], DECLINED)), 3)}
+
+
+def fit_runners_up(examples: Sequence[Example], weights: Weights) -> Named:
+    rows, labels = [], []
+    for one in (example for example in examples if example.case.needs):
+        in_sets = search(score(one.evidence, weights)).needed
+        rows.append(runner_up_features(one.question, one.evidence, in_sets, 0 * in_sets))
+        labels.append(np.isin(np.arange(len(in_sets)), one.needed))
+    return _logistic(rows, np.concatenate(labels))
 
 
 def _logistic(rows: Sequence[Features], labels: np.ndarray) -> dict[str, float]:
@@ -138,8 +148,9 @@ def ablate(examples: Sequence[Example]) -> None:
 
 def fit_all(examples: Sequence[Example]) -> Weights:
     weights = fit_sets(examples)
+    weights = replace(weights, confidence=fit_confidence(examples, weights))
     return replace(
-        weights, columns=fit_columns(examples, weights), confidence=fit_confidence(examples, weights)
+        weights, columns=fit_columns(examples, weights), runners_up=fit_runners_up(examples, weights)
     )
 
 
@@ -150,13 +161,17 @@ def main() -> None:
         "--validate", action="store_true", help="cross-validate by database, and write nothing"
     )
     parser.add_argument("--ablate", action="store_true", help="say what each signal adds, and write nothing")
+    parser.add_argument("--every", type=int, default=3, help="use every Nth question")
     options = parser.parse_args()
     if options.validate or options.ablate:
-        (validate if options.validate else ablate)(list(gather(options.data, CachedEmbedder())))
+        (validate if options.validate else ablate)(
+            list(gather(options.data, CachedEmbedder(), options.every))
+        )
         return
     modes = {"vectors": CachedEmbedder(), "words": None}
     weights = {
-        mode: asdict(fit_all(list(gather(options.data, embedder)))) for mode, embedder in modes.items()
+        mode: asdict(fit_all(list(gather(options.data, embedder, options.every))))
+        for mode, embedder in modes.items()
     }
     WEIGHTS_FILE.write_text(json.dumps(weights, indent=1) + "\n")
 

@@ -13,7 +13,7 @@ def respell(tables: Iterable[Table]) -> dict[TableName, Table]:
     by_schema = defaultdict(list)
     for table in tables:
         by_schema[table.database, table.schema].append(table)
-    respelled = {}
+    respelled: dict[TableName, Table] = {}
     namings: dict[object, Naming] = {}  # a schema for each tenant repeats the same names
     for own in by_schema.values():
         names = {table.name: tuple(column.name for column in table.columns) for table in own}

@@ -11,14 +11,14 @@ from schema_recall.ranking.evidence import TableEvidence, gather_evidence
 from schema_recall.ranking.linking import bridges_among, with_bridges
 from schema_recall.ranking.question import Question
 from schema_recall.ranking.results import RankedColumn, RankedTable, Ranking
-from schema_recall.ranking.runners_up import runners_up
+from schema_recall.ranking.runners_up import claims, runner_up_features
 from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.scoring import penalties_of, score, with_policy
 from schema_recall.ranking.sets import choose, likely_sets
 from schema_recall.ranking.shortlist import shortlist
 from schema_recall.ranking.terms import term_coverage
 from schema_recall.ranking.votes import Vote
-from schema_recall.ranking.weights import Weights, fitted_weights
+from schema_recall.ranking.weights import Weights, fitted_weights, probability, weigh
 
 _SIGNALS = ("vector", "words", "name", "use", "votes")
 
@@ -52,8 +52,10 @@ def rank_tables(
     if limit < 1:
         return Ranking((), (), confidence, coverage, listed.scores)
 
-    alone = runners_up(question, index, listed, evidence, penalties, hints, confidence)
-    needed = np.maximum(sets.needed.clip(max=1), alone)
+    features = runner_up_features(question, evidence, sets.needed, penalties)
+    alone = probability(weigh(features, weights.runners_up))
+    alone = np.maximum(alone, claims(question, index, listed, evidence, penalties, hints))
+    needed = alone.copy()
     needed[: len(first)] = 1
     probabilities = with_bridges(choose(sets, limit, len(first), confidence, alone), needed, evidence, limit)
     positions = np.array(sorted(probabilities, key=lambda position: -probabilities[position]))
