@@ -30,6 +30,8 @@ _IRREGULAR_PLURALS = {
     "women": "woman",
 }
 
+_PLURAL_OF_LETTERS = re.compile("[b-df-hj-np-tv-xz]{3,}(?<!s)s")  # "pdfs", which a stemmer leaves alone
+
 # Scripts that put no space between words, or attach particles to them.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af]"
@@ -79,6 +81,8 @@ def phrase(text: str) -> Phrase:
 def stem(word: str) -> str:
     """One spelling for a lower-case word's plural, tenses and accents."""
     plain = _without_accents(word)
+    if _PLURAL_OF_LETTERS.fullmatch(plain):
+        return plain[:-1]
     # A stemmer keeps state, so threads cannot share one.
     stemmer = Stemmer.Stemmer("russian" if "а" <= plain[:1] <= "я" else "english", 0)
     return str(stemmer.stemWord(_IRREGULAR_PLURALS.get(plain, plain)))

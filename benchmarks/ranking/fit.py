@@ -54,7 +54,8 @@ class Example:
 def gather(data: Path, embedder: CachedEmbedder | None, every: int) -> Iterator[Example]:
     for variant, workspace in fitting_workspaces(data):
         index = workspace.index(embedder)
-        for case, question, votes in replace(workspace, cases=workspace.cases[::every]).asked(embedder):
+        sample = [case for case in workspace.cases if zlib.crc32(case.question.encode()) % every == 0]
+        for case, question, votes in replace(workspace, cases=sample).asked(embedder):
             listed = shortlist(question, index, votes, (), 0)
             names = [(ref.source, ref.table.name.lower()) for ref in map(index.ref, listed.tables)]
             needed = [position for position, name in enumerate(names) if name in case.needs]
@@ -161,7 +162,7 @@ def main() -> None:
         "--validate", action="store_true", help="cross-validate by database, and write nothing"
     )
     parser.add_argument("--ablate", action="store_true", help="say what each signal adds, and write nothing")
-    parser.add_argument("--every", type=int, default=3, help="use every Nth question")
+    parser.add_argument("--every", type=int, default=2, help="use one question in this many")
     options = parser.parse_args()
     if options.validate or options.ablate:
         (validate if options.validate else ablate)(

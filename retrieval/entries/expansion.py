@@ -1,6 +1,7 @@
 """What comes along with an entry, though the question never named it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 
 from retrieval.entries.documents import Document, Query
 from retrieval.entries.index import EntryIndex
@@ -22,11 +23,9 @@ def foundations(document: Document, entries: EntryIndex) -> list[Document]:
 
 def withheld_but_wanted(query: Query, withheld: EntryIndex, tables: Iterable[TableRef]) -> list[Document]:
     """Expired or broken entries that the question names, or that are rules on its tables."""
-    named = [
-        match.document
-        for match in match_entries(query, withheld)
-        if match.named or (match.name_share >= 0.8 and match.question_share >= 0.5)
-    ]
+    found = match_entries(query, withheld)
+    is_meant = found.named | ((found.name_shares >= 0.8) & (found.question_shares >= 0.5))
+    named = compress(found.documents, is_meant.tolist())
     return list(dict.fromkeys([*named, *(rule for t in tables for rule in withheld.rules.get(t, ()))]))
 
 

@@ -1,104 +1,125 @@
-"""How well each entry matches a question: a cheap pass over all, then a close look at the best."""
+"""How well each entry matches a question: one cheap pass over all, then a close look at the best."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from math import exp, log1p
+from itertools import pairwise, starmap
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matching.embedders import Vectors
 from matching.words import Phrase
 from retrieval.entries.documents import Document, Query
 from retrieval.entries.index import EntryIndex
+from schema_recall.ranking.arrays import Features, Floats, Integers, best
 
-CANDIDATES = 80
+CANDIDATES = 50
 _SOURCE_VOTERS = 15
 _SAME_MEANING = 0.6  # a cosine
 _TERSE = 8  # distinct terms
-
-# A logistic regression; benchmarks/fit_entries.py reproduces it.
-WEIGHTS = {
-    "meaning": 2.01,
-    "words": 0.73,
-    "name": 1.63,
-    "name_missed": -1.8,
-    "word_pairs": 0.42,
-    "detail": 1.04,
-    "lead": 3.65,
-    "source": 1.55,
-}
-INTERCEPT = -6.78
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Match:
     document: Document
-    signals: dict[str, float]  # before weighting
-    log_odds: float
-    named: bool  # the question says its title or a synonym, and not just as part of a longer name
-    leads_term: bool  # it is the best entry for one of the caller's search terms
-    name_share: float  # of its best name, the part that the question has
-    question_share: float  # of the question, the part that it has
-    cosine: float | None
+    probability: float  # that the question needs it
+    signals: Mapping[str, float]  # in log-odds
+    named: bool
+    leads_term: bool
 
 
-def match_entries(query: Query, entries: EntryIndex) -> list[Match]:
-    """The candidates, best first."""
+@dataclass(frozen=True)
+class EntryMatches:
+    """The candidates. Each array but `nearness` has a value for each."""
+
+    documents: Sequence[Document]
+    signals: Features  # before weighting
+    named: NDArray[np.bool_]  # the question says its title or a synonym, and not just inside a longer name
+    leads_term: NDArray[np.bool_]  # it is the best entry for one of the caller's search terms
+    name_shares: Floats  # of its best name, the part that the question has
+    question_shares: Floats  # of the question, the part that it has
+    cosines: Floats  # 0 without a vector
+    nearness: Floats  # a rough score for every document of the index
+    term_coverage: tuple[float, ...]  # of each of the caller's search terms
+
+
+@dataclass(frozen=True)
+class _FirstPass:
+    """For every document."""
+
+    cosines: Vectors
+    bm25: Vectors  # relative to the best
+    name_shares: Vectors
+
+    @property
+    def nearness(self) -> Vectors:
+        return self.cosines + (self.bm25 + self.name_shares) / 2
+
+
+def match_entries(query: Query, entries: EntryIndex) -> EntryMatches:
     if not entries.documents:
-        return []
-    bm25, name_shares = _word_scores(query, entries)
-    has_vector, cosines = entries.embedded & (query.vector is not None), _cosines(query, entries)
+        nothing, none = np.zeros(0, np.float32), np.zeros(0, bool)
+        return EntryMatches((), {}, none, none, nothing, nothing, nothing, nothing, (0,) * len(query.parts))
+    whole, parts = _first_pass(query, entries), [_first_pass(term, entries) for term in query.parts]
+    has_vector = entries.embedded & (query.vector is not None)
     # An entry without a vector yet is not held back for it: its words stand in.
-    meanings = np.where(has_vector, cosines, 0.25 * bm25 + 0.35 * name_shares)
-    first_scores = (meanings + 0.5 * bm25 + 0.5 * name_shares) * entries.searchable
-    agreement = _source_agreement(first_scores, entries)
-    rows = _best_rows(np.where(first_scores > 0, first_scores + agreement, 0), CANDIDATES)
-    term_leaders = [row for term in query.parts for row in _leader_for(term, entries)]
-    rows = list(dict.fromkeys((*rows, *term_leaders)))
+    meanings = np.where(has_vector, whole.cosines, 0.25 * whole.bm25 + 0.35 * whole.name_shares)
+    scores = (whole.nearness - whole.cosines + meanings) * entries.searchable
+    agreement = _source_agreement(scores, entries)
+    leaders = [row for part in parts for row in _leader(part, entries)]
+    top = _best_rows(np.where(scores > 0, scores + agreement, 0), CANDIDATES)
+    rows = np.array(list(dict.fromkeys((*top.tolist(), *leaders))), np.intp)
 
-    documents = [entries.documents[row] for row in rows]
-    shared = [_shared_terms(query, document, entries) for document in documents]
-    overlaps = [entries.rarity(terms) for terms in shared]
-    priors = (0.5 * name_shares + 0.5 * meanings + agreement)[rows].tolist()
-    fits = [
-        each / entries.weight(row) + prior for row, each, prior in zip(rows, overlaps, priors, strict=True)
-    ]
+    documents = [entries.documents[row] for row in rows.tolist()]
+    name_shares, cosines, leads_term = whole.name_shares[rows], whole.cosines[rows], np.isin(rows, leaders)
+    shared, in_names = _shared_terms(query, rows, documents, entries)
+    overlaps = np.array([entries.rarity((term,)) for term in query.emphasis]) @ (shared > 0)
+    asked = sum(weight * entries.rarity((term,)) for term, weight in query.own_terms.items())
+    question_shares = np.minimum(overlaps / (asked or 1), 1)
+    fits = overlaps / list(map(entries.weight, rows.tolist())) + (name_shares + meanings[rows]) / 2
     said = _names_said(query, documents)
-    question_weight = sum(each * entries.rarity((term,)) for term, each in query.own_terms.items()) or 1
-
-    def match(row: int, terms: dict[str, float], overlap: float, lead: float) -> Match:
-        document = entries.documents[row]
-        signals = {
-            "meaning": float(meanings[row]),
-            "words": float(bm25[row]),
-            **_name_signals(query, document, terms, entries),
-            "lead": lead,
-            "source": float(agreement[row]),
-        }
-        return Match(
-            document,
-            signals,
-            INTERCEPT + sum([WEIGHTS[name] * value for name, value in signals.items()]),
-            named=not said.isdisjoint(document.names),
-            leads_term=row in term_leaders,
-            name_share=float(name_shares[row]),
-            question_share=min(1, overlap / question_weight),
-            cosine=float(cosines[row]) if has_vector[row] else None,
-        )
-
-    matches = map(match, rows, shared, overlaps, _leads(shared, fits))
-    return sorted(matches, key=lambda each: -each.log_odds)
+    named = np.array([not said.isdisjoint(document.names) for document in documents], bool)
+    signals = {
+        "bias": np.ones(len(rows)),
+        "rivals": np.full(len(rows), np.log(len(entries.documents))),
+        "meaning": meanings[rows],
+        "question": question_shares,
+        **_name_signals(query, documents, entries),
+        "detail": np.log1p((shared * ~in_names).sum(axis=0)),
+        "lead": _leads(shared, fits + agreement[rows]),
+        "source": agreement[rows],
+        "named": named,
+    }
+    coverage = tuple(_coverage(term, part, entries) for term, part in zip(query.parts, parts, strict=True))
+    return EntryMatches(
+        documents, signals, named, leads_term, name_shares, question_shares, cosines, whole.nearness, coverage
+    )
 
 
 def rough_scores(query: Query, entries: EntryIndex) -> Vectors:
-    """For every document."""
-    bm25, name_shares = _word_scores(query, entries)
-    scores: Vectors = _cosines(query, entries) + 0.5 * bm25 + 0.5 * name_shares
-    return scores
+    """Return a score for every document."""
+    return _first_pass(query, entries).nearness
 
 
 def term_coverage(term: Query, entries: EntryIndex) -> float:
-    """The largest share of a search term's words, or of their synonyms, that one document has."""
+    """Return the largest share of a search term's words, or of their synonyms, that one document has."""
+    return _coverage(term, _first_pass(term, entries), entries) if entries.documents else 0
+
+
+def _first_pass(query: Query, entries: EntryIndex) -> _FirstPass:
+    cosines, bm25, name_shares = np.zeros((3, len(entries.documents)), np.float32)
+    if query.vector is not None and entries.embedded.any():
+        cosines = entries.vectors @ query.vector
+    for term, emphasis in query.emphasis.items():
+        if posting := entries.posting(term):
+            bm25[posting.rows] += emphasis * posting.bm25
+            name_shares[posting.rows] += posting.share_of_name
+    return _FirstPass(cosines, bm25 / (bm25.max(initial=0) or 1), np.minimum(name_shares, 1))
+
+
+def _coverage(term: Query, scores: _FirstPass, entries: EntryIndex) -> float:
+    if scores.cosines.max() >= _SAME_MEANING:
+        return 1
     shares = np.zeros(len(entries.documents))
     for word in term.own_terms:
         found = np.zeros(len(entries.documents))
@@ -106,33 +127,34 @@ def term_coverage(term: Query, entries: EntryIndex) -> float:
             found[entries.rows_with(each)] = term.emphasis[each]
         shares += found * entries.rarity((word,))
     whole = sum(weight * entries.rarity((word,)) for word, weight in term.own_terms.items())
-    is_paraphrase = _cosines(term, entries).max(initial=0) >= _SAME_MEANING
-    return 1.0 if is_paraphrase else float(shares.max(initial=0)) / (whole or 1)
+    return float(shares.max()) / (whole or 1)
 
 
-def _leader_for(term: Query, entries: EntryIndex) -> list[int]:
-    """The best row for a search term, if it is good enough to stand for it."""
-    _, name_shares = _word_scores(term, entries)
-    fits = (_cosines(term, entries) + name_shares / 3) * entries.searchable
-    return _best_rows(fits * (fits >= _SAME_MEANING), 1)
+def _leader(term: _FirstPass, entries: EntryIndex) -> list[int]:
+    """Return the best row for a search term, if it is good enough to stand for it."""
+    fits = (term.cosines + term.name_shares / 3) * entries.searchable
+    return [int(fits.argmax())] if fits.max() >= _SAME_MEANING else []
 
 
-def _cosines(query: Query, entries: EntryIndex) -> Vectors:
-    if query.vector is None or not entries.embedded.any():
-        return np.zeros(len(entries.documents), np.float32)
-    return entries.vectors @ query.vector
+def _shared_terms(
+    query: Query, rows: Integers, documents: Sequence[Document], entries: EntryIndex
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return what each of the question's terms counts for in each candidate, and whether a name has it."""
+    slots = np.full(len(entries.documents), len(rows))  # the others share a last column, which is cut off
+    slots[rows] = np.arange(len(rows))
+    shared = np.zeros((len(query.emphasis), len(rows) + 1), np.float32)
+    in_names = np.zeros(shared.shape, bool)
+    for place, (term, emphasis) in enumerate(query.emphasis.items()):
+        if posting := entries.posting(term):
+            columns = slots[posting.rows]
+            shared[place, columns] = emphasis * entries.rarity((term,))
+            in_names[place, columns] = posting.share_of_name > 0
+    # In a long text, a word outside the names says little about its subject.
+    in_body = [_TERSE / max(_TERSE, len(document.term_counts)) for document in documents]
+    return shared[:, :-1] * np.where(in_names[:, :-1], 1, in_body), in_names[:, :-1]
 
 
-def _shared_terms(query: Query, document: Document, entries: EntryIndex) -> dict[str, float]:
-    """What each counts for. In a long text, a word outside the names says little about its subject."""
-    in_body = min(1, _TERSE / len(document.term_counts)) if document.term_counts else 0
-    return {
-        term: query.emphasis[term] * entries.rarity((term,)) * (1 if term in document.name_terms else in_body)
-        for term in sorted(document.term_counts.keys() & query.terms)
-    }
-
-
-def _names_said(query: Query, documents: list[Document]) -> set[Phrase]:
+def _names_said(query: Query, documents: Sequence[Document]) -> set[Phrase]:
     """Saying "net revenue" does not name an entry called "revenue", if another is called "net revenue"."""
     spans = {
         name: query.spans(name)
@@ -149,61 +171,41 @@ def _names_said(query: Query, documents: list[Document]) -> set[Phrase]:
     return {name for name, found in spans.items() if not widest.isdisjoint(found)}
 
 
-def _word_scores(query: Query, entries: EntryIndex) -> tuple[Vectors, Vectors]:
-    """For every document: BM25 relative to the best, and about how much of a name of its the question has."""
-    bm25, name_shares = np.zeros((2, len(entries.documents)), np.float32)
-    for term, emphasis in query.emphasis.items():
-        if posting := entries.posting(term):
-            bm25[posting.rows] += emphasis * posting.bm25
-            name_shares[posting.rows] += posting.share_of_name
-    return bm25 / (bm25.max(initial=0) or 1), np.minimum(name_shares, 1)
-
-
-def _source_agreement(scores: Vectors, entries: EntryIndex) -> Vectors:
+def _source_agreement(scores: Floats, entries: EntryIndex) -> Floats:
     """For every document, its source's share of the best matches. One without a source agrees with any."""
     voters = _best_rows(scores, _SOURCE_VOTERS)
-    votes = np.zeros(entries.source_numbers.max() + 1, np.float32)
-    np.add.at(votes, entries.source_numbers[voters], np.exp(3 * scores[voters]))
+    sources = entries.source_numbers
+    votes = np.bincount(sources[voters], np.exp(3 * scores[voters]), sources.max() + 1)
     votes[0] = 0
-    shares = votes / (votes.sum() or 1)
+    shares: Floats = votes / (votes.sum() or 1)
     shares[0] = shares.max() or 1
-    return shares[entries.source_numbers].astype(np.float32)
+    return shares[sources]
 
 
-def _best_rows(scores: Vectors, count: int) -> list[int]:
-    floor = np.partition(scores, -count)[-count] if len(scores) > count else 0
-    rows = np.flatnonzero((scores >= floor) & (scores > 0))
-    return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")[:count]]]
+def _best_rows(scores: Floats, count: int) -> Integers:
+    rows = best(scores, count)
+    return rows[scores[rows] > 0]
 
 
-def _leads(shared: list[dict[str, float]], fits: list[float]) -> list[float]:
-    """How near each document is to being the best one for some rare word of the question.
+def _leads(shared: Floats, fits: Floats) -> Floats:
+    """Return how near each document is to being the best one for some rare word of the question.
 
     A question that uses three terms needs three definitions, not ten variants of its most striking one.
     """
-    best: dict[str, float] = {}
-    for terms, fit in zip(shared, fits, strict=True):
-        for term in terms:
-            best[term] = max(best.get(term, fit), fit)
-    return [
-        max([exp(4 * (fit - best[term])) * weight for term, weight in terms.items()], default=0.0)
-        for terms, fit in zip(shared, fits, strict=True)
-    ]
+    leaders = np.where(shared > 0, fits, 0).max(axis=1, initial=0, keepdims=True)
+    leads: Floats = (np.exp(4 * np.minimum(fits - leaders, 0)) * shared).max(axis=0, initial=0)
+    return leads
 
 
-def _name_signals(
-    query: Query, document: Document, shared: dict[str, float], entries: EntryIndex
-) -> dict[str, float]:
-    """The signals of whichever of its names the question comes closest to."""
-    options = [
-        {
-            "name": log1p(entries.rarity(terms))
-            if terms and terms <= query.terms and query.spans(name)
-            else 0.0,
-            "name_missed": log1p(entries.rarity(terms - query.terms)),
-            "word_pairs": log1p(len(query.word_pairs.intersection(pairwise(name)))),
-            "detail": log1p(sum([weight for term, weight in shared.items() if term not in terms])),
-        }
-        for name, terms in (document.names or {(): frozenset[str]()}).items()
-    ]
-    return max(options, key=lambda signals: signals["name"] + signals["word_pairs"] - signals["name_missed"])
+def _name_signals(query: Query, documents: Sequence[Document], entries: EntryIndex) -> Features:
+    """Return the signals of whichever of each document's names the question comes closest to."""
+
+    def signals(name: Phrase, terms: frozenset[str]) -> tuple[float, int]:
+        return entries.rarity(terms - query.terms), len(query.word_pairs.intersection(pairwise(name)))
+
+    def distance(found: tuple[float, int]) -> float:
+        return (1 + found[0]) / (1 + found[1])
+
+    closest = [min(starmap(signals, each.names.items()), key=distance, default=(0, 0)) for each in documents]
+    missed, pairs = np.log1p(np.array(closest, np.float32).reshape(-1, 2).T)
+    return {"name_missed": missed, "word_pairs": pairs}

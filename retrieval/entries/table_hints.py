@@ -1,12 +1,13 @@
 """What the matched entries say about which tables a question needs."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from retrieval.entries.documents import Document
 from retrieval.entries.expansion import foundations, with_corrections
 from retrieval.entries.index import EntryIndex
-from retrieval.entries.matching import Match
-from retrieval.entries.ranking import is_convincing, probability_of
+from retrieval.entries.matching import EntryMatches, Match
+from retrieval.entries.ranking import is_convincing
 from schema_recall.joins import TableRef
 from schema_recall.ranking import Vote
 
@@ -14,18 +15,23 @@ _VOTERS = 20
 _SUGGESTERS = 5
 
 
-def votes(matches: Sequence[Match]) -> list[Vote]:
+def votes(matches: EntryMatches) -> list[Vote]:
     """Approved queries and metrics that resemble the question vote for their tables."""
-    voters = [m for m in matches if m.document.tables and (m.document.example_of or m.document.is_metric)]
-    voters.sort(key=lambda match: -(match.cosine or 0))
-    return [
-        Vote(
-            tuple(sorted(each.document.tables)),
-            each.cosine or 0,
-            each.document.example_of or each.document.content.title,
-        )
-        for each in voters[:_VOTERS]
+    voters = [
+        Vote(tuple(sorted(each.tables)), cosine, each.example_of or each.content.title)
+        for each, cosine in zip(matches.documents, matches.cosines.tolist(), strict=True)
+        if each.tables and (each.example_of or each.is_metric)
     ]
+    return sorted(voters, key=lambda vote: -vote.similarity)[:_VOTERS]
+
+
+def favoured_sources(requested: Sequence[Document], relevant: Sequence[Match]) -> dict[str, float]:
+    """Return each source with the probability of its likeliest entry."""
+    meant = [
+        *((match.document, match.probability) for match in reversed(relevant)),
+        *zip(requested, repeat(1.0)),
+    ]
+    return {each.content.source: probability for each, probability in meant if each.content.source}
 
 
 def required_tables(
@@ -46,7 +52,7 @@ def suggested_tables(relevant: Sequence[Match], entries: EntryIndex) -> dict[Tab
     for match in relevant[:_SUGGESTERS]:
         if match.document.needs_tables or not match.document.example_of:
             for table in _tables_of([match.document], entries):
-                suggested.setdefault(table, probability_of(match))
+                suggested.setdefault(table, match.probability)
     return suggested
 
 

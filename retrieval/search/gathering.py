@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from retrieval.entries.matching import Match, match_entries
+from retrieval.entries.matching import EntryMatches, match_entries
 from retrieval.index.search_index import SearchIndex
 from retrieval.schemas import ContextRequest
 from retrieval.search.interpreting import Interpretation
@@ -14,7 +14,7 @@ from retrieval.search.requested import Requested, requested_in
 class Gathered:
     requested: Requested
     values: MentionedValues
-    matches: list[Match]
+    matches: EntryMatches
     max_tables: int
     max_entries: int
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from retrieval.entries.matching import Match, term_coverage
+from retrieval.entries.matching import EntryMatches, Match, term_coverage
 from retrieval.entries.ranking import is_convincing
 from retrieval.index.search_index import SearchIndex
 from retrieval.schemas import Notice, NoticeCode
@@ -31,11 +31,13 @@ _INDEXING = Notice(
 )
 
 
-def coverage_of_terms(asked: Interpretation, ranking: Ranking, index: SearchIndex) -> list[float]:
+def coverage_of_terms(
+    asked: Interpretation, matches: EntryMatches, ranking: Ranking, index: SearchIndex
+) -> list[float]:
     """A withheld definition counts: its term is known, and has a notice of its own."""
     return [
-        max(in_tables, term_coverage(term, index.entries), term_coverage(term, index.withheld))
-        for term, in_tables in zip(asked.query.parts, ranking.term_coverage, strict=True)
+        max(*shares, term_coverage(term, index.withheld))
+        for term, *shares in zip(asked.query.parts, ranking.term_coverage, matches.term_coverage, strict=True)
     ]
 
 
@@ -47,7 +49,9 @@ def is_about_the_question(ranking: Ranking, relevant: Sequence[Match], coverage:
     """The tables count for only as much as the caller's terms are covered."""
     if coverage and fmean(share < _MATCHED for share in coverage) >= 0.5:
         return False
-    return ranking.confidence * fmean(coverage or [1]) >= CONFIDENT or any(map(is_convincing, relevant))
+    by_tables = ranking.confidence * fmean(coverage or [1])
+    by_entry = max((match.probability for match in relevant), default=0)
+    return 1 - (1 - by_tables) * (1 - by_entry) >= CONFIDENT or any(map(is_convincing, relevant))
 
 
 def caveats(

@@ -38,8 +38,8 @@ class Grouped:
         """The records of these numbers, and for each the position of its number. Added ones come last."""
         starts = self.starts[numbers]
         lengths = self.starts[numbers + 1] - starts
-        owners = np.repeat(np.arange(len(numbers)), lengths)
-        rows = np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+        owners = np.arange(len(numbers)).repeat(lengths)
+        rows = np.arange(len(owners)) + (starts - lengths.cumsum() + lengths)[owners]
         if self.shown is not None:
             kept = self.shown[rows]
             owners, rows = owners[kept], rows[kept]
@@ -121,12 +121,18 @@ def maxima(owners: Integers, values: Floats, count: int) -> Floats:
     """For each owner from 0 to `count`, the maximum of its rows of `values`, or 0. Owners are sorted."""
     result = np.zeros((count, *values.shape[1:]), np.float32)
     if len(owners):
-        starts = np.flatnonzero(np.concatenate(([True], owners[1:] != owners[:-1])))
+        is_first = np.ones(len(owners), bool)
+        np.not_equal(owners[1:], owners[:-1], out=is_first[1:])
+        starts = is_first.nonzero()[0]
         result[owners[starts]] = np.maximum.reduceat(values, starts)
     return result
 
 
 def best(scores: Floats, count: int) -> Integers:
     """The positions of the highest scores, highest first."""
-    top = np.sort(np.argpartition(-scores, count)[:count]) if count < len(scores) else np.arange(len(scores))
-    return top[np.argsort(-scores[top], kind="stable")]
+    lowest_first = -scores
+    if len(scores) <= 2 * count + 50:
+        return lowest_first.argsort(kind="stable")[:count]
+    top = lowest_first.argpartition(count)[:count]
+    top.sort()
+    return top[lowest_first[top].argsort(kind="stable")]

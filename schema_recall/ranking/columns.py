@@ -153,6 +153,8 @@ def _column_hits(evidence: TableEvidence, chosen: Chosen) -> tuple[Integers, Int
 
 
 def _matched_values(evidence: TableEvidence, chosen: Chosen) -> Mapping[int, list[int]]:
+    if PhraseKind.VALUE.value not in evidence.hits.phrases["kind"]:
+        return {}
     hits, slots = _column_hits(evidence, chosen)
     phrases, covered = evidence.hits.phrases.take(hits), evidence.hits.covered[hits]
     is_value = phrases["kind"] == PhraseKind.VALUE

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations, islice
-from typing import NamedTuple
 
 from matching.spelling import is_known, name_words
 from matching.words import split_name, stem, terms
@@ -26,11 +25,6 @@ _TELLING_COLUMNS = 3  # with fewer, tables are alike by chance: `product` and `p
 _HABIT = 3  # copies with the same addition, which then marks a narrow table too
 _MAX_ORIGINALS = 5
 _LONGEST_NAME = 100
-
-
-class CopyOf(NamedTuple):
-    original: TableName
-    is_upstream: bool = False  # it is no archive, but what the "original" is built from
 
 
 def find_copies(

@@ -96,7 +96,7 @@ def _covers(
     kinds = hits.phrases["kind"]
 
     def cover(weights: Floats) -> Floats:
-        counted = np.flatnonzero(weights)
+        counted = weights.nonzero()[0]
         return maxima(hits.owners[counted], hits.strengths[counted] * weights[counted, None], count)
 
     topic = np.zeros((count, len(question.words)), np.float32)

@@ -24,6 +24,8 @@ def with_bridges(chosen: Integers, needed: Floats, evidence: TableEvidence, limi
     """With probabilities. Unlikely ones make room for up to two that link a likelier one to the best."""
     probabilities = dict(zip(chosen.tolist(), needed[chosen].tolist(), strict=True))
     start = int(chosen[0])
+    if (needed[chosen[1:]] < _PLAUSIBLE).all():
+        return probabilities
     distances, previous = _ways_from(start, chosen, needed, evidence)
     kept: dict[int, float] = {}
     for least in (_LIKELY, _PLAUSIBLE):
@@ -53,8 +55,12 @@ def _ways_from(
     distances[start] = 0
     for _ in range(MAX_SIZE):
         onward = distances[:, None] + steps
-        previous = np.where(onward.min(axis=0) < distances, onward.argmin(axis=0), previous)
-        distances = np.minimum(distances, onward.min(axis=0))
+        shortest = onward.min(axis=0)
+        is_shorter = shortest < distances
+        if not is_shorter.any():
+            break
+        previous = np.where(is_shorter, onward.argmin(axis=0), previous)
+        distances = np.minimum(distances, shortest)
     return distances, previous
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from threading import Lock
 
 import numpy as np
@@ -63,7 +64,7 @@ class Question:
     vector: Vectors | None = None
     word_vectors: Vectors | None = None
 
-    @property
+    @cached_property
     def years(self) -> list[int]:
         return sorted(int(word.text) for word in self.words if YEAR.fullmatch(word.text))
 

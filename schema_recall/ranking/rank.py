@@ -21,6 +21,7 @@ from schema_recall.ranking.votes import Vote
 from schema_recall.ranking.weights import Weights, fitted_weights, probability, weigh
 
 _SIGNALS = ("vector", "words", "name", "use", "votes")
+_MEANT = 0.25
 
 
 def rank_tables(
@@ -30,27 +31,37 @@ def rank_tables(
     votes: Sequence[Vote] = (),
     required: Sequence[TableRef] = (),
     suggested: Mapping[TableRef, float] | None = None,
+    favoured: Mapping[str, float] | None = None,
     weights: Weights | None = None,
 ) -> Ranking:
-    """At most `limit` tables. Those in `required` come first; those in `suggested` have that probability."""
+    """Return at most `limit` tables, with those in `required` first.
+
+    The tables in `suggested`, and the sources in `favoured`, are meant with those probabilities.
+    """
     if not index.count:
         return Ranking(term_coverage=(0,) * len(question.terms), nearness=np.zeros(len(index.tables)))
     question = question if index.has_vectors else question.without_vectors()
     weights = weights or fitted_weights(use_vectors=question.vector is not None)
     first = list(index.live(dict.fromkeys(required, 1.0)))
     hints = index.live(suggested or {})
+    sources = [source.catalog.name for source in index.merged.sources]
+    favour = np.array([(favoured or {}).get(name, 0) for name in sources], np.float32)
 
-    listed = shortlist(question, index, votes, [*first, *hints], limit)
-    if not (first or hints or len(listed.matches.words) or listed.poll.tables):
+    listed = shortlist(question, index, votes, [*first, *hints], limit, favour)
+    if not (first or hints or len(listed.matches.words) or listed.poll.tables or favour.max() > _MEANT):
         return Ranking(term_coverage=(0,) * len(question.terms), nearness=listed.scores)
     evidence = gather_evidence(question, index, listed)
     penalties = penalties_of(question, index, listed.tables)
-    scores = with_policy(score(evidence, weights), penalties, index, listed.tables)
+    scores = with_policy(score(evidence, weights), penalties, favour, index, listed.tables)
     sets = likely_sets(scores, len(first), index.facts["is_summary"][listed.tables])
     confidence = confidence_in(question, evidence, sets.needed, weights)
     coverage = term_coverage(question, listed, evidence)
+    by_source = np.bincount(index.source_of[listed.tables], sets.needed / sets.needed.sum(), len(sources))
+    shares = {
+        name: share for name, share in zip(sources, by_source.tolist(), strict=True) if name in index.graphs
+    }
     if limit < 1:
-        return Ranking((), (), confidence, coverage, listed.scores)
+        return Ranking((), (), confidence, coverage, listed.scores, shares)
 
     features = runner_up_features(question, evidence, sets.needed, penalties)
     alone = probability(weigh(features, weights.runners_up))
@@ -62,7 +73,7 @@ def rank_tables(
     chosen = chosen_tables(sets, positions, listed.tables, index)
     columns = rank_columns(question, index, evidence, chosen, weights.columns, len(first))
     tables = _ranked(chosen, probabilities, columns, evidence, index, len(first))
-    return Ranking(tables, tuple(chosen.joins), confidence, coverage, listed.scores)
+    return Ranking(tables, tuple(chosen.joins), confidence, coverage, listed.scores, shares)
 
 
 def _ranked(

@@ -46,6 +46,7 @@ class Ranking:
     term_coverage: tuple[float, ...] = ()  # of each of the question's terms, the most that one table has
     # A rough score for every table, by its number in the index.
     nearness: Floats = field(default_factory=lambda: np.zeros(0), compare=False)
+    source_shares: Mapping[str, float] = field(default_factory=dict)  # of the likely tables; they add up to 1
 
     @property
     def is_confident(self) -> bool:

@@ -17,6 +17,7 @@ from schema_recall.ranking.years import year_fit
 
 # In log odds. These state a policy, so they are set and not fitted.
 _UPSTREAM, _DEPRECATED, _REPLACED = -4.0, -4.0, -100.0
+_FAVOUR = 6.0  # for the source of an entry that is surely meant
 _YEAR = 1.5  # for a table that is named after a year of the question, and against one of other years
 
 _SIZES = np.arange(1, MAX_SIZE + 1, dtype=np.float32)
@@ -43,22 +44,27 @@ def penalties_of(question: Question, index: SchemaIndex, tables: Integers) -> Fl
     """Raw tables step back unless the question asks for them, and so do deprecated tables and other years."""
     asked = {stem(word.text) for word in question.words}
 
-    def penalty(table: int) -> float:
+    def penalty(table: int, is_upstream: bool) -> float:
         if table in index.successors:
             return _DEPRECATED if index.successors[table] is None else _REPLACED
-        name = index.tables[table].full_name
-        copy = index.source(table).copies.get(name)
-        if copy is None or not copy.is_upstream or table in index.successors.values():
+        if not is_upstream or table in index.successors.values():
             return 0
-        return _UPSTREAM * asked.isdisjoint(added_words(name, copy.original))
+        name = index.tables[table].full_name
+        return _UPSTREAM * asked.isdisjoint(added_words(name, index.source(table).copies[name]))
 
     fit = year_fit(question, index.facts["years"][tables])
-    return np.array(list(map(penalty, tables.tolist())), np.float32) + _YEAR * fit
+    return (
+        np.array(list(map(penalty, tables.tolist(), index.facts["is_upstream"][tables].tolist())), np.float32)
+        + _YEAR * fit
+    )
 
 
-def with_policy(scores: Scores, penalties: Floats, index: SchemaIndex, tables: Integers) -> Scores:
-    """A deprecated table hands what speaks for it to its successor."""
+def with_policy(
+    scores: Scores, penalties: Floats, favour: Floats, index: SchemaIndex, tables: Integers
+) -> Scores:
+    """A likely entry speaks for its source, and a deprecated table for its successor."""
     each, mean, covers = scores.each.copy(), scores.mean.copy(), scores.covers.copy()
+    mean += _FAVOUR * favour[index.source_of[tables]]
     numbers: Sequence[int] = tables.tolist()
     for old, table in enumerate(numbers):
         if (successor := index.successors.get(table)) is not None:

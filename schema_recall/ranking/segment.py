@@ -15,7 +15,7 @@ from schema_recall.joins.families import Family, find_families, heads_of_members
 from schema_recall.joins.inference import Inference, infer_joins, type_family
 from schema_recall.joins.respelling import respell
 from schema_recall.ranking.arrays import Floats, PackedVectors, Records
-from schema_recall.ranking.copies import CopyOf, find_copies, joins_to_originals
+from schema_recall.ranking.copies import find_copies, joins_to_originals
 from schema_recall.ranking.kinship import KINSHIP, kinship_of
 from schema_recall.ranking.layers import find_upstream, guess_lineage
 from schema_recall.ranking.phrases import Phrase, phrases_of, roles_of
@@ -32,6 +32,7 @@ TABLE = np.dtype(
         ("width", "f4"),  # how many columns and fields it has
         ("is_summary", "?"),  # a view that groups rows
         ("is_copy", "?"),  # an archive or backup of another table
+        ("is_upstream", "?"),  # a raw or staging table that a mart repeats
         ("kinship", KINSHIP),
         ("years", "i2", 2),  # the first and last that its name or its shards' names have, or 0
         ("fingerprint", "u8"),  # of the names and values that its other records point at
@@ -61,7 +62,7 @@ class Contents:
 
     names: tuple[TableName, ...]  # one for each family
     families: tuple[tuple[TableName, Family], ...]
-    copies: tuple[tuple[TableName, CopyOf], ...]
+    copies: tuple[tuple[TableName, TableName], ...]  # each copy's original, and each raw table's mart
     words: tuple[str, ...]
     inference: Inference
 
@@ -144,15 +145,19 @@ class SegmentBuilder:
         words: dict[str, int] = {}
         self._table_texts = [table_text(catalog.name, table) for table in plain]
         self._column_texts: dict[str, tuple[int, str]] = {}  # with the number of its vector, and its name
-        self._facts = np.fromiter(_facts(tables, plain, families, copies, use), TABLE)
+        self._facts = np.fromiter(
+            _facts(tables, plain, families, (copies, upstream.keys() - copies), use), TABLE
+        )
         self._columns = np.fromiter(_columns(tables, plain, use, self._column_texts), COLUMN)
         graph = build_graph(catalog, joins, inference)
         self._phrases = np.fromiter(_phrases(tables, respelled, graph, use, words), PHRASE)
         self._postings = postings_of(self._phrases, self._facts["width"])
-        lesser = {name: CopyOf(mart, is_upstream=True) for name, mart in upstream.items()}
-        lesser |= {name: CopyOf(original) for name, original in copies.items()}
         self._contents = Contents(
-            tuple(numbers), tuple(families.items()), tuple(lesser.items()), tuple(words), inference
+            tuple(numbers),
+            tuple(families.items()),
+            tuple((upstream | copies).items()),
+            tuple(words),
+            inference,
         )
 
     @property
@@ -200,7 +205,7 @@ def _facts(
     tables: Sequence[Table],
     plain: Sequence[Table],
     families: Mapping[TableName, Family],
-    copies: Container[TableName],
+    lesser: tuple[Container[TableName], Container[TableName]],
     use: TableUse,
 ) -> Iterator[tuple[object, ...]]:
     average = use.tables.total() / max(1, len(tables))
@@ -213,7 +218,7 @@ def _facts(
             min(max(relative_use, -3), 3),
             len(table.columns_and_fields),
             is_summary,
-            table.full_name in copies,
+            *(table.full_name in names for names in lesser),
             kinship_of(plain[number].name),
             (years[0], years[-1]),
             _fingerprint(table),

@@ -5,7 +5,7 @@ matches no word gets in, and why a second table for a word that is already cover
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +59,7 @@ class Sets:
 def search(scores: Scores, keep: int = 200) -> Sets:
     """Beam search: the best sets of each size are grown by one table. `keep` of each size are returned."""
     count = len(scores.each)
-    identities = np.random.default_rng(0).integers(1 << 60, size=count)
+    identities = _identities(count)
     members = np.zeros((1, count), bool)
     identity, summed, averaged = np.zeros(1, np.int64), np.zeros(1, np.float32), np.zeros(1, np.float32)
     covered = np.zeros((1, len(scores.weights)), np.float32)
@@ -70,7 +70,7 @@ def search(scores: Scores, keep: int = 200) -> Sets:
         means = averaged[:, None] + scores.mean
         totals = sums + means / size + np.maximum(covered[:, None], scores.covers) @ scores.weights
         totals[members] = -np.inf
-        top = best(totals.ravel(), min(keep, totals.size - int(members.sum())))
+        top = best(totals.ravel(), min(keep, totals.size - len(members) * (size - 1)))
         parents, added = np.divmod(top, count)
         first = np.sort(np.unique(identity[parents] + identities[added], return_index=True)[1])
         parents, added = parents[first], added[first]
@@ -90,6 +90,12 @@ def search(scores: Scores, keep: int = 200) -> Sets:
     )
 
 
+@lru_cache(maxsize=200)
+def _identities(count: int) -> Integers:
+    """Return a random number for each table, so that a set is known by their sum."""
+    return np.random.default_rng(0).integers(1 << 60, size=count)
+
+
 def likely_sets(scores: Scores, required: int, is_summary: NDArray[np.bool_]) -> Sets:
     """Two kinds of set get at least half of the probability, whatever their scores.
 
@@ -97,6 +103,8 @@ def likely_sets(scores: Scores, required: int, is_summary: NDArray[np.bool_]) ->
     Those without a summary view: it has the question's very words, but often not its grain.
     """
     sets = search(scores)
+    if not (required or is_summary.any()):
+        return sets
     is_required = np.arange(len(scores.each)) < min(required, MAX_SIZE - 2)
     holding = np.all(sets.members[:, is_required], axis=1)
     if sets.probabilities @ holding < 0.5:

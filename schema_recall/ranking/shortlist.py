@@ -100,10 +100,13 @@ def _without_copies(
     is_copy = index.facts["is_copy"] & index.visible
     eligible: NDArray[np.bool_] = index.visible & ~is_copy
     copies = np.flatnonzero(is_copy)
+    if not len(copies):
+        return eligible
     said = [not word.is_implied for word in question.words]
-    for copy in copies[best(scores[copies], _BEST)].tolist():
+    near = copies[scores[copies] >= scores[best(scores, _BEST)[-1]]]
+    for copy in near[best(scores[near], _BEST)].tolist():
         source, name = index.ref(copy)
-        original = index.number(TableRef(source, index.source(copy).copies[name].original))
+        original = index.number(TableRef(source, index.source(copy).copies[name]))
         eligible[copy] = (
             original is None
             or original in index.successors

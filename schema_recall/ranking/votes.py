@@ -43,6 +43,9 @@ class VoteCounts:
 
 
 def count_votes(votes: Sequence[Vote], question: Question, rarity: Floats, index: SchemaIndex) -> VoteCounts:
+    if not votes:
+        none = np.zeros((0, len(rarity)), np.float32)
+        return VoteCounts([], none[:, 0], none[:, 0], none)
     known = [(vote, {n for n in map(index.number, vote.tables) if n is not None}) for vote in votes]
     known = [(vote, tables) for vote, tables in known if tables]
     stems = [stem(word.text) for word in question.words]

@@ -7,7 +7,7 @@ from matching.embedders import load_embedder
 from retrieval.entries.documents import Document, Query
 from retrieval.entries.index import EntryIndex
 from retrieval.entries.matching import match_entries
-from retrieval.entries.ranking import EntryHistory, relevant_among, weigh
+from retrieval.entries.ranking import EntryHistory, entry_weights, relevant_among, weigh
 
 
 def document(key, title, body, *synonyms):
@@ -27,6 +27,7 @@ CARDS = [
         "It is not a count for a calendar month, and two periods can never be added together.",
     ),
     document("churn", "Churned customer", "Someone who cancelled their subscription."),
+    document("mql", "MQL", "A lead that marketing has qualified."),
     document("复购", "复购率", "下单两次以上的客户占比"),
 ]
 
@@ -39,7 +40,7 @@ def entries():
 
 def served(question, entries):
     query = Query(question, load_embedder().embed([question])[0])
-    return relevant_among(match_entries(query, entries), len(entries.documents))
+    return relevant_among(match_entries(query, entries), entry_weights().alone)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,7 @@ def served(question, entries):
         ("What was our revenue by country last month?", "net"),
         ("gross revenues in May", "gross"),
         ("ARR by plan", "recurring"),
+        ("MQLs by week", "mql"),
         ("How many people stopped subscribing?", "churn"),
         ("上个月的复购率是多少", "复购"),
     ],
@@ -77,6 +79,6 @@ def test_each_part_of_an_entrys_history_counts(entries):
         EntryHistory(days_since_approval=400, imported=True, overdue=True, failures=9),
     ]
 
-    scores = [weigh(match, history, {}).score for history in histories]
+    scores = [weigh(match, history).score for history in histories]
 
     assert scores == sorted(set(scores), reverse=True)
