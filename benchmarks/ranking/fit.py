@@ -28,7 +28,8 @@ from schema_recall.ranking.weights import WEIGHTS_FILE, Named, Weights
 
 ROUNDS = 3
 FOLDS = 3
-DECLINED = 0.88  # of the questions about other databases; the bias is moved to meet it
+WHOLE = ("warehouse", "application")  # the variants most like real databases are never sampled
+DECLINED = 0.85  # of the questions about other databases; the bias is moved to meet it
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Example:
 def gather(data: Path, embedder: CachedEmbedder | None, every: int) -> Iterator[Example]:
     for variant, workspace in fitting_workspaces(data):
         index = workspace.index(embedder)
-        sample = [case for case in workspace.cases if zlib.crc32(case.question.encode()) % every == 0]
+        step = 1 if variant in WHOLE else every
+        sample = [case for case in workspace.cases if zlib.crc32(case.question.encode()) % step == 0]
         for case, question, votes in replace(workspace, cases=sample).asked(embedder):
             listed = shortlist(question, index, votes, (), 0)
             names = [(ref.source, ref.table.name.lower()) for ref in map(index.ref, listed.tables)]
@@ -111,7 +113,7 @@ def fit_runners_up(examples: Sequence[Example], weights: Weights) -> Named:
     rows, labels = [], []
     for one in (example for example in examples if example.case.needs):
         in_sets = search(score(one.evidence, weights)).needed
-        rows.append(runner_up_features(one.question, one.evidence, in_sets, 0 * in_sets))
+        rows.append(runner_up_features(one.evidence, in_sets))
         labels.append(np.isin(np.arange(len(in_sets)), one.needed))
     return _logistic(rows, np.concatenate(labels))
 
@@ -162,7 +164,9 @@ def main() -> None:
         "--validate", action="store_true", help="cross-validate by database, and write nothing"
     )
     parser.add_argument("--ablate", action="store_true", help="say what each signal adds, and write nothing")
-    parser.add_argument("--every", type=int, default=2, help="use one question in this many")
+    parser.add_argument(
+        "--every", type=int, default=3, help="of the other variants, use one question in this many"
+    )
     options = parser.parse_args()
     if options.validate or options.ablate:
         (validate if options.validate else ablate)(

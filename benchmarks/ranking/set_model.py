@@ -22,6 +22,7 @@ FIRST_GUESS = Weights(
     sizes={"size": -7},
     columns={},
     confidence={},
+    runners_up={},
 )
 
 Name = tuple[str, ...]

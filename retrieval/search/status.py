@@ -46,12 +46,12 @@ def unmatched_terms(terms: Sequence[str], coverage: Sequence[float]) -> list[str
 
 
 def is_about_the_question(ranking: Ranking, relevant: Sequence[Match], coverage: Sequence[float]) -> bool:
-    """The tables count for only as much as the caller's terms are covered."""
+    """Tables and entries add up, and count for only as much as the caller's terms are covered."""
     if coverage and fmean(share < _MATCHED for share in coverage) >= 0.5:
         return False
-    by_tables = ranking.confidence * fmean(coverage or [1])
     by_entry = max((match.probability for match in relevant), default=0)
-    return 1 - (1 - by_tables) * (1 - by_entry) >= CONFIDENT or any(map(is_convincing, relevant))
+    by_either = 1 - (1 - ranking.confidence) * (1 - by_entry)
+    return by_either * fmean(coverage or [1]) >= CONFIDENT or any(map(is_convincing, relevant))
 
 
 def caveats(

@@ -94,7 +94,8 @@ def _shorter_names(name: str) -> list[tuple[str, str]]:
     words = split_name(name[:_LONGEST_NAME])
     letters, ends = "".join(words), [0]
     for word in words:
-        ends += [ends[-1] + len(word)] if is_known(word) else range(ends[-1] + 1, ends[-1] + len(word) + 1)
+        first = len(word) if is_known(word) or word.isdigit() else 1  # where it may be cut
+        ends += range(ends[-1] + first, ends[-1] + len(word) + 1)
     spans = sorted(combinations(ends, 2), key=lambda span: span[0] - span[1])
     parts = ((letters[start:end], f"{letters[:start]} {letters[end:]}".strip()) for start, end in spans)
     # `orders_all` is more than its original.

@@ -65,6 +65,10 @@ class Question:
     word_vectors: Vectors | None = None
 
     @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(stem(word.text) for word in self.words)
+
+    @cached_property
     def years(self) -> list[int]:
         return sorted(int(word.text) for word in self.words if YEAR.fullmatch(word.text))
 

@@ -63,8 +63,7 @@ def rank_tables(
     if limit < 1:
         return Ranking((), (), confidence, coverage, listed.scores, shares)
 
-    features = runner_up_features(question, evidence, sets.needed, penalties)
-    alone = probability(weigh(features, weights.runners_up))
+    alone = probability(weigh(runner_up_features(evidence, sets.needed), weights.runners_up))
     alone = np.maximum(alone, claims(question, index, listed, evidence, penalties, hints))
     needed = alone.copy()
     needed[: len(first)] = 1

@@ -16,33 +16,19 @@ _SHARPNESS = 11  # a table that fits better by 0.1 gets three times the share
 _FLOOR = 1e-3  # of a share, before its logarithm is taken
 
 
-def runner_up_features(
-    question: Question, evidence: TableEvidence, in_sets: Floats, penalties: Floats
-) -> Features:
-    """`in_sets` is each table's probability by the sets alone."""
-    pairs, names, whole = evidence.pairs, evidence.covers["name"], _fit(evidence)
-    in_sets = in_sets.clip(0, 1)
-    words = evidence.importance / evidence.importance.max() * [word.is_plain for word in question.words]
-    by_others = in_sets * (1 - np.eye(len(in_sets), dtype=np.float32))
+def runner_up_features(evidence: TableEvidence, in_sets: Floats) -> Features:
+    """Return the signals that correct `in_sets`, each table's probability by the sets alone."""
+    pairs, in_sets = evidence.pairs, in_sets.clip(0, 1)
     likely = in_sets / in_sets.sum()
-    joined = np.maximum(pairs["joined"], pairs["inferred"])
-    covers = evidence.covers["anywhere"]
-    unexplained = np.maximum(covers - (covers * in_sets[:, None]).max(axis=0), 0) @ words
-    logs = {
-        "sets": in_sets,
-        "not_sets": 1 - in_sets,
-        "whole": _shares(whole[:, None], penalties)[:, 0],
-        "word": (words * names * _shares(names + whole[:, None] / 2, penalties)).max(axis=1),
-        "source": (pairs["same_source"] > 0) @ likely,
-        "schema": pairs["same_schema"] @ likely,
-    }
-    features = {name: np.log(share + _FLOOR) for name, share in logs.items()}
-    return features | {
+    shares = [in_sets, 1 - in_sets, (pairs["same_source"] > 0) @ likely, pairs["same_schema"] @ likely]
+    sharing = pairs["shared_key"] * in_sets
+    np.fill_diagonal(sharing, 0)
+    return {
+        **dict(zip(("sets", "not_sets", "source", "schema"), np.log(np.array(shares) + _FLOOR), strict=True)),
         "bias": np.ones(len(in_sets)),
-        "length": np.full(len(in_sets), np.log1p(words.sum())),
-        "unexplained": unexplained,
-        "joins": np.log1p(joined @ in_sets),
-        "shared_key": (pairs["shared_key"] * by_others).max(axis=1),
+        "length": np.full(len(in_sets), np.log(1 / evidence.importance.max())),
+        "joins": np.log1p((pairs["joined"] + pairs["inferred"]) @ in_sets),
+        "shared_key": sharing.max(axis=1),
     }
 
 
@@ -55,7 +41,10 @@ def claims(
     suggested: Mapping[int, float],
 ) -> Floats:
     """Return each table's probability for an entry that suggests it, or a term that it fits best."""
-    names, whole = evidence.covers["name"], _fit(evidence)
+    if not (suggested or question.terms):
+        return np.zeros(len(listed.tables), np.float32)
+    names = evidence.covers["name"]
+    whole = evidence.tables["vector"] + (evidence.tables["words"] + names @ evidence.importance) / 2
 
     def each_claim() -> Iterator[Floats]:
         yield _SUGGESTED * np.array([[suggested.get(table, 0)] for table in listed.tables.tolist()])
@@ -67,11 +56,6 @@ def claims(
 
     best: Floats = np.hstack(list(each_claim())).max(axis=1)
     return best
-
-
-def _fit(evidence: TableEvidence) -> Floats:
-    named = evidence.covers["name"] @ evidence.importance
-    return evidence.tables["vector"] + (evidence.tables["words"] + named) / 2
 
 
 def _shares(fits: Floats, penalties: Floats) -> Floats:

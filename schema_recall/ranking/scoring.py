@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from matching.words import stem
 from schema_recall.ranking.arrays import Features, Floats, Integers
 from schema_recall.ranking.evidence import TableEvidence
 from schema_recall.ranking.layers import added_words
@@ -42,7 +41,6 @@ def score(evidence: TableEvidence, weights: Weights) -> Scores:
 
 def penalties_of(question: Question, index: SchemaIndex, tables: Integers) -> Floats:
     """Raw tables step back unless the question asks for them, and so do deprecated tables and other years."""
-    asked = {stem(word.text) for word in question.words}
 
     def penalty(table: int, is_upstream: bool) -> float:
         if table in index.successors:
@@ -50,7 +48,7 @@ def penalties_of(question: Question, index: SchemaIndex, tables: Integers) -> Fl
         if not is_upstream or table in index.successors.values():
             return 0
         name = index.tables[table].full_name
-        return _UPSTREAM * asked.isdisjoint(added_words(name, index.source(table).copies[name]))
+        return _UPSTREAM * question.stems.isdisjoint(added_words(name, index.source(table).copies[name]))
 
     fit = year_fit(question, index.facts["years"][tables])
     return (

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from schema_recall.joins import TableRef
 from schema_recall.ranking.arrays import Floats, Integers, best, maxima
+from schema_recall.ranking.layers import added_words
 from schema_recall.ranking.question import Question, Term
 from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.vocabulary import Matches
@@ -106,10 +107,12 @@ def _without_copies(
     near = copies[scores[copies] >= scores[best(scores, _BEST)[-1]]]
     for copy in near[best(scores[near], _BEST)].tolist():
         source, name = index.ref(copy)
-        original = index.number(TableRef(source, index.source(copy).copies[name]))
+        copied = index.source(copy).copies[name]
+        original = index.number(TableRef(source, copied))
         eligible[copy] = (
             original is None
             or original in index.successors
+            or not question.stems.isdisjoint(added_words(name, copied))
             or (words[said, copy] - words[said, original]).max(initial=0) >= _OWN_WORD
             or year_fit(question, index.facts["years"][[copy]])[0] > 0
             or any(copy in voted for voted in poll.tables)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class Weights:
     sizes: Named
     columns: Named
     confidence: Named
-    runners_up: Named = field(default_factory=dict)
+    runners_up: Named
 
 
 @cache

@@ -98,6 +98,7 @@ def test_a_copy_is_served_when_the_question_has_its_word_or_year(ranker):
         ("site: id street city zip \n billing_site: id* street city zip \n bills: site>billing_site", {}),
         ("site: id street city zip \n site_v2: id street city zip", {"site_v2": 9, "site": 2}),
         ("site: id street city zip \n dim_site: id street city zip", {}),
+        ("genes_chr1: id start stop strand \n genes_chr17: id start stop strand", {}),
         ("eu.site: id street city zip \n us.site: id street city zip", {}),
     ],
 )
