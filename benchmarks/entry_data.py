@@ -52,17 +52,18 @@ def entry_cases(data: Path) -> Iterator[EntryCase]:
     schema = Workspace(catalogs, ()).index(embedder)
     entries, rows = read_rows(data / "entries/bird-terms.jsonl"), _questions(data, "bird-terms")
     yield from _ask(schema, entries, [("large", row) for row in rows], embedder)
-    yield from _small_dictionaries(schema, entries, rows, embedder, rng)
+    yield from _small_dictionaries(schema, read_rows(data / "fit/spider.jsonl"), entries, rows, embedder, rng)
 
 
 def _small_dictionaries(
     schema: SchemaIndex,
+    strangers: Sequence[Row],
     entries: Sequence[Row],
     rows: Sequence[Row],
     embedder: CachedEmbedder,
     rng: random.Random,
 ) -> Iterator[EntryCase]:
-    """A few dozen definitions. They are asked for in other words, by name, or not at all."""
+    """Ask a few dozen definitions in other words, by name, and about other things."""
     titles = {entry["key"]: entry["title"] for entry in entries}
     rewording = Rewording(rng)
     for size in (3, 6, 6, 10, 10, 15, 15, 15, 25, 25, 25, 40):
@@ -78,6 +79,10 @@ def _small_dictionaries(
             ("small", row | {"entries": []})
             for row in rng.sample(rows, size)
             if keys.isdisjoint(row["entries"])
+        ]
+        asked += [
+            ("small", own[0] | {"question": each["question"], "entries": []})
+            for each in rng.sample(strangers, 12)
         ]
         for row in own[::2]:
             key = row["entries"][0]

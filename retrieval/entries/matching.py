@@ -16,6 +16,7 @@ from schema_recall.ranking.arrays import Features, Floats, Integers, best
 CANDIDATES = 50
 _SOURCE_VOTERS = 15
 _SAME_MEANING = 0.6  # a cosine
+_FEW = 30  # an entry is no likelier for having fewer rivals than this
 _TERSE = 8  # distinct terms
 
 
@@ -81,14 +82,14 @@ def match_entries(query: Query, entries: EntryIndex) -> EntryMatches:
     named = np.array([not said.isdisjoint(document.names) for document in documents], bool)
     signals = {
         "bias": np.ones(len(rows)),
-        "rivals": np.full(len(rows), np.log(len(entries.documents))),
+        "rivals": np.full(len(rows), np.log(max(len(entries.documents), _FEW))),
         "meaning": meanings[rows],
         "question": question_shares,
         **_name_signals(query, documents, entries),
         "detail": np.log1p((shared * ~in_names).sum(axis=0)),
         "lead": _leads(shared, fits + agreement[rows]),
         "source": agreement[rows],
-        "named": named,
+        "name": named,
     }
     coverage = tuple(_coverage(term, part, entries) for term, part in zip(query.parts, parts, strict=True))
     return EntryMatches(

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from retrieval.entries.documents import Document
 from retrieval.entries.matching import EntryMatches, Match
 from schema_recall.ranking import Ranking
-from schema_recall.ranking.arrays import Features
+from schema_recall.ranking.arrays import Features, Floats
 from schema_recall.ranking.weights import Named, probability
 
 Reason = Literal["requested", "join", "pinned", "matched", "built-on", "correction", "rule"]
@@ -22,6 +23,7 @@ ENTRY_WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _CONVINCING = 0.25
 # The least probability that is worth serving. Among very many entries, near-equals share theirs.
 _WORTH_SERVING, _AMONG_MANY, _MANY = 0.012, 0.004, 500
+_RELATED = 0.33  # about a cosine
 # Log-odds. These state a policy, so they are not fitted: enough to order near-equals, and no more.
 _PER_IMPORTANCE = 0.2
 _OVERDUE = -0.7
@@ -73,8 +75,7 @@ def relevant_among(matches: EntryMatches, weights: Named, more: Features | None 
     signals = matches.signals | (more or {})
     terms = np.array(list(signals.values())).T * [weights.get(name, 0) for name in signals]
     odds = probability(terms.sum(axis=1))
-    least = _AMONG_MANY if len(matches.nearness) > _MANY else _WORTH_SERVING
-    kept = np.flatnonzero((odds >= least) | matches.named | matches.leads_term)
+    kept = np.flatnonzero(_is_worth_serving(matches, odds))
     return [
         Match(
             matches.documents[row],
@@ -85,6 +86,18 @@ def relevant_among(matches: EntryMatches, weights: Named, more: Features | None 
         )
         for row in kept[np.argsort(-odds[kept], kind="stable")].tolist()
     ]
+
+
+def _is_worth_serving(matches: EntryMatches, odds: Floats) -> NDArray[np.bool_]:
+    """The signals compare rivals, so among few the best of a bad lot needs evidence of its own."""
+    if len(matches.nearness) > _MANY:
+        is_likely = odds >= _AMONG_MANY
+    else:
+        evidence = matches.signals["meaning"] + 0.4 * matches.name_shares**2 + 0.2 * matches.question_shares
+        is_likely = (odds >= _WORTH_SERVING) & (evidence >= _RELATED)
+    is_paraphrase = matches.cosines >= max(matches.cosines.max(), _RELATED)
+    is_worth: NDArray[np.bool_] = is_likely | is_paraphrase | matches.named | matches.leads_term
+    return is_worth
 
 
 def is_convincing(match: Match) -> bool:

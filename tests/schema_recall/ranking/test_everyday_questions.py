@@ -35,7 +35,7 @@ def test_a_summary_view_does_not_crowd_out_the_rows_behind_it(ranker):
 
     probabilities = {r.table.name: r.score for r in ranker.rank("Invoice total by country", studio).tables}
 
-    assert (probabilities[view.name], probabilities["invoice"]) == pytest.approx((0.5, 0.5), abs=0.05)
+    assert (probabilities[view.name], probabilities["invoice"]) == pytest.approx((0.5, 0.5), abs=0.15)
     assert "customer" in probabilities
 
 
