@@ -53,7 +53,7 @@ class _FirstPass:
     name_shares: Vectors
 
     @property
-    def nearness(self) -> Vectors:
+    def nearness(self) -> Floats:
         return self.cosines + (self.bm25 + self.name_shares) / 2
 
 
@@ -97,7 +97,7 @@ def match_entries(query: Query, entries: EntryIndex) -> EntryMatches:
     )
 
 
-def rough_scores(query: Query, entries: EntryIndex) -> Vectors:
+def rough_scores(query: Query, entries: EntryIndex) -> Floats:
     """Return a score for every document."""
     return _first_pass(query, entries).nearness
 
