@@ -116,7 +116,7 @@ def table_signals(matches: EntryMatches, ranking: Ranking) -> Features:
     }
 
 
-def weigh(match: Match, history: EntryHistory, _needs: object = None) -> ScoredEntry:
+def weigh(match: Match, history: EntryHistory) -> ScoredEntry:
     age = max(history.days_since_approval, 0) / _FRESH_DAYS
     signals = {
         "importance": _PER_IMPORTANCE * (match.document.content.importance - 3),

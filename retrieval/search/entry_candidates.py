@@ -72,7 +72,6 @@ def entry_candidates(
 
     citations = index.citations
     records = track_records(actor, [document.entry_id for document in documents if document.has_outcomes])
-    needs = {table.ref: table.score for table in ranking.tables}
 
     def history(document: Document) -> EntryHistory:
         citation, record = citations[document.revision_id], records.get(document.entry_id)
@@ -80,7 +79,7 @@ def entry_candidates(
         outcomes = (record.successes, record.failures) if record else (0, 0)
         return EntryHistory(age, citation.is_overdue(at), citation.is_imported, *outcomes)
 
-    weighed = [weigh(each, history(each.document), needs) for each in matches]
+    weighed = [weigh(each, history(each.document)) for each in matches]
     weighed.sort(key=lambda entry: -entry.score)
     scored = {entry.document.key: entry for entry in weighed}
     revisions = {document.key: document.revision_id for document in documents}

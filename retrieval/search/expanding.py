@@ -10,7 +10,6 @@ from governance.access import Actor
 from matching.periods import depends_on_calendar
 from retrieval.entries.documents import Query
 from retrieval.entries.expansion import withheld_but_wanted
-from retrieval.entries.matching import rough_scores
 from retrieval.index.search_index import SearchIndex
 from retrieval.packing.candidates import Candidates
 from retrieval.schemas import ContextRequest, Notice
@@ -93,7 +92,8 @@ def expand(
     )
     # An agent whose own terms were all found has little need to look further.
     is_settled = judgement.is_confident and request.terms and not judgement.unmatched_terms
-    name_map = _name_map(asked, ranking, index, is_brief=bool(is_settled)) if request.map else None
+    nearness = np.concatenate([ranking.nearness, gathered.matches.nearness])
+    name_map = NameMap(index.directory, nearness, bool(is_settled)) if request.map else None
     return Expanded(candidates, entries, name_map)
 
 
@@ -115,8 +115,3 @@ def _withheld(query: Query, typed: str, ranking: Ranking, index: SearchIndex) ->
         query = replace(query, text=f"{query.text} {typed}")
     wanted = withheld_but_wanted(query, index.withheld, sorted(likely_tables(ranking)))[:_MOST_WITHHELD]
     return [index.warnings[each.revision_id] for each in sorted(wanted, key=lambda each: each.key)]
-
-
-def _name_map(asked: Interpretation, ranking: Ranking, index: SearchIndex, *, is_brief: bool) -> NameMap:
-    of_entries = rough_scores(asked.query, index.entries)
-    return NameMap(index.directory, np.concatenate([ranking.nearness, of_entries]), is_brief)

@@ -9,7 +9,7 @@ from schema_recall.ranking.arrays import PackedVectors
 from schema_recall.ranking.segment import Contents, IndexSegment
 
 # Raise it when a segment's layout changes, or what a catalog is turned into. Jobs then build them again.
-FORMAT = 3
+FORMAT = 4
 
 _CONTENTS = TypeAdapter(Contents)
 _RECORDS = ("facts", "columns", "phrases", "postings")
