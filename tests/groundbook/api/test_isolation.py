@@ -5,7 +5,15 @@ from contextlib import suppress
 from django.db import transaction
 from django.test import Client
 
+from governance.access import acting
+from governance.queries import source_named
+from governance.security.encryption import encrypt
+from schema_recall.actions.snapshots import store_left_behind
+from schema_recall.catalogs.left_behind import LeftBehindTable
+from schema_recall.models import Connection
+from sql_analysis.ddl import read_ddl
 from tests.groundbook.populated import MARKER, METRIC, QUESTION, RIGHT, WRONG, dump, populate
+from tests.interchange.helpers import bring
 
 QUERIES = {
     "find_values": "query=paid",
@@ -14,7 +22,7 @@ QUERIES = {
     "export_audit": "start=2020-01-01T00:00:00Z&end=2999-01-01T00:00:00Z",
 }
 OTHER_PLAYBOOK = {"kind": "playbook", "key": "other", "title": "Other", "steps": ["Ask."]}
-CONSTANTS = {"kind": "metric", "file_format": "csv", "team": "shop"}
+CONSTANTS = {"kind": "metric", "file_format": "csv", "team": "shop", "environment": "dev"}
 # They would create the rival's own object of that name, or name nothing of the workspace.
 NAMING_NOTHING = {"put_catalog", "put_ddl", "connect_source", "save_member", "save_team", "save_policy"}
 NAMING_NOTHING |= {"export_entries", "read_template", "set_cadence"}
@@ -48,6 +56,7 @@ def bodies(ids):
         "run_sql": {"source": "shop", "sql": RIGHT},
         "set_team_credentials": {"url": "sqlite:///nowhere.db"},
         "set_error_rules": {"errors": []},
+        "restore_table": {"table": "carts"},
         "confirm_loss": {"tables": 1},
         "promote_description": {"table": "orders"},
         "merge_playbooks": {"into": "other"},
@@ -59,6 +68,7 @@ def requests(ids, correction_id):
     particular = {
         **{name: {"name": "shop-viewer"} for name in ("remove_member", "read_attributes", "set_attributes")},
         "merge_playbooks": {"key": "sum"},
+        **{name: {"key": "basket"} for name in ("restore_entry", "detach_entry")},
         **{name: {"proposal_id": correction_id} for name in ("try_proposed_rule", "show_impact")},
     }
     for template, operations in Client().get("/api/v1/openapi.json").json()["paths"].items():
@@ -70,12 +80,30 @@ def requests(ids, correction_id):
             yield name, "{" in template and name not in NAMING_NOTHING, (method.upper(), path, body)
 
 
+def add_environment(company, folder):
+    url = f"sqlite:///{folder / MARKER}.db"
+    address = {"workspace": company.system.workspace, "sealed_url": encrypt(url), "shown_url": url}
+    with acting(company.system) as system:
+        connection = Connection.objects.create(source=source_named(system, "shop"), sync_minutes=0, **address)
+        connection.environments.create(name="dev", **address)
+
+
+def leave_a_table_behind(company):
+    [table] = read_ddl("CREATE TABLE carts (id int)", "postgres", "shop").catalog.tables
+    with acting(company.system) as system:
+        left = LeftBehindTable(table.full_name, "dbt").holding(table)
+        store_left_behind(source_named(system, "shop"), (left,))
+
+
 class UndoError(Exception):
     pass
 
 
-def test_every_route_hides_another_workspaces_objects(company, rival):
+def test_every_route_hides_another_workspaces_objects(company, rival, tmp_path):
     ids = populate(company)
+    bring(company.admin, {"terms.csv": f"Term,Definition\nBasket,As in {MARKER}.\n"}, approve=True)
+    add_environment(company, tmp_path)
+    leave_a_table_behind(company)
     owner, stranger = company.api(company.admin), rival.api(rival.admin)
     owner.call("POST", "imports", {"entries": [OTHER_PLAYBOOK], "approve": True})
     correction = owner.call("POST", "corrections", bodies(ids)["report_correction"])
