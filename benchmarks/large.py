@@ -105,6 +105,7 @@ def many_tables(data: Path, count: int) -> None:
         for each in birds
     ]
     with new_server() as server:
+        server.ask("How many?")  # or the first question would also be the process's first
         seconds = server.timed_load(catalogs, [])
         first = server.timed_ask(next(questions))
         tables = sum(len(catalog["tables"]) for catalog in catalogs)
@@ -124,6 +125,7 @@ def many_entries(data: Path, count: int) -> None:
     entries = copies_of(read_rows(data / "entries/bird-terms.jsonl"))
     with new_server() as server:
         server.timed_load(birds, [])
+        server.ask("How many?")
         server.approve(list(islice(entries, count)))
         started = time.perf_counter()
         notices = [notice["code"] for notice in server.ask(next(questions))["notices"]]

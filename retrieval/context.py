@@ -15,11 +15,12 @@ from governance.access import Actor, acting
 from governance.receipts.actions import write_receipt
 from memory.actions import mark_used
 from memory.queries import has_memories, memories_for_context
-from retrieval.index.loading import index_for
+from retrieval.index.loading import held, index_for
 from retrieval.index.search_index import SearchIndex
 from retrieval.receipts.storage import columns_of
 from retrieval.receipts.trace import trace_of
 from retrieval.schemas import Context, ContextMemory, ContextRequest
+from retrieval.search.interpreting import embed_ahead
 from retrieval.search.pipeline import Answer, Findings, answer, find, timed_out
 from retrieval.search.restating import Restated, restate
 
@@ -31,22 +32,22 @@ def build_context(actor: Actor, request: ContextRequest) -> Context:
     """
     started, serving = perf_counter(), actor.for_member(request.on_behalf_of)
     restated = restate(request)
+    # The embedder works while PostgreSQL is asked whether this snapshot still holds.
+    snapshot = held(serving)
+    ahead = embed_ahead(serving.workspace, restated.request, snapshot.whole.rewriter) if snapshot else None
     with suppress(TimedOutError), _time_limit(serving):
         now = timezone.now()
         at = request.as_of or now
         index = index_for(serving, at, only=request.sources, is_past=request.as_of is not None)
-        findings = find(serving, restated.request, index, at, typed=request.question)
         # Memory has no history, so it has no place in a view of another time.
-        memories = (
-            _recall(serving, request, findings, now) if not request.as_of and has_memories(serving) else []
-        )
-        return _record(
-            serving, request, restated, answer(findings, request, memories, restated.notices), index, started
-        )
+        remembers = not request.as_of and has_memories(serving)
+        findings = find(serving, restated.request, index, at, typed=request.question, started=ahead)
+        memories = _recall(serving, request, findings, now) if remembers else []
+        result = answer(findings, request, memories, restated.notices)
+        return _record(serving, request, restated, result, index, started)
     with acting(serving):
-        return _record(
-            serving, request, restated, answer(timed_out(), request, (), restated.notices), None, started
-        )
+        result = answer(timed_out(), request, (), restated.notices)
+        return _record(serving, request, restated, result, None, started)
 
 
 def _record(

@@ -29,7 +29,9 @@ logger = logging.getLogger(__name__)
 
 MOST_SECONDS = 15  # of warming up; no further workspace is begun after this
 _LONG_SECONDS, _MOST_REST = 1, 5
-_REQUEST = ContextRequest(question="How many customers placed an order last month?", token_budget=8_000)
+_REQUEST = ContextRequest(
+    question="How many customers in Lisbon placed an order last month?", token_budget=8_000
+)
 _in_hand: set[UUID] = set()  # the workspace that is being loaded
 
 

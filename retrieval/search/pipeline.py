@@ -13,7 +13,7 @@ from retrieval.schemas import ContextMemory, ContextRequest, Notice, Status
 from retrieval.search.entry_candidates import EntryFindings
 from retrieval.search.expanding import expand
 from retrieval.search.gathering import gather
-from retrieval.search.interpreting import interpret
+from retrieval.search.interpreting import Started, interpret
 from retrieval.search.name_map import NameMap
 from retrieval.search.ranking import judge, rank
 from retrieval.search.status import TIMED_OUT
@@ -40,10 +40,16 @@ class Answer:
 
 
 def find(
-    actor: Actor, request: ContextRequest, index: SearchIndex, at: datetime, typed: str = ""
+    actor: Actor,
+    request: ContextRequest,
+    index: SearchIndex,
+    at: datetime,
+    typed: str = "",
+    started: Started | None = None,
 ) -> Findings:
     """`typed` is the user's own wording, where the request holds a restatement."""
-    asked = interpret(actor.workspace, request, index.rewriter)
+    match_words = index.schema.vocabulary.match if index.schema.has_vectors else None  # it keeps its results
+    asked = interpret(actor.workspace, request, index.rewriter, started, match_words)
     gathered = gather(request, asked, index)
     ranked = rank(asked, gathered, index)
     judgement = judge(request, asked, gathered, ranked, index)
