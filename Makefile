@@ -7,7 +7,7 @@ DRIVERS := bigquery,clickhouse,databricks,redshift,snowflake,trino
 # The server and its tests start many processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test test-system test-metrics test-engines test-agents lint openapi pins
+.PHONY: demo serve test test-system test-metrics test-engines test-agents test-dbt lint openapi pins
 
 demo: .venv/.product
 	@exec $(BIN)/groundbook demo $(ARGS)
@@ -35,6 +35,10 @@ test-engines: .engines/.installed
 # The recipes for pydantic-ai and LangChain, against a running server.
 test-agents: .venv/.test .engines/agents/.installed
 	AGENTS_PYTHON=.engines/agents/bin/python $(BIN)/pytest tests/agents $(ARGS)
+
+# A week's work on a project that real dbt builds, against a running server.
+test-dbt: .venv/.test .engines/dbt/.installed
+	DBT=$(CURDIR)/.engines/dbt/bin/dbt $(BIN)/pytest tests/dbt $(ARGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
@@ -74,8 +78,8 @@ $(BIN)/pip:
 	.engines/tests/bin/uv pip install --quiet --python .engines/fakesnow --requirement tests/engines/fakesnow.txt
 	@touch $@
 
-# Apart from .venv, so that the frameworks and the product need not agree on versions.
-.engines/agents/.installed: tests/agents/requirements.txt
-	$(PYTHON) -m venv .engines/agents
-	.engines/agents/bin/pip install --quiet --requirement $<
+# Apart from .venv, so that these tools and the product need not agree on versions.
+.engines/agents/.installed .engines/dbt/.installed: .engines/%/.installed: tests/%/requirements.txt
+	$(PYTHON) -m venv .engines/$*
+	.engines/$*/bin/pip install --quiet --requirement $<
 	@touch $@
