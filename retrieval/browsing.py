@@ -115,7 +115,8 @@ def _matching(actor: Actor, query: str, index: SearchIndex) -> list[int]:
                 names[row] += "".join(f" {member.name}" for member in family.members)
     names += [f"{each.key} {each.content.title}" for each in index.entries.documents]
     scores += [_IN_NAME * (part in name.casefold()) for name in names]
-    return list(map(int, NameMap(index.directory, scores).nearest(len(scores), _FOUND)))
+    among = index.directory.listed & (scores >= _FOUND)
+    return list(map(int, NameMap(index.directory, scores).nearest(len(scores), among)))
 
 
 def _passes(item: TableRef | Document, wanted: BrowseFilter) -> bool:

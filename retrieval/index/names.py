@@ -37,10 +37,11 @@ class Directory:
         self._schema, self._entries, self._documents = schema, entries, entries.documents
         self.tables = len(schema.tables)  # rows below this are tables
         self.listed = np.concatenate([schema.visible, entries.searchable])
+        self.mapped = np.concatenate([schema.visible, entries.searchable & ~entries.helpers])
         self.group_of = np.concatenate(
             [schema.schema_of, len(schema.merged.schema_starts) + entries.facts["kind"]]
         )
-        self.group_sizes = np.bincount(self.group_of, self.listed).astype(np.intp)
+        self.group_sizes = np.bincount(self.group_of, self.mapped).astype(np.intp)
         self._names = np.empty(len(self.listed), object)
         self._sizes = np.full(len(self.listed), -1, np.intp)
         self._groups: dict[int, DirectoryGroup] = {}
@@ -51,10 +52,10 @@ class Directory:
     def rows(self, tables: list[TableRef], keys: list[str]) -> Integers:
         of_entries = (self.tables + row for row in map(self._entries.row, keys) if row is not None)
         rows = chain(map(self._schema.number, tables), of_entries)
-        return np.array([row for row in rows if row is not None and self.listed[row]], np.intp)
+        return np.array([row for row in rows if row is not None and self.mapped[row]], np.intp)
 
     def names(self, rows: Integers) -> tuple[list[str], Integers]:
-        """With their tokens."""
+        """Return these rows' names and token counts."""
         for row in rows[self._sizes[rows] < 0].tolist():
             name = self._name(row)
             self._names[row], self._sizes[row] = name, markdown.size(name)

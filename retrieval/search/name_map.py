@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from retrieval.index.names import Directory, DirectoryGroup
 from retrieval.packing import markdown
@@ -27,9 +28,9 @@ class NameMap:
         """About how many tokens all of it takes."""
         return _USUAL_TOKENS * int(self.directory.group_sizes.sum()) + markdown.MAP_HEADING_TOKENS
 
-    def nearest(self, count: int, least: float = -np.inf) -> Integers:
+    def nearest(self, count: int, among: NDArray[np.bool_]) -> Integers:
         """Up to `count` tables and as many entries. They take turns, since their scores do not compare."""
-        rows = np.flatnonzero(self.directory.listed & (self.nearness >= least))
+        rows = np.flatnonzero(among)
         halves = np.split(rows, [np.searchsorted(rows, self.directory.tables)])
         ordered = [half[best(self.nearness[half], count)] for half in halves]
         turns = np.concatenate([np.arange(len(half)) for half in ordered])
@@ -42,7 +43,7 @@ class NameMap:
         totals = directory.group_sizes - np.bincount(
             directory.group_of[taken], minlength=len(directory.group_sizes)
         )
-        rows = self.nearest(room // _FEWEST_TOKENS + len(taken))
+        rows = self.nearest(room // _FEWEST_TOKENS + len(taken), directory.mapped)
         rows = rows[~np.isin(rows, taken)][: room // _FEWEST_TOKENS]
         (names, sizes), numbers = directory.names(rows), directory.group_of[rows]
         present, firsts = np.unique(numbers, return_index=True)

@@ -25,7 +25,9 @@ def test_a_helper_metric_is_served_only_when_it_is_asked_for(shop):
     margin = {"kind": "metric", "key": "margin", "title": "Margin", "source": "shop"}
     shop.publish(part, margin | {"formula": "{margin.part1} / 2"})
 
-    assert keys(shop.ask("What is our margin?")) == ["margin"]
+    context = shop.ask("What is our margin?")
+
+    assert (keys(context), [group["kind"] for group in context["map"]].count("metric")) == (["margin"], 0)
     assert keys(shop.ask("What is our margin?", entries=["margin.part1"])) == ["margin.part1", "margin"]
 
 
