@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 
-from sqlglot import exp, parse_one
+from sqlglot import Dialect, exp, parse_one
 from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 from sqlglot.schema import MappingSchema
@@ -24,6 +25,9 @@ _KEEPING_AGGREGATES = (
     *(exp.First, exp.Last, exp.FirstValue, exp.LastValue, exp.NthValue, exp.Lag, exp.Lead),
 )
 _UNNAMED_COLUMNS = (exp.Columns, exp.Pivot, exp.PositionalColumn, exp.TableColumn)
+_TIME_UNITS = {
+    name.casefold() for name in (*Dialect.DATE_PART_MAPPING, *Dialect.DATE_PART_MAPPING.values(), "date")
+}
 
 
 class Flow(IntEnum):
@@ -52,6 +56,8 @@ def trace_columns(sql: str, catalog: Catalog) -> ColumnLineage | None:
     """Return the query's lineage, or None unless all of it is understood. `catalog` has what it reads."""
     try:
         tree = parse_one(sql, dialect=catalog.dialect)
+        if _has_names_apart_by_case(tree, catalog.dialect) or _has_stray_columns(tree, catalog):
+            return None
         tables = _name_tables(tree, catalog)
         columns = {
             alias: {column.name.casefold(): "unknown" for column in catalog.by_name[name].columns}
@@ -70,6 +76,27 @@ def trace_columns(sql: str, catalog: Catalog) -> ColumnLineage | None:
         return None
 
 
+def _has_names_apart_by_case(tree: exp.Expr, dialect: str) -> bool:
+    """Tell whether folding would take one table, CTE or alias for another."""
+    nodes = normalize_identifiers(tree, dialect).find_all(exp.TableAlias, exp.Table)
+    names = {node.name for node in nodes if not node.args.get("db")}
+    return len({name.casefold() for name in names}) < len(names)
+
+
+def _has_stray_columns(tree: exp.Expr, catalog: Catalog) -> bool:
+    """Tell whether the parser took a column for something else, as in `email.lower()` or a date's unit."""
+    given = (
+        each for each in tree.find_all(exp.Identifier) if isinstance(each.parent, exp.Alias | exp.TableAlias)
+    )
+    columns = (column for table in catalog.tables for column in table.columns)
+    known = {name.casefold() for name in (*(each.name for each in given), *(each.name for each in columns))}
+    stray = {node.name.casefold() for node in tree.find_all(exp.Var)} - _TIME_UNITS
+    for call in (each for each in tree.find_all(exp.Dot) if isinstance(each.expression, exp.Func)):
+        names = call.this.find_all(exp.Identifier)
+        stray |= {each.name.casefold() for each in names if not isinstance(each.parent, exp.Column)}
+    return not known.isdisjoint(stray)
+
+
 def _name_tables(tree: exp.Expr, catalog: Catalog) -> dict[str, TableName]:
     """Fold every name, and give each stored table a plain one. Return the tables by those."""
     if not isinstance(tree, exp.Query):
@@ -81,7 +108,7 @@ def _name_tables(tree: exp.Expr, catalog: Catalog) -> dict[str, TableName]:
     read = [source for scope in traverse_scope(tree) for source in scope.sources.values()]
     for node in {id(each): each for each in read if isinstance(each, exp.Table)}.values():
         table = match_table(TableName(node.catalog, node.db, node.name), catalog)
-        if not (table and table.columns):
+        if not (table and table.columns) or node.alias_column_names:
             raise _UntraceableError
         if not node.alias:
             node.set("alias", exp.TableAlias(this=node.this.copy()))
@@ -142,6 +169,8 @@ class _ScopeTracer:
                     raise _UntraceableError
                 yield from self.output(right, _names(right)[_names(left).index(name)]).items()
         elif isinstance(query, exp.Select):
+            if _names(scope).count(name) != 1:
+                raise _UntraceableError
             yield from self._inputs(query.selects[_names(scope).index(name)], scope, Flow.COPIED)
         else:  # UNNEST, LATERAL or VALUES: each column may hold any of its arguments
             for node in query.iter_expressions():

@@ -43,6 +43,7 @@ def traced(sql, dialect="duckdb"):
             {"a": COPIED, "r": COUNTED},
         ),
         ("SELECT u.part FROM people, unnest(string_split(email, '@')) AS u(part)", {"part": COPIED}),
+        ("SELECT date_trunc('month', now()) AS month, utils.mask(email) AS m FROM people", {"m": COPIED}),
     ],
 )
 def test_where_a_column_goes(sql, reached):
@@ -68,10 +69,22 @@ def test_each_dialect_folds_names_alike(dialect):
         "SELECT * FROM read_csv('a.csv')",
         "WITH RECURSIVE r AS (SELECT '' a, email b FROM people UNION ALL SELECT b, a FROM r) FROM r",
         "def model(dbt, session): pass",
+        "SELECT b FROM people p(a, b, c)",
+        "SELECT pay FROM people p(id, pay, email)",
+        "SELECT email.lower() AS x FROM people",
+        "SELECT t.e.lower() AS x FROM (SELECT email AS e FROM people) t",
+        "SELECT date_trunc(email, now()) AS x FROM people",
+        'SELECT "X" FROM (SELECT pay AS x, email AS "X" FROM people) t',
     ],
 )
 def test_what_is_not_understood_gives_nothing(sql):
     assert traced(sql) is None
+
+
+def test_a_cte_is_not_taken_for_a_table_that_differs_in_case():
+    sql = 'WITH "People" AS (SELECT 1 AS email) SELECT email FROM people'
+    assert traced(sql, "postgres") is None
+    assert traced(sql, "duckdb").outputs == {"email": {}}
 
 
 @pytest.mark.parametrize(
