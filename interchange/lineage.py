@@ -11,6 +11,7 @@ from interchange.reading import Reading, Skip, key_from
 from schema_recall.catalogs.left_behind import LeftBehindTable, set_apart
 from schema_recall.catalogs.lineage import ModelGraph, ProjectLineage, ProjectTable
 from schema_recall.drift.successors import Succession, succession
+from schema_recall.drift.trails import with_trails
 from schema_recall.drift.unfollowed import describe_unfollowed
 from schema_recall.hooks import marked_columns
 from schema_recall.queries.catalogs import (
@@ -75,14 +76,16 @@ def plan_lineage(
         )
         own = {key: marks[entry_id] for entry_id, key in imported}
     before = ModelGraph(chain(*projects.values()), standing)
-    after = ModelGraph(chain(*planned.values()), remaining)
     stated = ModelGraph(found.tables, remaining)
     held = dict(_held(source, own, stated, found, {draft.content.key for draft in reading.drafts}))
     theirs = [name for name in marks.values() if name not in own.values()]
     staying = {*theirs, *held.values()}
+    others = [each for name, tables in projects.items() if name != origin for each in tables]
+    tables = with_trails(found.tables, others, before, remaining, staying)
+    after = ModelGraph((*tables, *others), remaining)
     followed = after.follow(staying | {_in_successor(name, found, remaining) for name in staying})
     was, now = before.follow(marks.values()).covered, {*staying, *followed.covered}
-    lost = [name for name in sorted({*marks.values(), *was}) if _is_opened(name, now, after, remaining)]
+    lost = [name for name in sorted({*marks.values(), *was}) if _is_opened(name, now, remaining)]
     still = {*marks.values(), *after.follow(marks.values()).covered} if lost else now
 
     reading.skips += [
@@ -95,16 +98,14 @@ def plan_lineage(
     ]
     planned_lineage = PlannedLineage(
         origin,
-        found.tables,
+        tables,
         left,
         remaining,
-        changed=found.tables != projects.get(origin, ()) or left != were_left,
+        changed=tables != projects.get(origin, ()) or left != were_left,
         is_of_another_target=found.is_of_another_target,
         left_behind=fresh,
         lost_marks=tuple(str(name).removesuffix(".") for name in lost),
-        opens_approved=any(
-            was.get(n) in marks.values() and _is_opened(n, still, after, remaining) for n in lost
-        ),
+        opens_approved=any(was.get(n) in marks.values() and _is_opened(n, still, remaining) for n in lost),
         unfollowed=tuple(describe_unfollowed(*each) for each in followed.unfollowed.items()),
     )
     back = known - {each.name for each in apart}
@@ -190,14 +191,11 @@ def _in_successor(name: ColumnName, found: Succession, catalog: Catalog) -> Colu
     return ColumnName(table.full_name, column.name if column else name.column) if table else name
 
 
-def _is_opened(name: ColumnName, covered: set[ColumnName], graph: ModelGraph, catalog: Catalog) -> bool:
+def _is_opened(name: ColumnName, covered: set[ColumnName], catalog: Catalog) -> bool:
     table = catalog.table(name.table)
     if not table or not covered.isdisjoint({name, ColumnName(name.table, "")}):
         return False
-    # A column that its model no longer gives goes with the next build.
-    models = [model for model, stored in graph.stored.items() if stored is table]
-    is_given = not models or any(_root(name) in graph.columns(model) for model in models)
-    return not name.column or bool(table.column(name.column) and is_given)
+    return not name.column or bool(table.column(name.column))
 
 
 def _notes(planned: PlannedLineage, found: Succession, back: Iterable[TableName]) -> Iterator[str]:

@@ -50,7 +50,7 @@ def describe_table(
     data, notes = index.sources[source].data, index.notes.on(source, found.full_name)
     every, profile = found.columns_and_fields, data.profile.by_name.get(found.full_name)
     columns = [
-        column_in(found, each, data.catalog.dialect, notes, profile=profile).detailed
+        column_in(found, each, data, notes, profile=profile).detailed
         for each in every[offset : offset + limit]
     ]
     page = {"columns": columns, "columns_left_out": len(every) - len(columns)}

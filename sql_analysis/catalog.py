@@ -134,6 +134,8 @@ class Catalog:
     tables: tuple[Table, ...]
     # Tables that their project no longer builds, and that `tables` leaves out, each with a sentence on why.
     left_behind: Mapping[TableName, str] = field(default_factory=dict, compare=False, repr=False)
+    # A table that was left behind and is served again shares marks and rules with its successors.
+    twins: Mapping[TableName, frozenset[TableName]] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def by_name(self) -> dict[TableName, Table]:

@@ -1,10 +1,10 @@
 """Every check that needs only a query and what is known about its source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from knowledge.notes import Note
-from sql_analysis import Resolution
+from sql_analysis import ColumnName, Resolution
 from sql_analysis.catalog import Catalog
 from sql_check.analysis.keys import Keys
 from sql_check.findings import Finding
@@ -26,6 +26,7 @@ class Knowledge:
     notes: Sequence[Note] = ()  # on the tables that the query reads
     rules: Sequence[Rule] = ()
     has_nulls: HasNulls = lambda column: None
+    protected: Collection[ColumnName] = ()  # all that marks cover, whether or not a note names it
 
 
 def analyse(found: Resolution, known: Knowledge, *, compiled: bool = False) -> list[Finding]:
@@ -46,7 +47,11 @@ def _against_knowledge(found: Resolution, known: Knowledge) -> Iterator[Finding]
     for rule in known.rules:
         yield from rule.breaches(found)
     yield from against_notes(found, known.notes, known.catalog)
-    secret = sensitive_columns(known.notes, known.catalog)
+    secret = sensitive_columns(known.notes, known.catalog) | {
+        name
+        for name in found.columns
+        if name in known.protected or ColumnName(name.table, "") in known.protected
+    }
     yield from unknown_values(found, known.catalog, secret)
     yield from value_variants(found, known.catalog, secret)
 

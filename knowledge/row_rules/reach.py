@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from common.errors import InvalidError
+from schema_recall.catalogs.twins import with_twins
 from schema_recall.joins import JoinGraph, JoinStep
 from schema_recall.joins.belonging import Links, links_to, routes_from, shortest
 from schema_recall.joins.families import with_members
@@ -27,9 +28,9 @@ class Reach:
 
 
 def own_tables(table: Table, catalog: Catalog) -> frozenset[TableName]:
-    """Return the table with its partitions and shards."""
+    """Return the table with its partitions, shards and twins."""
     names = table.shards if isinstance(table, WildcardTable) else [table.full_name]
-    return frozenset(with_members(names, catalog))
+    return frozenset(with_members(with_twins({name: name for name in names}, catalog), catalog))
 
 
 def reach_of(
@@ -61,7 +62,7 @@ def reach_of(
             raise InvalidError(f"{choices} List the one to follow, or both.") from choices
 
     starts = [name for name, _ in listed if name not in own] if applies_to else list(known)
-    tables = with_members(starts, catalog) | {name: name for name in own}
+    tables = with_twins(with_members(starts, catalog), catalog) | {name: name for name in own}
     return Reach(own, tables, routes_from(starts, known, choose))
 
 

@@ -13,6 +13,7 @@ from retrieval.packing.candidates import ColumnCandidate, ColumnForms, TableCand
 from retrieval.packing.markdown import column_forms, shortened
 from retrieval.schemas import ContextColumn, ContextEntry, ContextJoin, ContextTable, JoinEnd
 from retrieval.search.family_remarks import family_remarks
+from schema_recall.catalogs.encoding import is_protected
 from schema_recall.catalogs.source_data import SourceData
 from schema_recall.profiles.facts import TableProfile
 from schema_recall.profiles.remarks import remarks_on_column, remarks_on_table
@@ -55,7 +56,7 @@ def table_candidate(
     columns = [
         ColumnCandidate(
             column_in(
-                ranked.table, column, dialect, notes, values, profile if relevance >= _MAY_BE_NEEDED else None
+                ranked.table, column, data, notes, values, profile if relevance >= _MAY_BE_NEEDED else None
             ),
             relevance,
             bool(values),
@@ -104,14 +105,16 @@ def served_table(
 def column_in(
     table: Table,
     column: Column,
-    dialect: str,
+    data: SourceData,
     notes: Sequence[Note],
     matched: tuple[str, ...] = (),
     profile: TableProfile | None = None,
 ) -> ColumnForms:
     """A column, or a nested field with the way to reach it."""
-    sql = ""
+    sql, dialect = "", data.catalog.dialect
     remarks = _column_remarks(column, notes) if notes else ()
+    if data.protected and is_protected(data.protected, table.full_name, column.name):
+        remarks = tuple(dict.fromkeys(("sensitive", *remarks)))
     remarks += remarks_on_column(profile, column.name) if profile else ()
     if column.path:
         sql, how = _field_sql(table, column, dialect)

@@ -12,7 +12,7 @@ from schema_recall.catalogs.left_behind import LEFT_BEHIND, LeftBehindTable, set
 from schema_recall.drift.affected_entries import apply_drift
 from schema_recall.models import Snapshot, SourceDetails, SourceState
 from schema_recall.queries import own_catalog, sensitive_columns
-from schema_recall.queries.catalogs import built_tables, left_behind, lineage_of
+from schema_recall.queries.catalogs import built_tables, left_behind, lineage_of, restored_tables
 from schema_recall.signals import protection_widened, source_changed
 from schema_recall.usage.mining import view_footprints
 from sql_analysis.catalog import Catalog, TableName
@@ -46,7 +46,7 @@ def store_snapshot(
     if left_behind(source) != marked:  # an import came between
         return store_snapshot(actor, source, standing, origin, input_digest)
     if left != marked:
-        store_left_behind(source, left)
+        store_left_behind(source, (*left, *restored_tables(source)))
     snapshot, changes = _current(source, digest), 0
     with seeing_all(actor) as system:
         protected = sensitive_columns(system, source)
@@ -81,8 +81,8 @@ def store_snapshot(
     return CatalogResult(source, snapshot.number, snapshot.table_count, changed, changes)
 
 
-def store_left_behind(source: Source, left: tuple[LeftBehindTable, ...]) -> None:
-    SourceDetails.objects.filter(source=source).update(left_behind=LEFT_BEHIND.dump_json(left).decode())
+def store_left_behind(source: Source, records: tuple[LeftBehindTable, ...]) -> None:
+    SourceDetails.objects.filter(source=source).update(left_behind=LEFT_BEHIND.dump_json(records).decode())
 
 
 def with_tables_kept(catalog: Catalog, former: Catalog, names: Collection[TableName]) -> Catalog:

@@ -24,6 +24,7 @@ class LeftBehindTable:
     foreign_keys: tuple[ForeignKey, ...] = ()  # as the project gave them; a row policy may have reached it so
     reads: TableName | None = None  # of a view or a partition, which is left behind with that table
     stands: bool = True  # the warehouse had it when last seen
+    is_restored: bool = False  # it is served again, though no project builds it
     structure: str = "[]"
     details: str = "[]"
 

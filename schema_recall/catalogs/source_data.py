@@ -6,6 +6,7 @@ from uuid import UUID
 from schema_recall.catalogs.annotations import Annotation
 from schema_recall.profiles.facts import SourceProfile
 from schema_recall.usage.counts import Usage
+from sql_analysis import ColumnName
 from sql_analysis.catalog import Catalog, Column, Table, TableName
 from sql_analysis.join import Join
 
@@ -30,6 +31,9 @@ class SourceData:
     joins: tuple[Join, ...]  # from dbt, the data, views and the query log; declared keys are in the catalog
     profile: SourceProfile = field(default_factory=SourceProfile)
     restricted: frozenset[TableName] = frozenset()  # the tables of which its reader sees only some rows
+    protected: frozenset[ColumnName] = (
+        frozenset()
+    )  # all that marks cover, in an indexed source with a project
 
     def restrict(self, tables: frozenset[TableName]) -> "SourceData":
         """Return it without anything that describes the rows of these tables. Their structure stays.

@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 
 from governance.models import Publication, Source
 from schema_recall.catalogs.lineage import ModelGraph, ProjectTable
+from schema_recall.catalogs.twins import counterparts
 from schema_recall.drift.renames import Renames
 from schema_recall.drift.replacements import Replacements, fellow_shards, vanished_tables, without
 from schema_recall.hooks import SensitiveMark
@@ -55,13 +56,41 @@ def _covered(
         reason = f"may have replaced the sensitive {named}, whose owner has yet to decide"
         suspected |= dict.fromkeys(found, reason)
     names = [mark.name for mark in marks]
+    suspected = _in_twins([*names, *suspected], catalog) | suspected
     graph = ModelGraph(chain.from_iterable(projects().values()), catalog)
     for name, origin in graph.follow([*names, *suspected]).covered.items():
         if name == origin:  # the project marks it, and that holds before anyone has reviewed it
             names.append(name)
         else:
-            suspected.setdefault(name, f"shares its data with the sensitive {str(origin).removesuffix('.')}")
+            suspected.setdefault(name, _shared_with(origin))
+    covered = [*names, *suspected]
+    suspected = _in_copies(covered, graph, catalog) | _in_twins(covered, catalog) | suspected
     return cover(names, catalog, suspected, partial(fellow_shards, catalog))
+
+
+def _in_twins(names: Sequence[ColumnName], catalog: Catalog) -> dict[ColumnName, str]:
+    return {
+        each: _shared_with(name)
+        for name in names
+        for twin in catalog.twins.get(name.table, ())
+        for each in counterparts(name, twin, catalog)
+    }
+
+
+def _in_copies(names: Sequence[ColumnName], graph: ModelGraph, catalog: Catalog) -> dict[ColumnName, str]:
+    """A renamed model's new table can be built and synced before its project is imported."""
+    copies = cache(graph.likely_copies)
+    return {
+        each: f"may be a copy of the sensitive {str(name).removesuffix('.')}, "
+        "and no imported project builds or reads its table"
+        for name in names
+        for table in copies(name.table)
+        for each in counterparts(name, table.full_name, catalog)
+    }
+
+
+def _shared_with(mark: ColumnName) -> str:
+    return f"shares its data with the sensitive {str(mark).removesuffix('.')}"
 
 
 def _interrupted(marks: Sequence[SensitiveMark], source: Source) -> list[SensitiveMark]:

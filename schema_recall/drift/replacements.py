@@ -118,6 +118,9 @@ class Replacements:
         alike = {table.full_name for table in self._changed_tables if _resembles(self.former(name), table)}
         return (behind or alike) & self._new_tables - {name}
 
+    def is_new(self, name: TableName) -> bool:
+        return name in self._new_tables
+
     def former(self, name: TableName) -> Table:
         """Return the table as it was, or with no columns if no snapshot that is kept has it."""
         table = self._first_snapshot and _table_in(self._first_snapshot, name, self._catalog.dialect)

@@ -17,7 +17,7 @@ def followed_marks(actor: Actor, source: Source) -> FollowedMarks:
     if not (lineage := lineage_of(source)):
         return FollowedMarks({}, {})
     graph = ModelGraph(chain.from_iterable(lineage.values()), catalog_of(source))
-    return graph.follow(mark.name for mark in marked_columns(actor, source))
+    return graph.follow([mark.name for mark in marked_columns(actor, source)])
 
 
 def describe_unfollowed(mark: ColumnName, places: list[str]) -> str:

@@ -1,8 +1,10 @@
 """Loading sources. PostgreSQL says which version is current; each process keeps the ones it has read."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from threading import Lock
 from typing import Generic, TypeVar
 from uuid import UUID
@@ -17,8 +19,9 @@ from governance.models import Source
 from schema_recall.catalogs import encoding
 from schema_recall.catalogs.annotations import Annotation, overlay
 from schema_recall.catalogs.left_behind import LEFT_BEHIND, LeftBehindTable, with_left_behind
-from schema_recall.catalogs.lineage import PROJECT_TABLES, ProjectTable
+from schema_recall.catalogs.lineage import PROJECT_TABLES, ModelGraph, ProjectTable
 from schema_recall.catalogs.source_data import SourceData, SourceVersion
+from schema_recall.catalogs.twins import find_twins
 from schema_recall.models import AnnotationSet, QueryShape, Snapshot, SourceDetails, SourceState
 from schema_recall.profiles.facts import PROFILE
 from schema_recall.usage.counts import Footprint, Usage, tally
@@ -110,12 +113,16 @@ def own_catalog(source: Source) -> Catalog:
 
 
 def left_behind(source: Source) -> tuple[LeftBehindTable, ...]:
-    return _left_behind(source.id)
+    return tuple(each for each in _left_behind(source.id) if not each.is_restored)
+
+
+def restored_tables(source: Source) -> tuple[LeftBehindTable, ...]:
+    return tuple(each for each in _left_behind(source.id) if each.is_restored)
 
 
 @left_behind_tables.implement
 def left_behind_reasons(source_id: UUID | None) -> dict[TableName, str]:
-    return {each.name: str(each) for each in _left_behind(source_id)}
+    return {each.name: str(each) for each in _left_behind(source_id) if not each.is_restored}
 
 
 def _left_behind(source_id: UUID | None) -> tuple[LeftBehindTable, ...]:
@@ -130,7 +137,16 @@ def standing_catalog(source: Source) -> Catalog:
 
 def lineage_of(source: Source) -> dict[str, tuple[ProjectTable, ...]]:
     """Return the tables of each project that was imported into the source, by origin."""
-    sets = AnnotationSet.objects.filter(source=source.id).exclude(lineage="[]").order_by("origin")
+    return _lineage(source.id)
+
+
+@lru_cache(maxsize=8)
+def graph_of(version: SourceVersion) -> ModelGraph:
+    return ModelGraph(chain(*_lineage(version.id).values()), _catalogs.get(version, _load_catalog))
+
+
+def _lineage(source_id: UUID) -> dict[str, tuple[ProjectTable, ...]]:
+    sets = AnnotationSet.objects.filter(source=source_id).exclude(lineage="[]").order_by("origin")
     return {
         origin: PROJECT_TABLES.validate_json(text) for origin, text in sets.values_list("origin", "lineage")
     }
@@ -181,8 +197,10 @@ def _load_catalog(version: SourceVersion) -> Catalog:
         encoding.with_samples(t, samples.get(t.full_name))
         for t in encoding.decode(structure, described, version.dialect)
     )
-    reasons = {each.name: str(each) for each in LEFT_BEHIND.validate_json(left)}
-    return overlay(Catalog(version.name, version.dialect, tuple(tables), reasons), _annotations(version.id))
+    records = LEFT_BEHIND.validate_json(left)
+    reasons = {each.name: str(each) for each in records if not each.is_restored}
+    catalog = Catalog(version.name, version.dialect, tuple(tables), reasons)
+    return overlay(replace(catalog, twins=find_twins(records, catalog)), _annotations(version.id))
 
 
 def _load_source(version: SourceVersion) -> SourceData:
@@ -190,7 +208,7 @@ def _load_source(version: SourceVersion) -> SourceData:
     if version.snapshot_id is None:
         return SourceData(version, catalog, Usage(), (), ())
     stored, left = SourceDetails.objects.values_list("profile", "left_behind").get(source=version.id)
-    # An earlier snapshot has tables that were since left behind, and is read with the joins that they had.
+    # A table that was left behind keeps its joins, in an earlier snapshot and once it is restored.
     former = [
         Annotation(each.name, foreign_keys=each.foreign_keys) for each in LEFT_BEHIND.validate_json(left)
     ]

@@ -2,6 +2,7 @@
 
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import connection
@@ -114,12 +115,24 @@ def allowed_address(url: str) -> "Address":
 
 def sensitive_columns(actor: Actor, source: Source) -> frozenset[ColumnName]:
     """Return every table and column that a mark protects. An empty column name stands for a whole table."""
-    has_lineage = Exists(AnnotationSet.objects.filter(source=OuterRef("id")).exclude(lineage="[]"))
     # The caller's source may predate a sync.
     current = (
-        Source.objects.select_related("state").annotate(has_lineage=has_lineage).filter(id=source.id).first()
+        Source.objects.select_related("state")
+        .annotate(has_lineage=_has_lineage())
+        .filter(id=source.id)
+        .first()
     )
     marks = marked_columns(actor, source)
     if not (current and (marks or current.has_lineage)):
         return frozenset()
     return covered_by(marks, current, catalog_of(current), partial(lineage_of, current))
+
+
+def protected_in_projects(actor: Actor) -> dict[UUID, frozenset[ColumnName]]:
+    """Return the sensitive columns of each source whose marks follow a project's models, by its id."""
+    found = Source.objects.filter(_has_lineage(), workspace=actor.workspace)
+    return {source.id: sensitive_columns(actor, source) for source in found}
+
+
+def _has_lineage() -> Exists:
+    return Exists(AnnotationSet.objects.filter(source=OuterRef("id")).exclude(lineage="[]"))

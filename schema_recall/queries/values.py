@@ -6,11 +6,14 @@ from threading import Lock
 from cachetools import LRUCache
 from pydantic import BaseModel, ConfigDict, Field
 
-from governance.access import Actor
+from governance.access import Actor, seeing_all
 from governance.content import Name
+from governance.queries import source_named
+from schema_recall.catalogs.encoding import is_protected
 from schema_recall.catalogs.source_data import SourceData
 from schema_recall.models import SourceDetails
 from schema_recall.profiles.values import FoundValue, ValueIndex
+from schema_recall.queries.connections import sensitive_columns
 from schema_recall.queries.restrictions import visible_source_named
 from sql_analysis import ColumnName, spell_table
 
@@ -39,9 +42,10 @@ def find_values(actor: Actor, source: str, query: str) -> list[StoredValue]:
     """Among the profiled names, and the values that the catalog lists. It never calls a warehouse."""
     data = visible_source_named(actor, source)
     indexes = (*_profiled([data]).values(), _listed(data))
-    found = sorted(
-        _still_there(data, (each for i in indexes for each in i.search(query))), key=lambda each: -each.score
-    )
+    with seeing_all(actor) as system:  # a project's own lists of values are kept, whatever is marked
+        protected = sensitive_columns(system, source_named(system, source))
+    matches = (each for i in indexes for each in i.search(query) if not is_protected(protected, *each.column))
+    found = sorted(_still_there(data, matches), key=lambda each: -each.score)
     return [
         StoredValue(
             table=spell_table(data.catalog.by_name[name.table], data.catalog), column=name.column, value=value

@@ -150,9 +150,11 @@ def test_a_renamed_model_takes_its_entries_along(company, project, is_built_firs
     assert "sensitive" in project.rows("SELECT email FROM fct_orders")
 
     restored = project.admin.send("POST", "sources/shop/restore-table", {"table": "orders"})
-    assert restored.json() == {"uncovered_by": ["mark", "real"]}
+    assert restored.json() == {"covered_by": ["mark", "real"]}
     project.bring(FCT)
-    assert project.rows("SELECT count(*) FROM mine") == [[3]]
+    assert project.rows("SELECT count(*) FROM orders") == [[2]]
+    assert project.rows("SELECT count(*) FROM mine") == [[2]]
+    assert "sensitive" in project.rows("SELECT email FROM orders")
 
 
 def test_the_mark_lifts_when_the_table_is_built_again(company, project):

@@ -62,7 +62,9 @@ class TableToRestore(Input):
 
 
 class RestoredOut(BaseModel):
-    uncovered_by: list[str] = Field(description="Keys of the marks and rules that moved to its successor.")
+    covered_by: list[str] = Field(
+        description="Keys of its successor's marks and rules, which now cover both."
+    )
 
 
 class SyncOut(SyncOptions):
@@ -183,7 +185,7 @@ class SourceViewSet(WorkspaceViewSet):
 
     def restore_table(self, request: ApiRequest, name: str, body: TableToRestore) -> RestoredOut:
         """Serve a table again that was marked as left behind. For admins."""
-        return RestoredOut(uncovered_by=restore_table(request.actor, name, body.table))
+        return RestoredOut(covered_by=restore_table(request.actor, name, body.table))
 
     def list_changes(self, request: ApiRequest, name: str) -> Page[ChangeReport]:
         """Newest first, each with the entries that it hit."""

@@ -48,7 +48,7 @@ def restore_table(request: ConsoleRequest, source: str) -> HttpResponse:
     moved = lineage.restore_table(request.actor, source, table)
     messages.success(request, f"{table} is served again.")
     if moved:
-        messages.warning(request, f"These moved to its successor, and do not cover it: {', '.join(moved)}.")
+        messages.info(request, f"These moved to its successor, and cover both: {', '.join(moved)}.")
     return back(request)
 
 
