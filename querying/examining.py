@@ -219,10 +219,11 @@ def _checked(
     cited |= {note.entry.key: _citation(note.entry, note.version) for note in notes}
     cited |= {content.key: _citation(content, version) for content, version in in_force.corrections}
 
-    known = Knowledge(data.catalog, _keys(source, in_force.notes), notes, rules, data.profile.has_nulls)
+    keys, protected = _keys(source, in_force.notes), protected_columns(actor, source.name, environment)
+    known = Knowledge(data.catalog, keys, notes, rules, data.profile.has_nulls, protected)
     yield from (findings := analyse(found, known, compiled=is_compiled))
     if all(finding.rule != "sensitive-column" for finding in findings):
-        yield from sensitive_warnings(found, data.catalog, protected_columns(actor, source.name, environment))
+        yield from sensitive_warnings(found, data.catalog, protected)
     flagged = {finding.key for finding in findings}
     yield from breaches_through_views(found, [rule for rule in rules if rule.key not in flagged], views)
     if not is_compiled:  # the compiler gives the same warnings

@@ -17,12 +17,14 @@ from knowledge.row_rules.placeholders import quoted
 from knowledge.row_rules.reach import Reach, lookups_of, own_tables, reach_of, require_row_condition
 from querying.governing import RowRule
 from schema_recall.catalogs.source_data import SourceVersion
+from schema_recall.catalogs.twins import with_twins
 from schema_recall.drift.replacements import Replacements, vanished_tables, without
 from schema_recall.joins import JoinGraph, build_graph
 from schema_recall.joins.belonging import Links, links_to
 from schema_recall.joins.families import with_members
 from schema_recall.models import Snapshot
 from schema_recall.queries import load_source
+from schema_recall.queries.catalogs import graph_of
 from sql_analysis import ColumnName, Resolution, find_table, resolve_expression
 from sql_analysis.catalog import Catalog, Table, TableName, queried_name
 from sql_check.runnable.text import without_comments
@@ -101,6 +103,7 @@ class RuleBuilder:
         }
         blocked = (
             self._lost(table, reach)
+            | self._copies(reach.tables)
             | self._suspects(reach)
             | _unlike(reach, own, catalog)
             | _holding(reach, catalog)
@@ -142,6 +145,18 @@ class RuleBuilder:
                 blocked |= dict.fromkeys(with_members(suspects, self._catalog), reason)
         return blocked
 
+    def _copies(self, names: Collection[TableName]) -> dict[TableName, str]:
+        """Return the new tables that may be a policy's models under other names, until an import tells."""
+        if not self.written.rule.is_policy:
+            return {}
+        return {
+            copy.full_name: f"It may be a copy of {name.name}, which this row policy filters. "
+            "Import the project that builds it, or that declares it as a source."
+            for name in names
+            for copy in graph_of(self.source).likely_copies(name)
+            if copy.full_name not in names and self._history.is_new(copy.full_name)
+        }
+
     def _all_it_may_cover(self, name: TableName) -> set[TableName]:
         catalog = self._catalog
         tables = filter(None, map(catalog.table, self._with_replacements({name})))
@@ -154,6 +169,7 @@ class RuleBuilder:
         if self._reaches_all:
             others |= self._links(own).keys()
         covered = own | with_members(self._with_replacements(others), catalog).keys()
+        covered = {*with_twins({each: each for each in covered}, catalog), *self._copies(covered)}
         return covered | _holding(Reach(tables={each: each for each in covered}), catalog).keys()
 
     def _former_links(self, name: TableName) -> Links:

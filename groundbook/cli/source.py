@@ -197,7 +197,7 @@ def restore(name: str, table: str, user: str, workspace: str | None) -> None:
         moved = restore_table(admin, name, table)
     click.echo(f"{table} is served again.")
     if moved:
-        click.echo(f"These moved to its successor, and do not cover it: {', '.join(moved)}.", err=True)
+        click.echo(f"These moved to its successor, and cover both: {', '.join(moved)}.")
 
 
 @source.command()

@@ -1,7 +1,7 @@
 """The first layer: each source, as its job stored it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from governance.access import Actor
@@ -12,6 +12,7 @@ from retrieval.index.segments import builder_for, read_segment, stored_segments
 from schema_recall.catalogs.source_data import SourceData
 from schema_recall.joins.families import find_families, heads_of_members
 from schema_recall.queries import load_source, source_versions
+from schema_recall.queries.connections import protected_in_projects
 from schema_recall.ranking import IndexSegment, SourceIndex
 from sql_analysis.catalog import Catalog
 from sql_analysis.join import Join
@@ -24,7 +25,7 @@ SMALL_CHANGE = 2_000
 class IndexedSource:
     data: SourceData
     index: SourceIndex
-    made_from: object  # the version, the stored segment and the model
+    made_from: object  # the version, the stored segment, the model and the protected columns
     joins_by_query: dict[str, tuple[Join, ...]] = field(default_factory=dict)  # filled as they are resolved
 
     @property
@@ -38,12 +39,14 @@ def load_sources(
     """Return every source by name, as it is or as it was. The `earlier` ones are kept where still right."""
     stored, model = stored_segments(system), embedding_model(system.workspace)
     loaded, sources = {source.made_from: source for source in earlier}, {}
+    protected = protected_in_projects(system)
     for version in source_versions(system, past):
-        made_from = (version, version.id in stored and stored[version.id].stamp, model)
+        closed = protected.get(version.id, frozenset())
+        made_from = (version, version.id in stored and stored[version.id].stamp, model, closed)
         if (source := loaded.get(made_from)) is None:
             data = load_source(version)
             index = SourceIndex(data.catalog, _segments(system, data), data.usage, data.joins)
-            source = IndexedSource(data, index, made_from)
+            source = IndexedSource(replace(data, protected=closed), index, made_from)
             if source.unindexed_tables and past is None:
                 enqueue(system, "index-source", version.id)  # as after an upgrade, it may have no job yet
         sources[version.name] = source
