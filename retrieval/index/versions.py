@@ -26,6 +26,17 @@ _VERSION = """
         WHERE source.workspace_id = %(workspace)s)
     FROM (SELECT) one LEFT JOIN retrieval_indexstamp stamp ON stamp.workspace_id = %(workspace)s
 """
+_RENEW = f"""
+    INSERT INTO retrieval_indexstamp AS stamp (id, workspace_id, value, entries, history)
+    VALUES (%(value)s, %(workspace)s, %(value)s, %(entries)s, '[]')
+    ON CONFLICT (workspace_id) DO UPDATE
+    SET value = excluded.value,
+        entries = coalesce(excluded.entries, stamp.entries),
+        history = CASE WHEN excluded.entries IS NULL THEN stamp.history ELSE jsonb_path_query_array(
+            stamp.history || jsonb_build_array(jsonb_build_array(stamp.entries, %(ids)s::uuid[])), %(kept)s
+        ) END
+    RETURNING pg_notify('{CHANNEL}', workspace_id::text)
+"""
 
 
 class IndexVersion(NamedTuple):
@@ -54,14 +65,17 @@ def digest(versions: Iterable[SourceVersion]) -> bytes:
 
 def renew_stamp(actor: Actor, entry_ids: Collection[UUID] | None = None) -> None:
     """Tell every process that its snapshot is behind, and which entries have changed, if any have."""
-    stamp, _ = IndexStamp.objects.select_for_update().get_or_create(workspace=actor.workspace)
-    stamp.value = uuid4()
-    if entry_ids is not None:
-        change = [str(stamp.entries), list(map(str, entry_ids))]
-        stamp.history = [*stamp.history, change][-_CHANGES_KEPT:] if len(entry_ids) <= _ENTRIES_KEPT else []
-        stamp.entries = stamp.value
-    stamp.save()
-    announce(actor)
+    value = uuid4()
+    is_listed = entry_ids is not None and len(entry_ids) <= _ENTRIES_KEPT
+    values = {
+        "workspace": actor.workspace.id,
+        "value": value,
+        "entries": None if entry_ids is None else value,
+        "ids": list(entry_ids or ()) if is_listed else None,
+        "kept": f"$[last - {_CHANGES_KEPT - 1} to last]",
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(_RENEW, values)
 
 
 def announce(actor: Actor) -> None:
@@ -77,7 +91,9 @@ def entries_changed(actor: Actor, then: IndexVersion, now: IndexVersion) -> set[
     changed: set[UUID] = set()
     stamps = IndexStamp.objects.filter(workspace=actor.workspace)
     for before, entry_ids in reversed(stamps.values_list("history", flat=True).first() or []):
+        if entry_ids is None:  # too many to list
+            break
         changed.update(map(UUID, entry_ids))
-        if before == str(then.entries):
+        if (before and UUID(before)) == then.entries:
             return changed
     return None

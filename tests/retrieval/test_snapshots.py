@@ -74,6 +74,10 @@ def test_a_change_that_was_rolled_back_or_is_long_past_is_not_missed(shop, monke
     shop.publish(VIP)
     assert list(view(shop).entries.by_key) == ["gross_revenue", "vip"]
 
+    monkeypatch.setattr(versions, "_ENTRIES_KEPT", 0)
+    shop.admin.call("DELETE", "entries/vip")
+    assert list(view(shop).entries.by_key) == ["gross_revenue"]
+
 
 def test_a_replaced_snapshot_is_freed_without_the_collector_which_skips_what_was_loaded(shop):
     shop.publish(ACTIVE, GROSS)
