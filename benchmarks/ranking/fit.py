@@ -29,7 +29,7 @@ from schema_recall.ranking.weights import WEIGHTS_FILE, Named, Weights
 ROUNDS = 3
 FOLDS = 3
 WHOLE = ("warehouse", "application")  # the variants most like real databases are never sampled
-DECLINED = 0.85  # of the questions about other databases; the bias is moved to meet it
+DECLINED = 0.88  # of the questions about other databases; the bias is moved to meet it
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def is_about_the_question(ranking: Ranking, relevant: Sequence[Match], coverage:
         return False
     by_entry = max((match.probability for match in relevant), default=0)
     by_either = 1 - (1 - ranking.confidence) * (1 - by_entry)
-    return by_either * fmean(coverage or [1]) ** 2 >= CONFIDENT or any(map(is_convincing, relevant))
+    return by_either * fmean(coverage or [1]) >= CONFIDENT or any(map(is_convincing, relevant))
 
 
 def caveats(
