@@ -38,7 +38,9 @@ def draft_repairs(actor: Actor, source_id: UUID | str) -> list[Proposal]:
         return []
     history = Renames(source)
     lookup = Lookup(actor)
-    broken = [each for each in _broken(actor, source) if not _is_being_imported(each, source)]
+    # Repairing a version that its file has replaced would serve the outdated definition again.
+    current = _broken(actor, source).filter(withheld_for="")
+    broken = [each for each in current if not _is_being_imported(each, source)]
     wanted = {
         publication.revision_id: repair
         for publication in broken

@@ -10,8 +10,8 @@ from groundbook.cli import main
 from knowledge.content import DictionaryEntry
 from schema_recall.catalogs.lineage import ModelGraph, ProjectTable
 from sql_analysis.catalog import Catalog, Column, Table
-from tests.interchange.helpers import approve_all
-from tests.interchange.test_following import BY_HAND, FCT, ORDERS, STAGING, manifest, model, project  # noqa: F401
+from tests.interchange.helpers import approve_all, bring
+from tests.interchange.test_following import BY_HAND, FCT, ORDERS, manifest, model, project  # noqa: F401
 from tests.schema_recall.drift.test_marks import covered
 
 ORDERS_OF_STEPS = [
@@ -93,6 +93,25 @@ def test_a_renamed_column(company, project, steps, marked):  # noqa: F811
 
     assert covered(company) >= {"raw_orders.mail", "stg_orders.email", "orders.reach"}
     assert project.rows("SELECT sum(amount) FROM orders") == [[70]]
+
+
+def test_no_repair_brings_back_a_definition_that_the_project_has_replaced(company, project):  # noqa: F811
+    def bring_revenue(table, agg):
+        measure = {"name": "amount", "agg": agg}
+        orders = {"name": "orders", "model": f"ref('{table['name']}')", "measures": [measure]}
+        revenue = {"name": "revenue", "type": "simple", "type_params": {"measure": {"name": "amount"}}}
+        files = manifest(table, semantic_models={"orders": orders}, metrics={"revenue": revenue})
+        bring(company.admin, files, source="shop", approve=True)
+        company.run_jobs()
+
+    bring_revenue(ORDERS, "sum")
+    assert project.served() == {"revenue"}
+    bring_revenue(FCT, "max")
+    project.migrate("CREATE TABLE fct_orders AS FROM stg_orders")
+    approve_all(company)
+    assert project.served() == set()
+    bring_revenue(FCT, "max")
+    assert project.rows("SELECT MEASURE(revenue) FROM fct_orders") == [[40]]
 
 
 def test_a_trail_outlasts_what_led_to_it_and_goes_with_its_mark(company, project):  # noqa: F811
