@@ -16,10 +16,9 @@ _CAME_ALONG = {
 }
 # Each signal with the least value that is worth a mention.
 _ENTRY_SIGNALS = {
-    "named": ("the question has its name", 0.01),
+    "name": ("the question has its name", 0.01),
     "meaning": ("close in meaning", 0.9),
-    "words": ("shares words with the question", 0.4),
-    "tables": ("about a chosen table", 0.5),
+    "lead": ("shares words with the question", 1.0),
     "track_record": ("has worked before", 0.1),
 }
 _TABLE_SIGNALS = {
