@@ -4,20 +4,22 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('retrieval', '0004_evaluation_passes'),
+        ("retrieval", "0004_evaluation_passes"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='indexstamp',
-            name='entries',
-            field=models.UUIDField(blank=True, help_text='The value when an entry last changed.', null=True),
+            model_name="indexstamp",
+            name="entries",
+            field=models.UUIDField(blank=True, help_text="The value when an entry last changed.", null=True),
         ),
         migrations.AddField(
-            model_name='indexstamp',
-            name='history',
-            field=models.JSONField(default=list, help_text='The last values of `entries`, each with the entries that changed after it.'),
+            model_name="indexstamp",
+            name="history",
+            field=models.JSONField(
+                default=list,
+                help_text="The last values of `entries`, each with the entries that changed after it.",
+            ),
         ),
     ]
