@@ -34,7 +34,7 @@ class SourcesPlan:
     """It grows as the files are read, so that a later file can be about an earlier one's source."""
 
     def __init__(self, actor: Actor, *, checking: bool = False) -> None:
-        self._checking = checking  # nothing will be stored, so the actor's role does not matter
+        self.checking = checking  # nothing will be stored, so the actor's role does not matter
         self.catalogs: dict[str, tuple[Catalog, str]] = {}  # to store, each with its origin
         self.annotations: dict[tuple[str, str], tuple[Annotation, ...]] = {}  # by source and origin
         self.lineages: dict[str, PlannedLineage] = {}  # by source
@@ -78,7 +78,7 @@ class SourcesPlan:
             labelled = (replace(each, origin=origin) for each in draft.annotations)
             new = tuple(sorted(labelled, key=lambda each: each.table))
         if new != old:
-            if not self._checking:
+            if not self.checking:
                 self._actor.require(Role.EDITOR)
             self.annotations[name, origin] = new
         self.reports.append(
@@ -104,12 +104,12 @@ class SourcesPlan:
         planned = self.lineages[name] = plan_lineage(
             self._actor, source, reading, lineage, held[0], move=move
         )
-        if planned.is_of_another_target and not self._checking:
+        if planned.is_of_another_target and not self.checking:
             raise InvalidError(
                 f"These files seem to be of another target: their models are not in the schemas that {name} "
                 "has them in. Import the production manifest, or allow a move if they have really moved."
             )
-        if planned.changed and not self._checking:
+        if planned.changed and not self.checking:
             self._actor.require(Role.EDITOR)
             if planned.opens_approved and not self._actor.is_admin:
                 raise ForbiddenError(
@@ -141,7 +141,7 @@ class SourcesPlan:
 
     def _check_may_change(self, name: str) -> None:
         source = self._stored.get(name)
-        if not (self._actor.is_admin or self._checking):
+        if not (self._actor.is_admin or self.checking):
             raise ForbiddenError(
                 f"These files would {'change the catalog of' if source else 'create'} the source "
                 f"{name}, which only an admin can do. Ask one, or name a source with a catalog."

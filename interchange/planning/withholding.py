@@ -36,7 +36,8 @@ def withhold_outdated(actor: Actor, stored: StoredEntries, options: Options, pla
             listed[each.key] = Item(outcome="skipped", where=each.where, key=each.key, reason=each.reason)
             plan.others.append(listed[each.key])
         listed[each.key].withheld = each.is_withheld
-    if served := [each.key for each in plan.failed if each.needs_authority]:
+    served = [each.key for each in plan.failed if each.needs_authority]
+    if served and not plan.sources.checking:
         plan.notes.append(
             f"The old versions of these are flagged, but still served: {some_of(served)}. They are withheld "
             "by an import of whoever imported them before, or of someone who may retire them."
