@@ -13,6 +13,9 @@ published = Signal()
 # actor, entries: these are no longer served.
 retired = Signal()
 
+# actor, entries: proposals about these were rejected, or withdrawn by hand.
+declined = Signal()
+
 # actor, entry_ids: what is served for these entries changed, or will at a known time.
 serving_changed = Signal()
 

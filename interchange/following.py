@@ -1,52 +1,21 @@
-"""Keeps an imported entry visibly in step with its file: flagging, withholding, restoring and detaching."""
-
-from collections.abc import Collection
+"""Restoring an imported entry to its file's version, and detaching it from the file."""
 
 from django.db import transaction
-from django.utils import timezone
 from pydantic import ValidationError
 
 from common.errors import ConflictError, InvalidError, NotFoundError
-from governance import audit, queries, signals
-from governance.access import Actor, lock_knowledge, seeing_all
+from governance import audit, queries
+from governance.access import Actor, lock_knowledge
 from governance.actions import import_reviewed, propose
 from governance.content import Content
-from governance.entries.broken_periods import refresh_broken_periods
-from governance.models import Alert, Proposal, Publication
-from governance.notifications import alerts
+from governance.models import Proposal
 from governance.review.authority import basis_to_manage
 from governance.review.roster import Roster
 from interchange.documents import explain
+from interchange.flagging import compare_with_files
 from interchange.merging import departures, fingerprint
 from interchange.models import ImportedEntry, OriginChoices
-from interchange.origins import as_in_file, divergence, followed, records_of, why_withheld
-
-
-def compare_with_files(actor: Actor, keys: Collection[str]) -> None:
-    """Flag, withhold or release the entries' approved versions. The caller holds `lock_knowledge`."""
-    with seeing_all(actor):
-        if not (records := records_of(actor, keys)):
-            return
-        now, changed, messages = timezone.now(), [], {}
-        versions = list(queries.unended(actor, now).filter(entry__key__in=records))
-        for version in versions:
-            own, content = records[version.entry.key], version.revision.content
-            notes = {record: note for record in own if (note := divergence(record, content))}
-            reason = next(filter(None, (why_withheld(record, content) for record in own)), "")
-            if ("; ".join(notes.values()), reason) != (version.divergence, version.withheld_for):
-                version.divergence, version.withheld_for = "; ".join(notes.values()), reason
-                changed.append(version)
-            # A review or a withheld entry reaches the owner already.
-            if not reason and not all(record.awaits_review for record in notes):
-                messages[version.entry_id] = (
-                    f"What is served is not what its file says: {version.divergence}."
-                )
-        alerts.clear_alerts({each.entry_id for each in versions} - messages.keys(), Alert.Reason.DIVERGED)
-        alerts.tell_owners(actor, Alert.Reason.DIVERGED, messages)
-        if changed:
-            Publication.objects.bulk_update(changed, ["divergence", "withheld_for"], batch_size=500)
-            affected = refresh_broken_periods(actor, [each.entry.key for each in changed], now)
-            signals.invalidate_caches(actor, affected)
+from interchange.origins import as_in_file, followed
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from typing import Any
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from governance.models import Entry, Proposal, Revision, WorkspaceModel
+from governance.models import Entry, Member, Proposal, Revision, WorkspaceModel
 
 
 class OriginChoices(WorkspaceModel):
@@ -42,6 +42,8 @@ class ImportedEntry(WorkspaceModel):
     withholds = models.ForeignKey(
         Revision, models.SET_NULL, null=True, blank=True, related_name="+", help_text="What that outdated."
     )
+    withheld_by = models.ForeignKey(Member, models.SET_NULL, null=True, blank=True, related_name="+")
+    guards = ArrayField(models.TextField(), default=list, help_text="Of a rule: the metrics that need it.")
 
     class Meta:
         verbose_name_plural = "imported entries"
@@ -56,6 +58,25 @@ class ImportedEntry(WorkspaceModel):
     def stated(self) -> dict[str, Any]:
         """Return the fields of the file's latest version that could be read."""
         return {**self.said, **self.contested}
+
+    @property
+    def is_copy(self) -> bool:
+        """Tell whether the file is an export outside git, which brings edits but is no source of truth."""
+        return bool(self.based_on) and not self.commit
+
+    @property
+    def is_followed(self) -> bool:
+        return not (self.dropped or self.is_copy)
+
+    @property
+    def is_leaving(self) -> bool:
+        """Tell whether the file dropped the entry, and no reviewer has decided on retiring it."""
+        return self.dropped and not self.is_copy and self.proposal is not None and not self.is_decided
+
+    @property
+    def is_decided(self) -> bool:
+        decided = (Proposal.State.APPROVED, Proposal.State.REJECTED)
+        return self.proposal is not None and self.proposal.state in decided
 
     @property
     def awaits_review(self) -> bool:

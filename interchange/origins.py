@@ -44,7 +44,7 @@ def records_of(actor: Actor, keys: Collection[str]) -> dict[str, list[ImportedEn
 
 def followed(actor: Actor, key: str) -> list[ImportedEntry]:
     """Return the records of the origins whose files hold the entry."""
-    return [record for record in records_of(actor, [key])[key] if not record.dropped]
+    return [record for record in records_of(actor, [key])[key] if record.is_followed]
 
 
 def origins_of(actor: Actor, content: Content) -> list[EntryOrigin]:
@@ -56,7 +56,7 @@ def origin_warnings(actor: Actor, drafts: Iterable[Content]) -> dict[str, list[P
     by_key = {draft.key: draft for draft in drafts}
     warnings = defaultdict(list)
     for key, records in records_of(actor, by_key).items():
-        for record in (each for each in records if not each.dropped):
+        for record in (each for each in records if each.is_followed):
             place = _place(record)
             if record.failure:
                 message = f"Its version in {place} cannot be imported, so check this against it by hand."
@@ -79,8 +79,8 @@ def as_in_file(record: ImportedEntry, content: Content) -> Content:
 
 def divergence(record: ImportedEntry, content: Content) -> str:
     """Return what a citation of the content has to add. It repeats none of the file's unreviewed text."""
-    if record.dropped:
-        return f"removed from {record.origin}" if record.awaits_review else ""
+    if not record.is_followed:
+        return f"removed from {record.origin}" if record.is_leaving else ""
     if record.failure:
         return f"{record.origin} has a version that cannot be imported"
     fields = departures(record.stated, content)
@@ -89,7 +89,7 @@ def divergence(record: ImportedEntry, content: Content) -> str:
 
 def why_withheld(record: ImportedEntry, content: Content) -> str:
     """Return why the content is out of date, or "". An edit of its labels alone does not release it."""
-    if record.withholds is None or (record.dropped and not record.awaits_review):
+    if record.withholds is None or not (record.is_followed or record.is_leaving):
         return ""
     is_outdated = definition(content) == definition(record.withholds.content)
     is_as_last_read = definition(content).keys().isdisjoint(departures(record.stated, content))

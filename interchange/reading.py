@@ -185,6 +185,7 @@ class Skip:
     lost_filter: FilterKind | None = None  # the item hides rows, which nothing will hide in its place
     guards: tuple[str, ...] = ()  # keys of the entries that would be wrong without it, and so are skipped
     invalid: bool = False  # the item is wrong, and not only beyond what Groundbook can say
+    is_unsettled: bool = False  # the file does not call it approved, so an earlier version still stands
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,18 @@ from uuid import UUID
 
 from governance.access import Actor
 from governance.database.statistics import wrote_rows
-from governance.models import Batch, Entry, Proposal
+from governance.models import Batch, Entry
 from interchange.bundle import Bundle
-from interchange.following import compare_with_files
+from interchange.flagging import compare_with_files
 from interchange.merging import differences
 from interchange.models import ImportedEntry, OriginChoices
 from interchange.planning.entries import FailedEntry, ImportPlan, PlannedEntry
 from interchange.reading import ParsedEntry
 
-_DECIDED = (Proposal.State.APPROVED, Proposal.State.REJECTED)
-_UPDATED = ("said", "contested", "based_on", "dropped", "proposal", "file", "commit", "failure", "withholds")
+_UPDATED = (
+    *("said", "contested", "based_on", "dropped", "proposal", "file", "commit"),
+    *("failure", "withholds", "withheld_by", "guards"),
+)
 
 Update = dict[str, Any]
 
@@ -23,7 +25,8 @@ def changes_records(plan: ImportPlan) -> bool:
     """Return whether there is more to store than files' names and commits."""
     if plan.has_new_choice or any(not record.dropped for record in plan.dropped):
         return True
-    if any(item.differs and item.key not in plan.flagged for item in plan.items):
+    followed = (step.decision.item for step in plan.steps if step.record and step.record.is_followed)
+    if any(item.differs and item.key not in plan.flagged for item in followed):
         return True
     updates = [(step.record, update) for step in plan.steps if (update := _said(step, plan))]
     updates += [(each.record, _failure(each)) for each in plan.failed]
@@ -42,7 +45,7 @@ def remember(actor: Actor, plan: ImportPlan, batch: Batch | None, bundle: Bundle
             record = step.record or ImportedEntry(
                 workspace=actor.workspace, origin=step.origin, entry_id=entry_ids[key]
             )
-            stands = step.decision.pending or (record.proposal and record.proposal.state in _DECIDED)
+            stands = step.decision.pending or record.is_decided
             if step.decision.said is not None:
                 update["proposal_id"] = made.get(key, record.proposal_id if stands else None)
             updates.append((record, update | {"file": _file_of(step.draft, paths), "commit": commit}))
@@ -67,6 +70,7 @@ def _said(step: PlannedEntry, plan: ImportPlan) -> Update:
         "said": decision.said,
         "contested": decision.contested,
         "based_on": step.draft.based_on,
+        "guards": sorted(set(step.draft.guards)),
         "dropped": False,
         "failure": "",
         "withholds_id": record.withholds_id if record and is_held else None,
@@ -74,13 +78,13 @@ def _said(step: PlannedEntry, plan: ImportPlan) -> Update:
 
 
 def _failure(failed: FailedEntry) -> Update:
-    return {"failure": failed.reason, "withholds_id": failed.withholds}
+    return {"failure": failed.reason, "withholds_id": failed.withholds, "withheld_by_id": failed.withheld_by}
 
 
 def _may_differ(plan: ImportPlan) -> set[str]:
     """Return the keys whose flags may change, which leaves out the bulk of a large import."""
     keys = {item.key for item in plan.items if item.outcome not in ("new", "unchanged")}
-    keys.update(step.draft.content.key for step in plan.steps if step.decision.pending)
+    keys.update(step.draft.content.key for step in plan.steps if step.decision.pending or step.draft.guards)
     return keys | plan.flagged
 
 

@@ -34,6 +34,7 @@ class _RuleInForce(NamedTuple):
     revision_id: UUID
     approved_at: datetime
     why_withheld: str
+    divergence: str
 
 
 def rulebook_for(actor: Actor, source: SourceVersion, draft: Content | None = None) -> Rulebook:
@@ -54,14 +55,14 @@ def rulebooks_for(
         found = with_broken_reason(current(actor, now).filter(which), now).order_by("entry__key")
         rows = list(
             found.values_list(
-                "revision", "revision__source_ids", "approved_at", "expires_at", "broken_reason"
+                "revision", "revision__source_ids", "approved_at", "expires_at", "broken_reason", "divergence"
             )
         )
         by_source = {}
         for source in sources:
             in_force = [
-                _RuleInForce(id_, approved_at, broken or _expiry(_written(id_), expires_at, now))
-                for id_, source_ids, approved_at, expires_at, broken in rows
+                _RuleInForce(id_, approved_at, broken or _expiry(_written(id_), expires_at, now), note)
+                for id_, source_ids, approved_at, expires_at, broken, note in rows
                 if source.id in source_ids
             ]
             joins = (
@@ -133,4 +134,5 @@ def _rule(source: SourceVersion, in_force: _RuleInForce, joins: tuple[UUID, ...]
     rows = named.values_list("database", "schema", "table", "column")
     references = frozenset(ColumnName(TableName(*table), column) for *table, column in rows)
     builder = RuleBuilder(_written(in_force.revision_id), source, references, joins, in_force.approved_at)
-    return builder.build(in_force.why_withheld)
+    rule = builder.build(in_force.why_withheld)
+    return rule and replace(rule, divergence=in_force.divergence)

@@ -45,6 +45,11 @@ class CitedEntry(BaseModel):
     key: str
     version: int
     title: str
+    divergence: str = Field(
+        "",
+        exclude_if=operator.not_,
+        description="Given for a rule that departs from the file that it came from.",
+    )
 
 
 class SqlFinding(BaseModel):
@@ -89,7 +94,10 @@ class Governance(BaseModel):
 
 def governance_of(governed: Governed) -> dict[str, Any]:
     return {
-        name: [CitedEntry(key=rule.key, version=rule.version, title=rule.title) for rule in rules]
+        name: [
+            CitedEntry(key=rule.key, version=rule.version, title=rule.title, divergence=rule.divergence)
+            for rule in rules
+        ]
         for name, rules in (("applied", governed.applied), ("waived", governed.waived))
     }
 

@@ -49,6 +49,7 @@ def _governed(sql: str, book: Rulebook, figures: Callable[[], Sequence[str]] | N
 def _remarks(governed: Governed) -> Iterator[str]:
     for refusal in governed.refusals:
         yield f"Do not run this as it is: {refusal.key or 'a rule'} is not in it. {refusal.message}"
+    yield from (f"{rule.key}: {rule.divergence}." for rule in governed.applied if rule.divergence)
     if governed.applied:
         yield f"With {' and '.join(rule.key for rule in governed.applied)} applied:"
     if governed.waived:

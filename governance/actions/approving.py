@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db import transaction
 
 from common.errors import ConflictError, ForbiddenError, GroundbookError, InvalidError
-from governance import audit
-from governance.access import Actor, lock_knowledge
+from governance import audit, signals
+from governance.access import Actor, lock_knowledge, seeing_all
 from governance.actions.proposing import carry_forward, close, open_proposal, propose_batch
 from governance.content import Content
 from governance.entries.publishing import check_publishable, publish
@@ -150,6 +150,8 @@ def _reject(actor: Actor, member: Member, chosen: Sequence[Proposal], comment: s
         actor, member, chosen, Decision.Verdict.REJECTED, _bases_to_refuse(actor, member, chosen), comment
     )
     close(chosen, Proposal.State.REJECTED)
+    with seeing_all(actor):
+        signals.declined.send(Proposal, actor=actor, entries=[each.entry for each in chosen])
 
 
 def _bases(member: Member, chosen: Sequence[Proposal], panel: Mapping[UUID, Panel]) -> dict[UUID, Basis]:

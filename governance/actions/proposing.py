@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from common.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
-from governance import audit, queries
+from governance import audit, queries, signals
 from governance.access import Actor, lock_knowledge, seeing_all
 from governance.content import UPKEEP, Content
 from governance.database.statistics import wrote_rows
@@ -185,6 +185,8 @@ def withdraw(actor: Actor, proposal_id: UUID) -> Proposal:
     actor.require_proposer()
     proposal = open_proposal(actor, proposal_id)
     withdraw_all(actor, [proposal])
+    with seeing_all(actor):
+        signals.declined.send(Proposal, actor=actor, entries=[proposal.entry])
     return proposal
 
 

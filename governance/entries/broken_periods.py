@@ -27,7 +27,7 @@ Period = tuple[datetime, datetime]
 
 def refresh_broken_periods(actor: Actor, keys: Iterable[str], now: datetime) -> list[UUID]:
     """Work them out from now on, for these entries and all that is built on them. Gives the ids of both."""
-    affected = _with_dependents(actor, set(keys), now)
+    affected = with_dependents(actor, set(keys), now)
     graph = _Dependencies(actor, affected, now)
     publications = [publication for key in affected for publication in graph.publications[key]]
     periods = [period for publication in publications for period in graph.periods(publication)]
@@ -60,7 +60,7 @@ def _current_and_coming(actor: Actor, now: datetime) -> QuerySet[Publication]:
     return Publication.objects.filter(not_ended(now), workspace=actor.workspace)
 
 
-def _with_dependents(actor: Actor, keys: set[str], now: datetime) -> set[str]:
+def with_dependents(actor: Actor, keys: set[str], now: datetime) -> set[str]:
     found, frontier = set(keys), keys
     while frontier:
         built_on = _current_and_coming(actor, now).filter(

@@ -57,6 +57,8 @@ def check(
             click.echo(_describe(finding, text))
         for rule in result.waived:
             click.echo(f"Waived: {rule.key} v{rule.version}")
+        for line in (f"{each.key}: {each.divergence}" for each in result.definitions if each.divergence):
+            click.echo(line)
         if result.applied:
             click.echo(f"With {' and '.join(rule.key for rule in result.applied)} applied:")
         if result.sql and (result.applied or result.definitions or environment):

@@ -82,7 +82,9 @@ def metric(
         click.echo(f"Partial: the period of {each_period.period} {extent}.", err=True)
     for word, rules in (("Applied", compiled.applied), ("Waived", compiled.waived)):
         for rule in rules:
-            click.echo(f"{word}: {rule.key} v{rule.version}", err=True)
+            click.echo(
+                ", ".join(filter(None, (f"{word}: {rule.key} v{rule.version}", rule.divergence))), err=True
+            )
     for warning in compiled.warnings:
         click.echo(f"Warning: {warning}", err=True)
 

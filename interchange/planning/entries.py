@@ -41,8 +41,9 @@ class FailedEntry:
     where: str
     reason: str
     withholds: UUID | None  # the revision that is out of date
+    withheld_by: UUID | None  # the member whose import first withheld it
     is_withheld: bool  # its definition is still that revision's
-    needs_authority: bool  # it would be withheld, had someone else imported the file
+    needs_authority: bool  # it would be withheld, had a person imported the file
 
     @property
     def key(self) -> str:

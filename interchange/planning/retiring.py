@@ -27,10 +27,11 @@ def retire_dropped(
     drafted = {(step.origin, step.draft.content.source) for step in plan.steps}
     for origin, key, record in _formerly(readings, stored):
         proposal = record.proposal if record and record.proposal and record.proposal.is_open else None
+        is_proposed_again = options.approve if proposal else record and record.is_leaving
         if (
             key in present
             or key.rpartition(".")[0] in unread
-            or (record and record.dropped and not (proposal and options.approve))
+            or (record and record.dropped and not is_proposed_again)
         ):
             continue
         published = stored.published.get(key)

@@ -34,7 +34,7 @@ class StoredEntries:
         bases = ("proposal__base__entry", "proposal__base__source")
         self.records = {(r.origin, r.entry.key): r for r in records.select_related(*proposals, *bases)}
         elsewhere = everyones.filter(~Q(origin__in=origins), dropped=False, entry__in=records.values("entry"))
-        self.held_elsewhere = set(elsewhere.values_list("entry__key", flat=True))
+        self.held_elsewhere = {r.entry.key for r in elsewhere.select_related("entry") if r.is_followed}
 
         keys = {draft.content.key for draft in drafts} | {key for _, key in self.records}
         keys = keys.union(*(reading.listed_keys for reading in readings))

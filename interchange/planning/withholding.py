@@ -25,7 +25,9 @@ def withhold_outdated(actor: Actor, stored: StoredEntries, options: Options, pla
         for step in plan.steps
         if (item := step.decision.item).outcome == "skipped" and not item.excluded
     ]
-    failures += [(reading.origin, skip) for reading in plan.readings for skip in reading.skips]
+    failures += [
+        (reading.origin, skip) for reading in plan.readings for skip in reading.skips if not skip.is_unsettled
+    ]
     drafted = {step.draft.content.key: step for step in plan.steps}
     sound = {key for key, step in drafted.items() if step.decision.said is not None}
     sources = {reading.origin: options.source or reading.source for reading in plan.readings}
@@ -40,10 +42,10 @@ def withhold_outdated(actor: Actor, stored: StoredEntries, options: Options, pla
     if served and not plan.sources.checking:
         plan.notes.append(
             f"The old versions of these are flagged, but still served: {some_of(served)}. They are withheld "
-            "by an import of whoever imported them before, or of someone who may retire them."
+            "when an editor imports the files with a personal token."
         )
     changes = [(step.record, step.decision) for step in plan.steps if step.record]
-    plan.still_withheld = _still_withheld(actor, stored, changes, options)
+    _keep_withheld(actor, stored, changes, options, plan)
     plan.flagged = {key for key, found in stored.published.items() if any(each.divergence for each in found)}
 
 
@@ -61,39 +63,53 @@ def _failed_entries(
         is_about_it = not (sources[origin] and revision.source) or revision.content.source == sources[origin]
         if is_about_it and record.entry.key not in sound:
             found[record] = (skip, revision, next(iter(stored.published.get(record.entry.key, ())), None))
-    trusted = _trusted(actor, [version for _, _, version in found.values() if version])
     failed = []
     for record, (skip, revision, version) in found.items():
         # A withheld mark would protect nothing, so the old one stays in force.
         is_mark = getattr(revision.content, "sensitive", False)
-        may_withhold = not is_mark and (version is None or version.entry_id in trusted)
+        may_withhold = not is_mark and (version is None or not actor.agent)
         # After the same failure as last time, a version that was written to replace the old one stays served.
         is_known = record.withholds_id is not None and record.failure == skip.reason
         withholds = revision.id if may_withhold and not is_known else record.withholds_id
         is_withheld = version is not None and (withholds == revision.id or bool(version.withheld_for))
         needs_authority = not (withholds or is_mark)
-        failed.append(FailedEntry(record, skip.where, skip.reason, withholds, is_withheld, needs_authority))
+        by = (
+            record.withheld_by_id
+            if record.withholds_id or not may_withhold
+            else actor.person and actor.person.id
+        )
+        failed.append(
+            FailedEntry(record, skip.where, skip.reason, withholds, by, is_withheld, needs_authority)
+        )
     return failed
 
 
-def _still_withheld(
+def _keep_withheld(
     actor: Actor,
     stored: StoredEntries,
     changes: Iterable[tuple[ImportedEntry, PlannedChange]],
     options: Options,
-) -> set[str]:
-    """Return the keys that can be imported again, but wait for review or for someone who may release them."""
+    plan: ImportPlan,
+) -> None:
+    """Record the keys that can be imported again, but wait for review or for someone who may release them."""
     held = [
-        (stored.published[record.entry.key][0], change)
+        (record, stored.published[record.entry.key][0], change)
         for record, change in changes
         if record.withholds_id and change.said is not None and stored.published.get(record.entry.key)
     ]
-    trusted = _trusted(actor, [version for version, _ in held])
-    return {
-        version.entry.key
-        for version, change in held
-        if version.entry_id not in trusted or ((change.content or change.pending) and not options.approve)
-    }
+    trusted, barred = _trusted(actor, [version for _, version, _ in held]), []
+    for record, version, change in held:
+        is_theirs = actor.member is not None and record.withheld_by_id == actor.member.id
+        if change.content or change.pending:
+            plan.still_withheld.update([] if options.approve else [record.entry.key])
+        elif actor.agent or not (is_theirs or version.entry_id in trusted):
+            plan.still_withheld.add(record.entry.key)
+            barred += [record.entry.key] if version.withheld_for else []
+    if barred:
+        plan.notes.append(
+            f"These stay withheld, in case the files are an old copy: {some_of(barred)}. They are released "
+            "by an import of whoever withheld them, or of someone who may retire them."
+        )
 
 
 def _outdated(
@@ -104,20 +120,23 @@ def _outdated(
     for (origin, key), record in stored.records.items():
         proposed = record.proposal.head if record.proposal and record.awaits_review else None
         revision = stored.published[key][0].revision if stored.published.get(key) else proposed
-        if revision and not record.dropped:
+        if revision and record.is_followed:
             standing[origin, key] = (record, revision)
             parts[origin, key.rpartition(".")[0]].append(key)
     for origin, skip in failures:
-        own = [skip.key, *parts[origin, skip.key]] if skip.key and skip.kind else []
+        own = [skip.key, *parts[origin, skip.key]] if skip.key else []
         for key in (key for key in (*own, *skip.holds) if (origin, key) in standing):
             record, revision = standing[origin, key]
-            is_meant = record.entry.kind == skip.kind if key in own else shapes_numbers(revision.content)
+            if skip.kind and key in own:
+                is_meant = record.entry.kind == skip.kind
+            else:
+                is_meant = key == skip.key or shapes_numbers(revision.content)
             if is_meant:
                 yield origin, skip, record, revision
 
 
 def _trusted(actor: Actor, versions: Collection[Publication]) -> set[UUID]:
-    """Return the ids of the entries that the actor may withhold or release without a review.
+    """Return the ids of the entries that the actor may release without a review.
 
     Those are the entries that they may retire, and those that an approved batch of theirs brought.
     """

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from knowledge.compiler.combining import combine
 from knowledge.compiler.guards import FaultCount, guarded, guards_of
+from knowledge.compiler.joined import JoinedTable
 from knowledge.compiler.naming import CteList
 from knowledge.compiler.ordering import choose_rows, doubts_about_rows
 from knowledge.compiler.partial_periods import ReportedPeriods
@@ -19,6 +20,7 @@ from knowledge.content import Metric
 from knowledge.row_expressions import RowExpression
 from sql_analysis import ColumnName
 from sql_analysis.catalog import Table
+from sql_analysis.join import Join
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class MetricQuery:
     periods: ReportedPeriods | None  # if there is a grain
     faults: tuple[FaultCount, ...] = ()  # one for each guard, to say why the query failed
     uses: tuple[str, ...] = ()  # the keys of its dimensions and segments, and of the metrics in those
+    joins: tuple[Join, ...] = ()
 
 
 def build_query(
@@ -62,6 +65,7 @@ def build_query(
         periods=_reported_periods(plan),
         faults=tuple(draft.faults),
         uses=tuple(draft.uses),
+        joins=tuple(draft.joins),
     )
 
 
@@ -71,9 +75,8 @@ def build_rows(table: Table, names: Sequence[str], warehouse: TargetWarehouse) -
     scope = JoinScope(draft.warehouse, table, ())
     values = [warehouse.named(scope.read(scope.locator.locate(name)), name) for name in names]
     sql = draft.finished(draft.guarded(scope.select(*values))).sql(warehouse.dialect, comments=False)
-    return MetricQuery(
-        sql, tuple(names), (), Days(None, None), (), (), None, tuple(draft.faults), tuple(draft.uses)
-    )
+    gathered = tuple(draft.faults), tuple(draft.uses), tuple(draft.joins)
+    return MetricQuery(sql, tuple(names), (), Days(None, None), (), (), None, *gathered)
 
 
 class QueryDraft:
@@ -87,6 +90,7 @@ class QueryDraft:
         )
         self.faults: list[FaultCount] = []
         self.uses: dict[str, None] = {}
+        self.joins: list[Join] = []
 
     def guarded(self, select: exp.Select) -> exp.Select:
         guards = guards_of([*self.ctes.bodies.values(), select], self.warehouse) if self._guard else []
@@ -96,6 +100,9 @@ class QueryDraft:
     def finished(self, select: exp.Select) -> exp.Select:
         for name, body in self.ctes.bodies.items():
             select.with_(exp.TableAlias(this=self.warehouse.identifier(name)), as_=body, copy=False)
+        self.joins += (
+            each.step.join for part in select.find_all(exp.Select) for each in JoinedTable.all_in(part)
+        )
         self.warehouse.rules.finish_query(select)
         return select
 
@@ -110,6 +117,7 @@ class QueryDraft:
         warehouse = replace(self._given, trail=trail, written={})
         query = build_query(request, definitions, warehouse, guard=self._guard, pretty=False)
         self.faults += query.faults
+        self.joins += query.joins
         self.uses |= dict.fromkeys((*definitions, *query.uses))
         return query.sql, query.columns
 

@@ -28,6 +28,7 @@ class RowRule:
     is_policy: bool = False
     except_teams: frozenset[str] = frozenset()  # in lower case
     is_withheld: bool = False
+    divergence: str = ""  # how it departs from the file that it was imported from
     condition: Resolution | None = None
     reach: Reach = field(default_factory=Reach)
     lookups: Sequence[JoinStep] = ()  # to the other tables whose columns the condition names

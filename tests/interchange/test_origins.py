@@ -9,6 +9,7 @@ from governance.models import Alert
 from interchange import following
 from interchange.commits import commit_of
 from interchange.origins import origin_warnings, origins_of
+from interchange.queries import export
 from knowledge.compiler import MetricRequest
 from knowledge.queries import compile_metrics
 from tests.interchange.helpers import approve_all, bring, edit, live, open_proposals, outcomes
@@ -101,18 +102,68 @@ def test_a_definition_written_in_its_place_is_served_and_flagged(kpis):
     assert not any(item.withheld for item in report.items if item.key == "revenue")
 
 
-def test_another_editors_copy_neither_withholds_nor_releases(kpis):
+@pytest.fixture
+def owned(kpis):
+    """The editor has no say in these entries."""
     with acting(kpis.admin):
         for key in ("revenue", "double"):
             actions.transfer(kpis.admin, key, kpis.reviewer.member.name)
-    report = bring(kpis.editor, sheet("SUM(gone)"))
-    assert "still served: revenue" in report.notes[-1]
-    assert "revenue" in alerts(kpis, "diverged")
-    assert "cannot be imported" in served(kpis)["revenue"]
+    return kpis
 
-    bring(kpis.admin, sheet("SUM(gone)"))
-    bring(kpis.editor, sheet())
-    assert "revenue" not in served(kpis)
+
+def test_an_editors_merge_job_withholds_and_releases_what_an_admin_first_imported(owned):
+    bring(owned.editor, sheet("SUM(gone)"))
+    assert set(served(owned)) == {"orders"}
+    bring(owned.editor, sheet())
+    assert served(owned) == AGREED
+
+    bring(owned.editor, sheet("SUM(gone)"))
+    bring(owned.editor, sheet("SUM(amount) / 100"))
+    assert set(served(owned)) == {"orders"}
+    approve_all(owned)
+    assert served(owned) == AGREED
+
+
+def test_an_agent_only_flags_and_another_editors_old_copy_releases_nothing(owned):
+    report = bring(owned.agent, sheet("SUM(gone)"))
+    assert "still served: revenue" in report.notes[-1]
+    assert "revenue" in alerts(owned, "diverged")
+    assert "cannot be imported" in served(owned)["revenue"]
+
+    bring(owned.admin, sheet("SUM(gone)"))
+    bring(owned.editor, sheet("SUM(gone)"))
+    assert "stay withheld" in bring(owned.editor, sheet()).notes[-1]
+    assert "revenue" not in served(owned)
+
+
+def test_a_removal_is_flagged_until_a_reviewer_decides(kpis):
+    without_orders = {"kpis.csv": sheet()["kpis.csv"].partition("Orders,")[0]}
+    bring(kpis.editor, without_orders)
+    with acting(kpis.editor):
+        actions.withdraw(kpis.editor, open_proposals(kpis)[0].id)
+    assert (served(kpis)["orders"], alerts(kpis, "diverged")) == ("removed from sheet:kpis", {"orders"})
+
+    bring(kpis.editor, without_orders)
+    [proposal] = open_proposals(kpis)
+    with acting(kpis.admin):
+        actions.reject(kpis.admin, proposal.id, proposal.head.number)
+    assert served(kpis) == AGREED
+    assert not bring(kpis.editor, without_orders).changes_anything
+
+
+@pytest.mark.parametrize("commit", [None, "a1b2c3"])
+def test_an_export_is_a_source_of_truth_only_when_it_is_kept_in_git(kpis, commit):
+    with acting(kpis.admin):
+        files = export(kpis.admin, "csv").files
+    bring(kpis.admin, files, approve=True, commit=commit)
+    edit(kpis, "revenue", expression="SUM(amount) / 2")
+    bring(
+        kpis.admin, {"kpis.csv": sheet("SUM(amount) / 2")["kpis.csv"].partition("Orders,")[0]}, approve=True
+    )
+
+    notes = served(kpis)
+    assert (bool(notes["revenue"]), "orders" in notes) == (bool(commit), bool(commit))
+    assert not bring(kpis.admin, files, approve=True, commit=commit).changes_anything
 
 
 def test_the_editor_who_imported_it_withholds_it(shop):
@@ -131,7 +182,10 @@ def test_an_edit_is_flagged_until_the_files_version_is_restored(kpis, change):
     edit(kpis, "revenue", synonyms=("sales",), **change)
     with acting(kpis.viewer):
         cited = compile_metrics(kpis.viewer, MetricRequest(metrics=["double"])).definitions
-    assert [each.divergence.rpartition(" in ")[2] for each in cited] == ["", name]
+    assert [each.divergence for each in cited] == [
+        "depends on revenue, which is not what its file says",
+        f"differs from sheet:kpis in {name}",
+    ]
     assert alerts(kpis, "diverged") == {"revenue"}
     for _ in range(2):
         report = bring(kpis.admin, sheet(), approve=True)
@@ -180,7 +234,7 @@ def test_a_change_that_waits_or_is_left_out_shows_in_the_citation(kpis):
     assert (notes["revenue"].split()[-1], notes["orders"].split()[0]) == ("expression", "removed")
 
     bring(kpis.admin, sheet("SUM(amount) / 3"), include=["revenue"])
-    assert [key for key, note in served(kpis).items() if note] == ["revenue"]
+    assert {key for key, note in served(kpis).items() if note} == {"revenue", "double"}
     approve_all(kpis)
     assert served(kpis) == AGREED
 

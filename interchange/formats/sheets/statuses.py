@@ -29,9 +29,14 @@ def skip_for(status: str, where: str, key: str, *, unreviewed: bool) -> Skip | N
     if _ENDED.match(words):
         return Skip(where, reason)
     if _ENDED.search(words) or _UNSETTLED.search(words):
-        return Skip(where, f"{reason}. To import it, change or clear that", key)
+        return Skip(where, f"{reason}. To import it, change or clear that", key, is_unsettled=True)
     if unreviewed:
-        return Skip(where, f"{reason}, which may not mean approved. Import it for review instead", key)
+        return Skip(
+            where,
+            f"{reason}, which may not mean approved. Import it for review instead",
+            key,
+            is_unsettled=True,
+        )
     return None
 
 
