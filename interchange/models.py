@@ -38,6 +38,7 @@ class ImportedEntry(WorkspaceModel):
     contested = models.JSONField(default=dict, help_text="The file's values where a conflict kept the base.")
     file = models.TextField(blank=True)
     commit = models.CharField(max_length=100, blank=True)
+    has_had_commit = models.BooleanField(default=False, help_text="The file is kept in version control.")
     failure = models.TextField(blank=True, help_text="Why the file's latest version could not be imported.")
     withholds = models.ForeignKey(
         Revision, models.SET_NULL, null=True, blank=True, related_name="+", help_text="What that outdated."
@@ -62,7 +63,7 @@ class ImportedEntry(WorkspaceModel):
     @property
     def is_copy(self) -> bool:
         """Tell whether the file is an export outside git, which brings edits but is no source of truth."""
-        return bool(self.based_on) and not self.commit
+        return bool(self.based_on) and not self.has_had_commit
 
     @property
     def is_followed(self) -> bool:

@@ -15,7 +15,7 @@ from interchange.reading import ParsedEntry
 
 _UPDATED = (
     *("said", "contested", "based_on", "dropped", "proposal", "file", "commit"),
-    *("failure", "withholds", "withheld_by", "guards"),
+    *("failure", "withholds", "withheld_by", "guards", "has_had_commit"),
 )
 
 Update = dict[str, Any]
@@ -37,7 +37,8 @@ def remember(actor: Actor, plan: ImportPlan, batch: Batch | None, bundle: Bundle
     made = dict(batch.proposals.values_list("entry__key", "id")) if batch else {}
     entry_ids = _entry_ids(actor, [step.draft.content.key for step in plan.steps if step.record is None])
     paths = {str(file) for file in bundle.files}
-    updates = [(each.record, _failure(each) | {"commit": commit}) for each in plan.failed]
+    version: Update = {"commit": commit} | ({"has_had_commit": True} if commit else {})
+    updates = [(each.record, _failure(each) | version) for each in plan.failed]
     updates += [(each, {"dropped": True, "proposal_id": made.get(each.entry.key)}) for each in plan.dropped]
     for step in plan.steps:
         if update := _said(step, plan):
@@ -48,7 +49,7 @@ def remember(actor: Actor, plan: ImportPlan, batch: Batch | None, bundle: Bundle
             stands = step.decision.pending or record.is_decided
             if step.decision.said is not None:
                 update["proposal_id"] = made.get(key, record.proposal_id if stands else None)
-            updates.append((record, update | {"file": _file_of(step.draft, paths), "commit": commit}))
+            updates.append((record, update | version | {"file": _file_of(step.draft, paths)}))
     altered = [(record, update) for record, update in updates if _alters(record, update)]
     for record, update in altered:
         for name, value in update.items():

@@ -14,6 +14,11 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="importedentry",
+            name="has_had_commit",
+            field=models.BooleanField(default=False, help_text="The file is kept in version control."),
+        ),
+        migrations.AddField(
+            model_name="importedentry",
             name="guards",
             field=django.contrib.postgres.fields.ArrayField(
                 base_field=models.TextField(),

@@ -63,7 +63,7 @@ def _failed_entries(
         is_about_it = not (sources[origin] and revision.source) or revision.content.source == sources[origin]
         if is_about_it and record.entry.key not in sound:
             found[record] = (skip, revision, next(iter(stored.published.get(record.entry.key, ())), None))
-    failed = []
+    failed, importer = [], actor.member.id if actor.member else None
     for record, (skip, revision, version) in found.items():
         # A withheld mark would protect nothing, so the old one stays in force.
         is_mark = getattr(revision.content, "sensitive", False)
@@ -73,11 +73,7 @@ def _failed_entries(
         withholds = revision.id if may_withhold and not is_known else record.withholds_id
         is_withheld = version is not None and (withholds == revision.id or bool(version.withheld_for))
         needs_authority = not (withholds or is_mark)
-        by = (
-            record.withheld_by_id
-            if record.withholds_id or not may_withhold
-            else actor.person and actor.person.id
-        )
+        by = record.withheld_by_id if record.withholds_id or not may_withhold else importer
         failed.append(
             FailedEntry(record, skip.where, skip.reason, withholds, by, is_withheld, needs_authority)
         )

@@ -161,6 +161,7 @@ def test_an_export_is_a_source_of_truth_only_when_it_is_kept_in_git(kpis, commit
         kpis.admin, {"kpis.csv": sheet("SUM(amount) / 2")["kpis.csv"].partition("Orders,")[0]}, approve=True
     )
 
+    bring(kpis.admin, files, approve=True)  # a later upload by hand does not change which it is
     notes = served(kpis)
     assert (bool(notes["revenue"]), "orders" in notes) == (bool(commit), bool(commit))
     assert not bring(kpis.admin, files, approve=True, commit=commit).changes_anything
