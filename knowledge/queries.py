@@ -22,6 +22,7 @@ from knowledge.content import Metric
 from knowledge.listing import compile_listing
 from knowledge.pinning import keep_added_routes
 from knowledge.served_notes import schema_notes
+from schema_recall.joins.graph import identity
 from schema_recall.profiles.cautions import cautions_on
 from schema_recall.queries.restrictions import visible_source_named
 from sql_analysis import ColumnName, find_table, nearest_names, resolve
@@ -71,7 +72,8 @@ class CompiledMetrics(BaseModel):
         description="Any period, then the groups, the metrics, any earlier values and any shares."
     )
     definitions: list[Definition] = Field(
-        description="The metrics asked for, those they are built on, then dimensions and segments."
+        description="The metrics asked for, those they are built on, dimensions and segments, then any join "
+        "that departs from its file."
     )
     warnings: list[str]
     partial_periods: list[PartialPeriod] = Field(
@@ -113,7 +115,7 @@ def cited(
         source=catalog.name,
         dialect=catalog.dialect,
         columns=list(query.columns),
-        definitions=[Definition.of(each) for each in served.values()],
+        definitions=[Definition.of(each) for each in (*served.values(), *_diverging_joins(lookup, query))],
         partial_periods=query.periods.partial(timezone.now()) if query.periods else [],
         warnings=[
             *query.warnings,
@@ -181,6 +183,15 @@ def _changes(lookup: Lookup, served: Mapping[str, Publication], days: Days) -> I
                 f"{word} {timezone.localdate(moment, zone)}. This query uses version {used.revision.number} "
                 "for the whole range, so it can differ from figures reported at the time."
             )
+
+
+def _diverging_joins(lookup: Lookup, query: MetricQuery) -> Iterable[Publication]:
+    """Return the joins that the query takes and that are not what their files say."""
+    taken = set(map(identity, query.joins))
+    notes = schema_notes(lookup.actor, lookup.at).notes if taken else ()
+    keys = [note.entry.key for note in notes if note.join and identity(note.join) in taken]
+    found = servable(lookup.actor, lookup.at).filter(entry__key__in=keys)
+    return found.exclude(divergence="").order_by("entry__key")
 
 
 def _computation(publication: Publication) -> dict[str, object]:

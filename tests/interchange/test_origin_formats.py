@@ -92,3 +92,15 @@ def test_a_term_that_loses_its_definition_is_withheld_but_a_draft_replaces_nothi
     for line in ("Churn,Left,", row):
         bring(company.admin, {"terms.csv": f"Term,Definition,Status\nLead,Asked,\n{line}\n"}, approve=True)
     assert ("churn" in served(company)) == is_served
+
+
+def test_an_edited_join_is_cited_with_the_numbers_that_take_it(shop):
+    bring(shop.admin, project(""), source="shop", approve=True)
+    edit(shop, join := key_of(shop, "join"), join_filter="tier = 'gold'")
+    edit(shop, "revenue", synonyms=("sales",))  # until it is approved again, it refuses the changed join
+    sql = "SELECT customers.country, MEASURE(revenue) FROM orders GROUP BY 1"
+    checked = shop.api(shop.viewer).call("POST", "sql/check", {"source": "shop", "sql": sql})
+    for reply in (checked, ask(shop, group_by=["customers.country"])):
+        notes = {each["key"]: each["divergence"] for each in reply["definitions"]}
+        assert notes == {"revenue": "", join: "differs from lookml:shop in join_filter"}
+    assert [each["key"] for each in ask(shop)["definitions"]] == ["revenue"]
