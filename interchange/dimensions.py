@@ -46,6 +46,11 @@ class DimensionKeys:
         self._taken.add(found[0])
         return found[0]
 
+    def last_key(self, model: str, name: str, table: Table) -> str:
+        """Return the key to report a dimension by that cannot be imported."""
+        plain, qualified = possible_keys(model, name)
+        return plain if self._is_held_for(plain, table, "dimension") else qualified
+
     def _is_held_for(self, key: str, table: Table, kind: str) -> bool:
         holder = self._holders().get(key)
         if not (holder and holder.kind == kind and holder.source == self._catalog.name):

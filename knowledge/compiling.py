@@ -123,7 +123,7 @@ def warehouse_for(lookup: Lookup, catalog: Catalog) -> TargetWarehouse:
         calendar,
         lookup.at,
         is_documented,
-        has_own_keys=bool(source and has_own_keys(source)),
+        has_own_keys=bool(source and not lookup.in_environment and has_own_keys(source)),
         has_rules=partial(has_rules, lookup, catalog),
         row_expression=partial(row_expression_in, lookup, catalog),
         definitions_of=definitions_of,

@@ -87,8 +87,8 @@ class CompiledMetrics(BaseModel):
         return self._faults
 
 
-def compile_metrics(actor: Actor, request: MetricRequest) -> CompiledMetrics:
-    lookup = Lookup(actor, request.as_of)
+def compile_metrics(actor: Actor, request: MetricRequest, *, in_environment: bool = False) -> CompiledMetrics:
+    lookup = Lookup(actor, request.as_of, in_environment=in_environment)
     served = metric_definitions(actor, request.metrics, lookup.at)
     definitions = {key: _metric(each) for key, each in served.items()}
     catalog, query = compile_in(lookup, request, definitions) if served else compile_listing(lookup, request)
@@ -122,7 +122,7 @@ def cited(
             *_changes(lookup, served, query.days),
             *overdue,
             *_cautions(lookup, catalog, query),
-            *_from_profile(lookup, catalog, query),
+            *(() if lookup.in_environment else _from_profile(lookup, catalog, query)),
         ],
     )
     compiled._faults = query.faults

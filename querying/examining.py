@@ -133,8 +133,9 @@ def examine(actor: Actor, source: SourceVersion, request: CheckRequest, scrutiny
     assert request.environment == (environment.name if environment else None)
     examination = Examination(source, actor.workspace.error_rules, environment)
     catalog, found, figures = examination.catalog, resolve_plain(request.sql, production), scrutiny.figures
+    lookup = Lookup(actor, in_environment=bool(environment))
     try:
-        expansion = examination.expansion = expand_query(found, Lookup(actor), production)
+        expansion = examination.expansion = expand_query(found, lookup, production)
     except (InvalidError, NotFoundError) as refusal:
         examination.add(
             [

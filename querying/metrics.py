@@ -59,7 +59,7 @@ def query_metrics(actor: Actor, request: MetricRunRequest) -> MetricAnswer:
     With `run` or an environment, call it outside any transaction.
     """
     with acting(actor.for_member(request.on_behalf_of)) as asker:
-        compiled = compile_metrics(asker, request)
+        compiled = compile_metrics(asker, request, in_environment=bool(request.environment))
         query = compiled_query(
             compiled.source,
             compiled.sql,

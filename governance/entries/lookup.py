@@ -30,6 +30,7 @@ class Lookup:
     """Holds only what the actor may see. `batch` is the contents that are proposed together.
 
     `revisions` gives, by key, the revision of each content in `batch` that is stored and so no draft.
+    `in_environment` says that the SQL will run where production's keys and profile may not hold.
     """
 
     def __init__(
@@ -39,8 +40,11 @@ class Lookup:
         batch: Iterable[Content] = (),
         planned: Iterable[PlannedSource] = (),
         revisions: Mapping[str, UUID] | None = None,
+        *,
+        in_environment: bool = False,
     ) -> None:
         self.actor = actor
+        self.in_environment = in_environment
         self.at = at or timezone.now()
         self.batch = {content.key: content for content in batch}
         self.planned = {each.source.name: each for each in planned}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -41,6 +42,13 @@ def plain_errors() -> Iterator[None]:
         raise click.ClickException(
             f"PostgreSQL is unavailable ({error}). Try `groundbook doctor`."
         ) from error
+
+
+def with_full_path(url: str) -> str:
+    """Return a warehouse's URL with its file's full path, since a worker has another working directory."""
+    scheme, separator, path = url.partition(":///")
+    is_file = scheme in ("sqlite", "duckdb") and path
+    return f"{scheme}{separator}{Path(path).expanduser().absolute()}" if is_file else url
 
 
 def require_installation() -> None:

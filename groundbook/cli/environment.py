@@ -6,9 +6,8 @@ import click
 from governance.access import acting
 from governance.queries import source_named
 from groundbook.api.routes.environments import EnvironmentIn, EnvironmentOut
-from groundbook.cli.base import open_workspace, workspace_option
+from groundbook.cli.base import open_workspace, with_full_path, workspace_option
 from groundbook.cli.remote import RemoteServer, server_option, token_option
-from groundbook.cli.source import _with_full_path as with_full_path
 from schema_recall.environments import actions
 from schema_recall.environments.mapping import read_mapping
 from schema_recall.environments.queries import environments_of
@@ -77,7 +76,7 @@ def list_(source: str, workspace: str | None) -> None:
     with open_workspace(workspace) as operator, acting(operator):
         for each in environments_of(source_named(operator, source)):
             schemas = " ".join(f"{ours}={theirs}" for ours, theirs in each.mapping)
-            click.echo(f"{each.name}\t{each.shown_url}\t{schemas}")
+            click.echo(f"{each.name}\t{each.url}\t{schemas}")
 
 
 def _route(source: str, name: str) -> str:

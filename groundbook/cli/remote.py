@@ -16,7 +16,15 @@ T = TypeVar("T")
 
 TIMEOUT_SECONDS = 900
 
-server_option = click.option("--server", help="Ask the Groundbook at this address.")
+
+def _not_empty(context: click.Context, option: click.Parameter, address: str | None) -> str | None:
+    """Refuse what an unset variable in CI gives, or the command would turn to an installation of its own."""
+    if address is not None and not address.strip():
+        raise click.BadParameter("It is empty. Give the server's address.")
+    return address
+
+
+server_option = click.option("--server", callback=_not_empty, help="Ask the Groundbook at this address.")
 token_option = click.option("--token", envvar="GROUNDBOOK_TOKEN", help="For --server.")
 
 
@@ -37,12 +45,20 @@ class RemoteServer:
         try:
             response = httpx2.request(method, url, headers=headers, timeout=TIMEOUT_SECONDS, **request)
             if not response.is_success:
-                raise InvalidError(f"{self.address} refused: {response.json()['detail']}")
+                raise InvalidError(f"{self.address} refused: {_why(response)}")
             return TypeAdapter(reply).validate_json(response.content or b"null")
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError, TypeError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             raise InvalidError(
                 f"No Groundbook answers at {self.address} ({type(error).__name__})."
             ) from error
+
+
+def _why(response: httpx2.Response) -> str:
+    """Return the problem's detail, or the status if something else answered, such as a proxy."""
+    try:
+        return str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        return f"{response.status_code} {response.reason_phrase}"
 
 
 def as_upload(bundle: Bundle) -> dict[str, tuple[str, bytes]]:

@@ -13,7 +13,7 @@ from common.errors import TooLargeError
 from governance import job_queue
 from governance.access import Actor, acting
 from governance.queries import source_named
-from groundbook.cli.base import open_workspace, workspace_option
+from groundbook.cli.base import open_workspace, with_full_path, workspace_option
 from interchange.bundle import File
 from interchange.query_logs import read_log
 from schema_recall import actions, queries
@@ -57,7 +57,7 @@ def source() -> None:
 @workspace_option
 def connect(name: str, url: str | None, workspace: str | None, **options: Any) -> None:
     """Connect a warehouse by its SQLAlchemy URL, and sync it. Left out, the URL is asked for unseen."""
-    url = _with_full_path(url or click.prompt("URL", hide_input=True))
+    url = with_full_path(url or click.prompt("URL", hide_input=True))
     with open_workspace(workspace) as operator:
         with acting(operator):
             actions.connect_source(operator, name, url, SyncOptions(**options))
@@ -257,16 +257,6 @@ def _read_to_the_end(operator: Actor, added: QueryLog) -> QueryLog:
                 raise click.ClickException(f"Only {added.used} queries were read. The log above says why.")
             time.sleep(0.3)
     return added
-
-
-def _with_full_path(url: str) -> str:
-    """A worker has another working directory than this command."""
-    scheme, separator, path = url.partition(":///")
-    return (
-        f"{scheme}{separator}{Path(path).expanduser().absolute()}"
-        if scheme in ("sqlite", "duckdb") and path
-        else url
-    )
 
 
 def _sync(operator: Actor, name: str) -> None:

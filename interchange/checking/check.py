@@ -60,7 +60,7 @@ def _check(actor: Actor, bundle: Bundle, options: Options, environment: str | No
     notes = []
     with acting(actor):
         plan, report = plan_import(actor, bundle, options, sources=ForeseenSources(actor, {}))
-        for each in _models(actor, plan):
+        for each in () if options.move else _models(actor, plan):
             if names := production_names(each.tables, each.former):
                 bundle = retargeted(bundle, names, each.source.dialect)
                 plan, report = plan_import(actor, bundle, options, sources=ForeseenSources(actor, {}))

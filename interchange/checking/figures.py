@@ -7,12 +7,16 @@ approved rules, policies and marks, and never under those of the files.
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from governance.content import Content
 from governance.entries.lookup import Lookup, PlannedSource
 from interchange.checking.regressions import PlanReview, built_on
 from interchange.checking.result import MetricFigures
 from knowledge.compiler import MetricRequest
 from querying.environments import OpenEnvironment
 from querying.preview import Figure, FigureQuery, has_figure
+from querying.rule_building import written_rule
+from schema_recall.queries import catalog_of
+from sql_analysis import resolve
 from sql_analysis.catalog import TableName
 from sql_analysis.reshaping import with_columns
 
@@ -59,15 +63,42 @@ def compile_figures(
     review: PlanReview, keys: Collection[str], environments: Mapping[str, OpenEnvironment]
 ) -> Iterator[FigureQueries]:
     planned = {each.source.name: each for each in review.planned}
-    now = Lookup(review.actor)
+    now = Lookup(review.actor, in_environment=True)
     for name, environment in environments.items():
         if name in planned:
             planned[name] = _as_built(planned[name], environment)
-    after = Lookup(review.actor, batch=review.proposed.values(), planned=planned.values())
+    after = Lookup(
+        review.actor, batch=review.proposed.values(), planned=planned.values(), in_environment=True
+    )
+    moved = _moved_rules(review)
     for key in keys:
         request, served = MetricRequest(metrics=[key]), review.served.get(key)
         approved = FigureQuery.of(now, request, None, served) if served else None
-        yield FigureQueries(key, review.owner_of(key), approved, FigureQuery.of(after, request, None, None))
+        proposed = FigureQuery.of(after, request, None, None)
+        if (rule := moved.get(proposed.source)) and _reads_new_table(now, proposed):
+            reason = f"It reads a new table, which the rule {rule} does not filter yet."
+            proposed = replace(proposed, total=None, figure=Figure(error=reason))
+        yield FigureQueries(key, review.owner_of(key), approved, proposed)
+
+
+def _moved_rules(review: PlanReview) -> dict[str | None, str]:
+    """Map each source to one of its approved rules that the change breaks, or puts on another table."""
+    rules = {key: each.content for key, each in review.served.items() if written_rule(each.content, 0)}
+    return {
+        rule.source: key
+        for key, rule in rules.items()
+        if key in review.broken or _table_of(review.proposed.get(key, rule)) != _table_of(rule)
+    }
+
+
+def _table_of(content: Content) -> str | None:
+    return getattr(content, "table", None)
+
+
+def _reads_new_table(now: Lookup, query: FigureQuery) -> bool:
+    source = now.source(query.source)
+    errors = resolve(query.figure.sql, catalog_of(source)).errors if source else ()
+    return any(each.rule == "unknown-table" for each in errors)
 
 
 def _as_built(planned: PlannedSource, environment: OpenEnvironment) -> PlannedSource:

@@ -24,16 +24,22 @@ def production_names(
 ) -> dict[TableName, TableName]:
     """Map the tables of another target's files to the names that the last import would have given them.
 
-    A schema is another target's if it is new, and the models in it have left theirs empty.
+    They are another target's if most models are in new schemas. A model that has parted from the others
+    of its schema has really moved.
     """
     homes = {(each.model, each.role == "read"): _place(each.name) for each in former}
-    known, in_use = set(homes.values()), {_place(each.name) for each in tables if each.role != "read"}
+    known = set(homes.values())
+    placed = [(each, home) for each in tables if (home := homes.get((each.model, each.role == "read")))]
+    built = Counter((home, _place(each.name)) for each, home in placed if each.role != "read")
+    if 2 * sum(count for (_, place), count in built.items() if place not in known) <= built.total():
+        return {}
+    # At a tie the shorter name wins, since dbt adds a custom schema's name to the target's.
+    now_at = dict(sorted(built, key=lambda pair: (built[pair], -len(pair[1].schema))))
     strays = [each for each in tables if _place(each.name) not in known]
     moved = {
         each.name: home
-        for each in strays
-        if (home := homes.get((each.model, each.role == "read")))
-        and (each.role == "read" or home not in in_use)
+        for each, home in placed
+        if _place(each.name) not in known and (each.role == "read" or now_at[home] == _place(each.name))
     }
     votes = Counter((_place(name), home) for name, home in moved.items())
     usual = {place: home for (place, home), _ in reversed(votes.most_common())}

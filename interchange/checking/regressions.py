@@ -99,7 +99,11 @@ class PlanReview:
 
     @cached_property
     def _uncompiled(self) -> dict[str, str]:
-        failed = {each.key for each in self.plan.failed if each.is_withheld or each.needs_authority}
+        failed = {
+            each.key
+            for each in self.plan.failed
+            if each.is_withheld or (each.needs_authority and each.record.failure != each.reason)
+        }
         return {
             item.key: item.reason
             for item in self.report.items

@@ -33,7 +33,8 @@ def open_environment(actor: Actor, source_name: str, name: str) -> OpenEnvironme
     with acting(actor):
         source = source_named(actor, source_name)
         environment, production = environment_named(source, name), catalog_of(source)
-        own, address = address_of(source), allowed_address(encryption.decrypt(environment.sealed_url))
+        own, sealed = address_of(source), environment.sealed_url
+        address = allowed_address(encryption.decrypt(sealed)) if sealed else own
     if not database.in_atomic_block:
         database.close()  # back to the pool, for other requests
     wanted = SchemaFilter(patterns(schemas_to_read(production, environment.schemas)))

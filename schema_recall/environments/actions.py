@@ -40,13 +40,12 @@ SchemaMapping = Annotated[
 def set_environment(
     actor: Actor, source_name: str, name: str, url: str | None, schemas: Mapping[str, str]
 ) -> Environment:
-    """Add or replace an environment. Without a URL, it uses the one that the source's connection has now."""
+    """Add or replace an environment. Without a URL, it follows the source's connection."""
     actor.require(Role.ADMIN)
     source = source_named(actor, source_name)
     lock_state(actor, source)
     connection, own, catalog = connection_of(source), address_of(source), own_catalog(source)
-    url = encryption.decrypt(connection.sealed_url) if url is None else url
-    address = allowed_address(url)
+    address = own if url is None else allowed_address(url)
     if address.connector.dialect != source.dialect:
         raise InvalidError(f"{source.name} is a {source.dialect} warehouse, so its environments must be too.")
     if require_plain_name("An environment", name).casefold() == "production":
@@ -54,7 +53,8 @@ def set_environment(
     if address.shares_names_with(own):
         schemas = schemas or _named_by_url(own, address, catalog)
         _keep_apart(actor, source, catalog, schemas, is_same_database=address.database == own.database)
-    values = {"sealed_url": encryption.encrypt(url), "shown_url": str(address), "schemas": dict(schemas)}
+    sealed, shown = ("", "") if url is None else (encryption.encrypt(url), str(address))
+    values = {"sealed_url": sealed, "shown_url": shown, "schemas": dict(schemas)}
     environment, _ = Environment.objects.update_or_create(
         workspace=actor.workspace, connection=connection, name=name, defaults=values
     )

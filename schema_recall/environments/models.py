@@ -9,7 +9,7 @@ class Environment(WorkspaceModel):
 
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="environments")
     name = models.CharField(max_length=100)
-    sealed_url = models.TextField()
+    sealed_url = models.TextField()  # empty if it follows the source's connection
     shown_url = models.TextField(help_text="Without its secrets.")
     schemas = models.JSONField(default=dict, help_text="From the source's names to this environment's.")
 
@@ -22,6 +22,11 @@ class Environment(WorkspaceModel):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def url(self) -> str:
+        """Its address, without secrets."""
+        return self.shown_url or self.connection.shown_url
 
     @property
     def mapping(self) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ RAW = """CREATE SCHEMA raw; CREATE TABLE raw.orders AS FROM (VALUES (1, 'a@x.org
 WITH_TAX = STAGING.replace("amount", "amount, tax")
 
 
-def manifest(*, staging=STAGING, mart="orders", schema="main", is_marked=True, **measures):
+def manifest(*, staging=STAGING, mart="orders", schema="main", is_marked=True, dimensions=(), **measures):
     """`measures` maps each metric's name to what it adds up."""
     measures = {"revenue": "amount"} | measures
 
@@ -28,6 +28,7 @@ def manifest(*, staging=STAGING, mart="orders", schema="main", is_marked=True, *
     email = {"email": {"name": "email", "meta": {"contains_pii": is_marked}}}
     semantics = {"name": "orders", "model": f"ref('{mart}')", "entities": [{"name": "id", "type": "primary"}]}
     semantics["measures"] = [{"name": k, "agg": "sum", "expr": v} for k, v in measures.items() if v]
+    semantics["dimensions"] = [{"name": name, "type": "categorical", "expr": sql} for name, sql in dimensions]
     semantics["node_relation"] = {"alias": mart, "schema_name": schema, "database": schema + "_db"}
     source = {"resource_type": "source", "name": "orders", "source_name": "raw", "schema": "raw"}
     metrics = [

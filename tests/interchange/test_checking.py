@@ -5,8 +5,11 @@ from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from groundbook.cli import main
+from interchange.checking.foresight import production_names
 from interchange.checking.markdown import as_markdown
 from interchange.checking.result import ChangeCheck, Regression
+from schema_recall.catalogs.lineage import ProjectTable
+from sql_analysis.catalog import TableName
 from tests.interchange.helpers import bring, live, open_proposals
 from tests.interchange.pull_requests import STAGING, WITH_TAX, build, manifest
 from tests.querying.warehouse import connect
@@ -87,6 +90,59 @@ def test_numbers_are_governed_by_what_is_approved(admin, check, tmp_path):
     assert "| 15 | 20 | 18 |" in found["markdown"]  # the average, which is built on it
     [spy] = (each["after"] for each in found["figures"] if each["key"] == "spy")
     assert (spy["total"], "sensitive" in spy["error"]) == (None, True)
+
+    build(tmp_path / "shop.db", "ci", mart="fct_orders")
+    [renamed] = check("environment=ci", schema="ci", mart="fct_orders")["figures"]
+    assert (renamed["after"]["total"], "the rule real" in renamed["after"]["error"]) == (None, True)
+
+
+def test_a_dimension_on_a_missing_column_fails_it_once(company, check):
+    wrong = [("state", "stats"), ("country", None), ("big", "amont > 10")]
+
+    assert harms(check(dimensions=[("state", "status"), ("amount", None)])) == set()
+    assert harms(check(dimensions=wrong)) == {
+        ("definition", key) for key in ("orders__state", "orders__country", "big")
+    }
+
+    files = {"manifest.json": manifest(old="absent", dimensions=[("state", "status"), *wrong[1:]])}
+    bring(company.admin, files, source="shop", approve=True)
+    assert harms(check(dimensions=wrong)) == {("definition", "state")}
+
+
+def test_a_failure_that_an_editor_could_only_flag_is_not_the_next_changes(company, check):
+    bring(company.editor, {"manifest.json": manifest(old="absent", revenue="amont")}, source="shop")
+
+    assert "revenue" in live(company)
+    assert harms(check(revenue="amont")) == set()
+
+
+@pytest.mark.parametrize(
+    ("now", "expected"),
+    [
+        ("ci ci ci ci", "stg stg stg marts"),
+        ("ci_stg ci_stg ci_stg ci_marts", "stg stg stg marts"),
+        ("ci ci stg ci", "stg stg stg marts"),
+        ("stg stg stg finance", "stg stg stg finance"),
+        ("ci_stg ci_stg ci_marts ci_marts", "stg stg marts marts"),
+        ("ci_stg ci_stg ci_new ci_marts", "stg stg ci_new marts"),
+    ],
+)
+def test_a_model_that_moves_is_told_from_another_target(now, expected):
+    def models(schemas):
+        return [
+            ProjectTable(TableName("db", at, name), name)
+            for name, at in zip("abcd", schemas.split(), strict=True)
+        ]
+
+    names = production_names(models(now), models("stg stg stg marts"))
+
+    assert [names.get(each.name, each.name).schema for each in models(now)] == expected.split()
+
+
+def test_an_empty_server_is_refused_and_no_installation_is_opened(tmp_path):
+    result = CliRunner().invoke(main, ["import", str(tmp_path), "--check", "--server", ""])
+
+    assert (result.exit_code, "It is empty" in result.output) == (2, True)
 
 
 def test_a_preview_of_a_metric_on_a_missing_column_fails(admin, tmp_path):

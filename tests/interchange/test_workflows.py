@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from groundbook.cli import main
 from tests.installation import eventually
 from tests.interchange.pull_requests import WITH_TAX, build, manifest
 
@@ -29,7 +31,6 @@ def test_a_pull_request_is_checked_and_then_merged(name, live, tmp_path):
     warehouse, workflow = tmp_path / "shop.db", yaml.safe_load((EXAMPLES / name).read_text())
     admin.put("sources/shop/connection", json={"url": build(warehouse), "agent_queries": True})
     eventually(lambda: admin.get("sources/shop").json()["tables"])
-    admin.put("sources/shop/environments/ci", json={"schemas": {"main": "ci"}}).raise_for_status()
     given = {
         "GROUNDBOOK_SERVER": live.url,
         "GROUNDBOOK_READ_TOKEN": live.run("token", "add", workspace, f"{workspace}-admin", "--read-only"),
@@ -40,6 +41,12 @@ def test_a_pull_request_is_checked_and_then_merged(name, live, tmp_path):
         "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
     }
     (tmp_path / "target").mkdir()
+
+    def environment(*words):
+        remote = ["--server", live.url, "--token", given["GROUNDBOOK_IMPORT_TOKEN"]]
+        result = CliRunner().invoke(main, ["environment", *words, *remote])
+        assert result.exit_code == 0, result.output
+        return [each["name"] for each in admin.get("sources/shop/environments").json()["items"]]
 
     def run(job, **change):
         (tmp_path / "target" / "manifest.json").write_text(manifest(**change))
@@ -59,6 +66,7 @@ def test_a_pull_request_is_checked_and_then_merged(name, live, tmp_path):
 
     assert (run("import"), revenue()) == (0, [[70]])
 
+    assert environment("add", "shop", "ci", "--schema", "main=ci") == ["ci"]
     build(warehouse, "ci", WITH_TAX)
     change = {"staging": WITH_TAX, "revenue": "amount - tax"}
     assert run("check", schema="ci", wrong="absent", **change) == 1
@@ -68,4 +76,5 @@ def test_a_pull_request_is_checked_and_then_merged(name, live, tmp_path):
 
     build(warehouse, staging=WITH_TAX)
     assert (run("import", **change), revenue()) == (0, [[63]])
+    assert environment("remove", "shop", "ci") == []
     assert not (tmp_path / "home").exists()

@@ -10,6 +10,7 @@ from querying.environments.renaming import with_tables_renamed
 from sql_analysis import resolve
 from sql_analysis.catalog import Catalog, Column, Table
 from tests.groundbook.console.visiting import signed_in
+from tests.groundbook.mcp.test_tools import call
 from tests.querying import warehouse
 from tests.querying.warehouse import connect, run
 
@@ -241,3 +242,62 @@ def test_in_mysql_the_address_names_the_schema(company, request, tmp_path, mysql
 
     for sql, in_pr in (("SELECT sum(total) FROM orders", 3), ("SELECT sum(total) FROM big", 2)):
         assert (rows(admin, sql, environment="pr"), rows(admin, sql)) == ([[in_pr]], [[100 * in_pr]])
+
+
+def test_a_key_that_only_production_enforces_proves_nothing_there(admin, tmp_path):
+    build(tmp_path, "CREATE OR REPLACE TABLE pr.customers AS FROM pr.customers UNION ALL FROM pr.customers")
+    asked = {"metrics": ["revenue"], "group_by": ["customers.region"], "run": True}
+    measured = "SELECT customers.region, MEASURE(revenue) FROM orders GROUP BY 1"
+
+    assert admin.call("POST", "metrics/query", asked)["rows"] == [["EU", 100], ["US", 200]]
+    reply = admin.send("POST", "metrics/query", asked | {"environment": "pr"})
+    assert "customers.id repeats" in reply.json()["detail"]
+    assert "customers.id repeats" in refusal(admin, measured, environment="pr")
+
+
+def test_the_tools_take_it_too(admin, company):
+    asked = {"source": "shop", "sql": "SELECT MEASURE(revenue) FROM orders", "environment": "pr"}
+
+    replies = [call(company.agent, tool, **asked) for tool in ("run_sql", "check_sql")]
+    replies.append(call(company.agent, "compile_metric", metrics=["revenue"], run=True, environment="pr"))
+
+    assert [(each["environment"], each.get("rows")) for each in replies] == [
+        ("pr", [[3]]),
+        ("pr", None),
+        ("pr", [[3]]),
+    ]
+
+
+def test_without_an_address_it_follows_the_sources_connection(admin, company, request, tmp_path):
+    (moved := tmp_path / "moved").mkdir()
+    script = PRODUCTION + "CREATE SCHEMA pr;" + TABLES.format("pr.", 2)
+    connect(company, url := warehouse.create("duckdb", request, moved, script))
+
+    assert rows(admin, "SELECT sum(total) FROM orders", environment="pr") == [[6]]
+    assert admin.call("GET", PR)["url"] == url
+
+
+def test_a_team_keeps_its_own_account_there(company, postgres_warehouse, warehouse_server):
+    connection, url = postgres_warehouse
+    connection.execute(PRODUCTION + PULL_REQUEST)
+    connection.execute(
+        "CREATE ROLE buyers LOGIN; GRANT USAGE ON SCHEMA pr TO buyers; GRANT SELECT ON pr.orders TO buyers"
+    )
+    admin, viewer = connect(company, url), company.api(company.viewer)
+    admin.call("PUT", "teams/buyers", {"members": ["shop-viewer"]})
+    admin.call(
+        "PUT",
+        "sources/shop/credentials/buyers",
+        {"url": warehouse_server.url(connection.info.dbname, "buyers")},
+    )
+    admin.call("PUT", PR, {"schemas": {"public": "pr"}})
+    admin.call(
+        "PUT",
+        "sources/shop/environments/apart",
+        {"url": warehouse_server.url("postgres", make_url(url).username)},
+    )
+
+    assert rows(viewer, "SELECT sum(total) FROM orders", environment="pr") == [[53]]
+    assert "permission denied" in run(viewer, "SELECT id FROM customers", environment="pr").json()["detail"]
+    assert run(viewer, "SELECT 1", environment="apart").status_code == 403
+    assert run(company.api(company.editor), "SELECT 1", environment="pr").status_code == 403

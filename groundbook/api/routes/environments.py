@@ -14,7 +14,7 @@ from schema_recall.environments.queries import environment_named, environments_o
 
 
 class EnvironmentIn(Input):
-    url: SecretStr | None = Field(None, description="A SQLAlchemy URL. Left out, the source's own is copied.")
+    url: SecretStr | None = Field(None, description="A SQLAlchemy URL. Left out, the source's own is used.")
     schemas: SchemaMapping = {}
 
 
@@ -25,7 +25,7 @@ class EnvironmentOut(BaseModel):
 
     @classmethod
     def of(cls, environment: Environment, actor: Actor) -> Self:
-        url = environment.shown_url if actor.is_admin else None
+        url = environment.url if actor.is_admin else None
         return cls(name=environment.name, url=url, schemas=environment.schemas)
 
 

@@ -1,6 +1,7 @@
 """A dbt project's dimensions and segments. A dimension that is a column under its own name needs no entry."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from common.errors import InvalidError
@@ -10,7 +11,7 @@ from interchange.expressions import column_named, over_table
 from interchange.formats.dbt.entity_joins import ModelTable
 from interchange.formats.dbt.project import Node, Project, Semantics
 from interchange.formats.dbt.schemas import Element
-from interchange.reading import InexpressibleError, KeyHolder, Reading, Skip, to_content
+from interchange.reading import InexpressibleError, KeyHolder, MissingColumnError, Reading, Skip, to_content
 from sql_analysis import spell_table
 from sql_analysis.catalog import Catalog, Table
 
@@ -32,12 +33,14 @@ class DbtDimensions:
         self._reading = reading
         self._added: dict[tuple[Semantics, str], str] = {}  # keys, by the name of one of dbt's dimensions
         self._made: dict[tuple[Semantics, str], str] = {}  # and by the SQL of one that a filter needs
-        self._declared = [
-            (semantics, dimension)
-            for semantics in project.semantics
-            for dimension in semantics.model.dimensions
-            if (column_named(dimension.sql, catalog.dialect) or "").casefold() != dimension.name.casefold()
-        ]
+        self._declared: list[tuple[Semantics, Element]] = []
+        self._plain: list[tuple[Semantics, Element]] = []  # columns under their own names
+        for semantics in project.semantics:
+            for each in semantics.model.dimensions:
+                if (column_named(each.sql, catalog.dialect) or "").casefold() != each.name.casefold():
+                    self._declared.append((semantics, each))
+                elif semantics.node in tables:
+                    self._plain.append((semantics, each))
         metrics = [metric.name for metric, _ in project.metrics]
         metrics += [m.name for each in project.semantics for m in each.model.measures if m.create_metric]
         self._keys = DimensionKeys(
@@ -53,8 +56,13 @@ class DbtDimensions:
         )
 
     def add_declared(self) -> None:
+        for semantics, dimension in self._plain:
+            try:
+                over_table(dimension.sql, self.table_of(semantics), self._catalog)
+            except MissingColumnError as error:
+                self._skip(semantics, dimension, error)
         for semantics, dimension in self._declared:
-            where = f"{semantics.where}, dimension {dimension.name}"
+            where = _where(semantics, dimension)
             try:
                 fields = {
                     "title": dimension.label or dimension.name,
@@ -63,8 +71,15 @@ class DbtDimensions:
                 fields |= {"body": dimension.description} if dimension.description else {}
                 self._added[semantics, dimension.name] = self._add(semantics, dimension.name, where, fields)
             except InexpressibleError as error:
-                keys = possible_keys(semantics.model.name, dimension.name)
-                self._reading.skips.append(Skip(where, str(error), holds=keys))
+                self._skip(semantics, dimension, error)
+
+    def _skip(self, semantics: Semantics, dimension: Element, error: InexpressibleError) -> None:
+        names = (semantics.model.name, dimension.name)
+        skip = Skip(_where(semantics, dimension), str(error), holds=possible_keys(*names))
+        if isinstance(error, MissingColumnError):
+            key = self._keys.last_key(*names, self.table_of(semantics))
+            skip = replace(skip, key=key, kind="dimension", invalid=True)
+        self._reading.skips.append(skip)
 
     def key_of(self, semantics: Semantics, dimension: Element) -> str | None:
         return self._added.get((semantics, dimension.name))
@@ -98,3 +113,7 @@ class DbtDimensions:
             raise InexpressibleError(str(error).removeprefix(f"{where}: ")) from error
         self._reading.add(entry, where, owners[1:], has_own_key=True, file=semantics.model.original_file_path)
         return key
+
+
+def _where(semantics: Semantics, dimension: Element) -> str:
+    return f"{semantics.where}, dimension {dimension.name}"
