@@ -33,7 +33,9 @@ def check_sql(actor: Actor, request: CheckRequest) -> CheckResult:
         return examination.result(asker)
 
 
-def record_check(actor: Actor, request: CheckRequest, examination: Examination) -> CheckedSql | None:
+def record_check(
+    actor: Actor, request: CheckRequest, examination: Examination, *, counts_hits: bool = True
+) -> CheckedSql | None:
     findings, kept = examination.findings, None
     if request.receipt:
         rules, source = sorted({each.rule for each in findings}), source_named(actor, examination.source.name)
@@ -48,7 +50,8 @@ def record_check(actor: Actor, request: CheckRequest, examination: Examination) 
             environment=request.environment or "",
         )
     broken = {each.key for each in findings if each.key and each.rule in _RULES_THAT_COUNT}
-    count_hits(actor, broken | {rule.key for rule in examination.governed.lacking})
+    if counts_hits:
+        count_hits(actor, broken | {rule.key for rule in examination.governed.lacking})
     record_waivers(actor, request, examination)
     return kept
 

@@ -71,7 +71,9 @@ def run_sql(actor: Actor, request: RunRequest, scrutiny: Scrutiny | None = None)
     with acting(actor.for_member(request.on_behalf_of)) as asker:
         examination, query = _prepare(asker, request, scrutiny)
         examination.findings = [each for each in examination.findings if each.rule != "required-filter"]
-        kept, check = record_check(asker, request, examination), examination.result(asker)
+        # A preview's query is nobody's mistake, so it adds nothing to a rule's record.
+        kept = record_check(asker, request, examination, counts_hits=scrutiny.level != "safety")
+        check = examination.result(asker)
     if not check.ok:
         query.record(
             "sql.refused", rules=sorted({each.rule for each in check.findings if each.severity == "error"})

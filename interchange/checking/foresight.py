@@ -82,7 +82,9 @@ def foresee(
         table = working[name] = stored or _new_table(name, catalog)
         if not (stored and (is_same or model.role == "read")):
             parents = {each: working[each] for each in model.parents if each in working}
-            columns = _selected(sql, table, {name: table, **parents}, catalog.dialect)
+            columns = _selected(
+                sql, built.get(table.full_name, table), {name: table, **parents}, catalog.dialect
+            )
             if columns is None and table.full_name in built:
                 columns = built[table.full_name].columns
             table = _reshaped(table, columns or _declared(model, old, table, catalog.dialect))
@@ -126,7 +128,10 @@ def _new_table(name: TableName, catalog: Catalog) -> Table:
 def _selected(
     sql: str, table: Table, read: Mapping[TableName, Table], dialect: str
 ) -> Sequence[Column] | None:
-    """Return the columns that the SQL gives, or None if they cannot all be told."""
+    """Return the columns that the SQL gives, or None if they cannot all be told.
+
+    A computed column that is not cast has the type that it has in `table`.
+    """
     named = (replace(each, name=n.name, schema=n.schema, database=n.database) for n, each in read.items())
     catalog = Catalog("", dialect, tuple(named))
     found = resolve(sql, catalog)

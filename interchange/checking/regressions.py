@@ -17,7 +17,7 @@ from interchange.report import Report
 from retrieval.models import TestQuestion
 from schema_recall.drift.impact import Impact, impact_of_catalog
 from schema_recall.queries import catalog_of
-from sql_analysis import resolve
+from sql_analysis import find_table, resolve
 from sql_analysis.catalog import Catalog, TableName
 
 
@@ -73,7 +73,7 @@ class PlanReview:
             each
             for impact in self._impacts
             for each in impact.broken
-            if each.key in kept - self.proposed.keys()
+            if each.key in kept and each.key not in self.proposed and not self._is_replaced_mark(each.key)
         )
         # What is built on an entry is judged below, since the import may mend that entry.
         found = {
@@ -122,6 +122,21 @@ class PlanReview:
     @cached_property
     def _impacts(self) -> list[Impact]:
         return [impact_of_catalog(self.actor, each.source.name, each.catalog) for each in self._stored]
+
+    def _is_replaced_mark(self, key: str) -> bool:
+        """Tell whether it is the files' own mark, whose column they rename and mark again."""
+        mark = self.served[key].content
+        holds = (skip.holds for reading in self.plan.readings for skip in reading.skips)
+        planned = next((each for each in self._stored if each.source.name == mark.source), None)
+        if not (_is_mark(mark) and planned and any(key in each for each in holds)):
+            return False
+        name = getattr(mark, "table", "")
+        before, after = find_table(name, catalog_of(planned.source)), find_table(name, planned.catalog)
+        if not (before and after) or after.column(getattr(mark, "column", None) or ""):
+            return False
+        added = {each.name.casefold() for each in after.columns if not before.column(each.name)}
+        marked = (getattr(each, "column", None) or "" for each in self.proposed.values() if _is_mark(each))
+        return not added.isdisjoint(map(str.casefold, marked))
 
     def _inspected_now(self, key: str) -> Inspection:
         return ContentInspector(self.actor, [self.served[key].content]).inspect(key)

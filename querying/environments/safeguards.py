@@ -46,7 +46,8 @@ def relocated(
         return with_tables_renamed(found, tables.actual)
 
     # Governing writes views out, so the query is judged as it came too.
-    if refusals := [*_unreadable_tables(query, tables, rulebook), *governed.refusals]:
+    unreadable = {each.message: each for each in _unreadable_tables(query, tables, rulebook)}
+    if refusals := [*unreadable.values(), *governed.refusals]:
         return Governed(refusals=refusals)
     ruled = (name for rule in governed.applied if rule.condition for name in rule.condition.columns)
     without_rows = governed.without_rows

@@ -12,7 +12,7 @@ RAW = """CREATE SCHEMA raw; CREATE TABLE raw.orders AS FROM (VALUES (1, 'a@x.org
 WITH_TAX = STAGING.replace("amount", "amount, tax")
 
 
-def manifest(*, staging=STAGING, mart="orders", schema="main", is_marked=True, dimensions=(), **measures):
+def manifest(*, staging=STAGING, mart="orders", schema="main", marked="email", dimensions=(), **measures):
     """`measures` maps each metric's name to what it adds up."""
     measures = {"revenue": "amount"} | measures
 
@@ -25,7 +25,7 @@ def manifest(*, staging=STAGING, mart="orders", schema="main", is_marked=True, d
             **more,
         }
 
-    email = {"email": {"name": "email", "meta": {"contains_pii": is_marked}}}
+    email = {marked or "email": {"name": marked or "email", "meta": {"contains_pii": bool(marked)}}}
     semantics = {"name": "orders", "model": f"ref('{mart}')", "entities": [{"name": "id", "type": "primary"}]}
     semantics["measures"] = [{"name": k, "agg": "sum", "expr": v} for k, v in measures.items() if v]
     semantics["dimensions"] = [{"name": name, "type": "categorical", "expr": sql} for name, sql in dimensions]

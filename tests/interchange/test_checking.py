@@ -1,8 +1,12 @@
 """The check for pull requests fails on what a change makes worse, and on nothing else."""
 
+import re
+
 import pytest
 from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from groundbook.cli import main
 from interchange.checking.foresight import production_names
@@ -74,7 +78,7 @@ def test_a_new_conflict_and_a_lost_mark_fail_it(company, check):
 
     assert harms(check()) == set()
     assert harms(check(revenue="amount * 3")) == {("conflict", "revenue")}
-    assert harms(check(is_marked=False)) >= {("mark", "main.stg_orders.email"), ("mark", "main.orders.email")}
+    assert harms(check(marked=None)) >= {("mark", "main.stg_orders.email"), ("mark", "main.orders.email")}
 
 
 def test_numbers_are_governed_by_what_is_approved(admin, check, tmp_path):
@@ -83,9 +87,12 @@ def test_numbers_are_governed_by_what_is_approved(admin, check, tmp_path):
     admin.call("PUT", "sources/shop/environments/ci", {"schemas": {"main": "ci"}})
     build(tmp_path / "shop.db", "ci", WITH_TAX + " WHERE id > 1")
 
-    change = {"revenue": "amount - tax", "spy": "length(email)", "is_marked": False}
-    found = check("environment=ci", schema="ci", staging=WITH_TAX, **change)
+    change = {"revenue": "amount - tax", "spy": "length(email)", "marked": None}
+    with CaptureQueriesContext(connection) as sent:
+        found = check("environment=ci", schema="ci", staging=WITH_TAX, **change)
 
+    written = re.findall(r'(?:INSERT INTO|UPDATE|DELETE FROM) "(\w+)"', str(sent.captured_queries))
+    assert set(written) - {"governance_token"} == {"governance_auditevent", "governance_auditdetail"}
     assert "| `revenue` | `shop-reviewer` | 30 | 20 | 18 |" in found["markdown"]
     assert "| 15 | 20 | 18 |" in found["markdown"]  # the average, which is built on it
     [spy] = (each["after"] for each in found["figures"] if each["key"] == "spy")
@@ -94,6 +101,21 @@ def test_numbers_are_governed_by_what_is_approved(admin, check, tmp_path):
     build(tmp_path / "shop.db", "ci", mart="fct_orders")
     [renamed] = check("environment=ci", schema="ci", mart="fct_orders")["figures"]
     assert (renamed["after"]["total"], "the rule real" in renamed["after"]["error"]) == (None, True)
+
+
+def test_the_environment_shows_the_type_of_a_computed_column(admin, check, tmp_path):
+    admin.call("PUT", "sources/shop/environments/ci", {"schemas": {"main": "ci"}})
+    build(tmp_path / "shop.db", "ci", staging := STAGING.replace("amount", "amount || ' EUR' AS amount"))
+
+    assert ("entry", "revenue") in harms(check("environment=ci", schema="ci", staging=staging))
+
+
+def test_a_marked_column_can_be_renamed_if_its_mark_goes_with_it(check):
+    renamed, dropped = STAGING.replace("AS email", "AS contact"), STAGING.replace("mail AS email,", "")
+
+    assert harms(check(staging=renamed, marked="contact")) == set()
+    for staging in (renamed, dropped):  # the mark also protects the raw column
+        assert ("entry", "sensitive.shop.main.stg_orders.email") in harms(check(staging=staging, marked=None))
 
 
 def test_a_dimension_on_a_missing_column_fails_it_once(company, check):
