@@ -27,7 +27,7 @@ KNOWS_ITS_KINDS = (
 KNOWS_ITS_DIALECT = ("sql_analysis/dialects/", "warehouses/connectors/")
 # Here the same words name something else, or only say what to try first.
 NOT_TESTS_FOR_A_DIALECT = {
-    "groundbook/cli/source.py": {"sqlite", "duckdb"},  # URL schemes
+    "groundbook/cli/base.py": {"sqlite", "duckdb"},  # URL schemes
     "groundbook/embedded/servers.py": {"postgres"},  # a process
     "interchange/formats/dbt/artifacts.py": {"fabric"},  # an adapter of dbt's
     "interchange/formats/ddl.py": {"oracle", "postgres", "mysql", "tsql", "snowflake", "bigquery", "sqlite"},
