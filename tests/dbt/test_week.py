@@ -36,6 +36,13 @@ def expect(team, counted, rows="TRUE", refused=(), **more):
     assert team.served(expected, **more) == pytest.approx(expected)
 
 
+def expect_sensitive(team, table, column, **more):
+    """A misspelt name is refused too, so the reason matters."""
+    reply = team.run(f"SELECT {column} FROM {table}", **more)
+    assert reply.is_client_error, reply.text
+    assert "[sensitive-column]" in reply.text, reply.text
+
+
 def test_a_week(live, tmp_path):
     team = Team(tmp_path, live)
     for step in (
@@ -64,7 +71,7 @@ def build_and_import(team):
     assert (origin["origin"], origin["file"], origin["commit"]) == ("dbt:bakery", METRICS, commit)
     assert team.rows("SELECT COUNT(country) FROM customers") == [[3]]
     for table, column in (("customers", "email"), ("orders", "contact"), ("raw_customers", "email")):
-        assert team.rows(f"SELECT {column} FROM {table}") is REFUSED, table
+        expect_sensitive(team, table, column)
 
 
 def open_a_pull_request_with_a_typo(team):
@@ -117,7 +124,9 @@ def edit_in_groundbook_and_restore(team):
 def merge_what_cannot_be_imported(team):
     team.change(METRICS, "{name: order_total}", "{name: order_total, fill_nulls_with: 1}")
     team.dbt("parse")
-    assert team.check().returncode == 1
+    checked = team.check()
+    assert checked.returncode == 1, checked.stdout + checked.stderr
+    assert "fills empty periods" in checked.stdout
 
     team.merge()
     expect(team, PAID, refused=["revenue", "revenue_per_order"])
@@ -134,12 +143,13 @@ def build_a_dev_target(team):
     for source in ("bakery_dev", "bakery"):
         imported = team.send(team.admin_token, "--source", source, "--approve", "--yes")
         assert imported.returncode == 1, imported.stdout
+        assert "move" in (imported.stdout + imported.stderr).split(), imported.stdout + imported.stderr
         expect(team, PAID)
 
     dev = {"url": f"duckdb:///{team.folder}/dev/bakery.duckdb", "schemas": {"analytics": "dev"}}
     team.call("PUT", "sources/bakery/environments/dev", dev)
     expect(team, PAID, rows="id <= 2", environment="dev")
-    assert team.rows("SELECT contact FROM orders", environment="dev") is REFUSED
+    expect_sensitive(team, "orders", "contact", environment="dev")
     expect(team, PAID)
 
 
@@ -160,7 +170,7 @@ def rename_a_model(team):
     team.merge()
     expect(team, PAID, refused=["refunds"])
     assert team.rows("SELECT COUNT(*) FROM analytics.orders") is REFUSED
-    assert team.rows("SELECT contact FROM fct_orders") is REFUSED
+    expect_sensitive(team, "fct_orders", "contact")
     tables = team.call("POST", "context", {"question": "How many orders are there?"})["tables"]
     assert {"orders", "fct_orders"} & {table["name"] for table in tables} == {"fct_orders"}
 
@@ -168,4 +178,4 @@ def rename_a_model(team):
     [batch] = {each["batch"] for each in repairs}
     team.call("POST", f"batches/{batch}/approve", {"revisions": {p["id"]: p["revision"] for p in repairs}})
     expect(team, PAID)
-    assert team.rows("SELECT contact FROM fct_orders") is REFUSED
+    expect_sensitive(team, "fct_orders", "contact")
