@@ -4,67 +4,44 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from sql_analysis import ColumnName, Resolution
-from sql_analysis.join import Cardinality
+from sql_analysis import Resolution
 from sql_analysis.resolution import Binding, Block, Relation
-from sql_check.analysis.expressions import aggregates_in, excerpt, grouping_of, relations_in, trail
+from sql_check.analysis.expressions import aggregates_in, excerpt, grouping_of, relations_in
 from sql_check.analysis.grain import Grain
 from sql_check.analysis.keys import Keys
+from sql_check.analysis.repeats import Repeat, picks_rows, thins_rows, with_filter
 from sql_check.findings import Finding
 from sql_check.work_limit import spend
 
 
 def fan_outs(found: Resolution, keys: Keys) -> Iterator[Finding]:
-    """One finding for each cause, on the first aggregate that it inflates."""
+    """One finding for each cause, on the first aggregate that it inflates, and certainly if there is one."""
     for block in found.blocks:
-        first: dict[tuple[str, tuple[Binding, ...]], exp.AggFunc] = {}
-        for aggregate in aggregates_in(block):
-            if isinstance(aggregate, exp.Sum | exp.Avg | exp.Count) and not aggregate.find(exp.Distinct):
-                for term in _terms(aggregate):
-                    first.setdefault((aggregate.key, _measured(aggregate, term, block, found)), aggregate)
-        grain, said = Grain(block, found, keys), set()
-        for (function, measured), aggregate in first.items():
-            if (cause := _cause(function, measured, grain)) and cause not in said:
-                said.add(cause)
-                message = f"{excerpt(aggregate, found)} {cause}"
-                certain = function != "count" and _is_certain(measured, grain)
-                message = f"Inflated: {message}" if certain else message
-                yield Finding("fan-out", message, found.position(aggregate), (), "warning", certain=certain)
+        grain, findings = Grain(block, found, keys), dict[str, Finding]()
+        for aggregate, measured in _totals(block, found):
+            if not (cause := _cause(aggregate.key, measured, grain)):
+                continue
+            repeat = _repeat(measured, grain, per_group=True) if measured else None
+            many = repeat.certainly_inflating(aggregate, grain) if repeat else None
+            if repeat and many:
+                cause = _taken_for_each(repeat.one, many)
+            if cause not in findings or (many and not findings[cause].certain):
+                message = f"{'Inflated: ' if many else ''}{excerpt(aggregate, found)} {cause}"
+                position = found.position(aggregate)
+                findings[cause] = Finding("fan-out", message, position, (), "warning", certain=bool(many))
+        yield from findings.values()
 
 
-def _is_certain(measured: Sequence[Binding], grain: Grain) -> bool:
-    """Tell whether the join is known to be one-to-many, and no filter could leave one row of the many."""
-    repeat = _repeat(measured, grain, per_group=True) if measured else None
-    if not repeat or not (repeat[0].table and repeat[1].table):
-        return False
-    one, many = repeat[0].table.full_name, repeat[1].table.full_name
-    block = next(each for each in grain.found.blocks if repeat[1] in each.relations)
-    equal = {(a.output.origin, b.output.origin) for link in block.links for a, b in (link[:2], link[1::-1])}
-    inner = Grain(block, grain.found, grain.keys)
-    many_side = inner.fixed_by([repeat[1]], per_group=False) - inner.fixed_by([repeat[0]], per_group=False)
-    if not _filtered(grain.found).isdisjoint(many_side):
-        return False
-    return any(
-        (join.cardinality, join.filter) == (Cardinality.MANY_TO_ONE, "")
-        and (join.left.table, join.right.table) == (many, one)
-        and all(
-            (ColumnName(many, own), ColumnName(one, other)) in equal
-            for own, other in zip(join.left.columns, join.right.columns, strict=True)
-        )
-        for join in grain.keys.joins.get(frozenset((one, many)), ())
-    )
-
-
-def _filtered(found: Resolution) -> set[Relation]:
-    """Return the relations that a condition tests, directly or through a subquery's column."""
-    filtered = set()
-    for block in found.blocks:
-        links = {id(link.node) for link in block.links}
-        tests = (each for each in block.conditions() if id(each) not in links)
-        for column in (column for test in tests for column in test.find_all(exp.Column)):
-            if binding := found.binding(column):
-                filtered |= {step.relation for step in trail(binding)}
-    return filtered
+def _totals(block: Block, found: Resolution) -> Iterator[tuple[exp.AggFunc, tuple[Binding, ...]]]:
+    """Yield each sum, average and count with what it measures, but not those that read the same columns."""
+    seen = set()
+    for aggregate in aggregates_in(block):
+        if isinstance(aggregate, exp.Sum | exp.Avg | exp.Count) and not aggregate.find(exp.Distinct):
+            read = frozenset(relations_in(with_filter(aggregate), block, found))
+            for measured in (_measured(aggregate, term, block, found) for term in _terms(aggregate)):
+                if (aggregate.key, measured, read) not in seen:
+                    seen.add((aggregate.key, measured, read))
+                    yield aggregate, measured
 
 
 def _terms(aggregate: exp.AggFunc) -> list[exp.Expr]:
@@ -96,17 +73,21 @@ def _cause(function: str, measured: Sequence[Binding], grain: Grain) -> str | No
         return f"takes a row once for each element of {array}. Aggregate the array in a subquery instead."
     if not (repeat := _repeat(measured, grain, per_group=True)):
         return None
-    one, many = (relation.label for relation in repeat)
-    if counts and repeat[0] in grain.fixed_by([], per_group=False):
+    one, many = repeat.one.label, repeat.many[0].label
+    if counts and repeat.one in grain.fixed_by([], per_group=False):
         return None  # a key picks one row, so counting it can only mean counting its matches
     if counts:
         return (
             f"counts a row of {one} once for each matching row of {many}. "
             f"To count {one}, use COUNT(DISTINCT its key) or EXISTS; to count matches, write COUNT(*)."
         )
+    return _taken_for_each(repeat.one, repeat.many[0])
+
+
+def _taken_for_each(one: Relation, many: Relation) -> str:
     return (
-        f"takes a row of {one} once for each matching row of {many}. "
-        f"Aggregate {many} in a subquery before joining it, or test it with EXISTS."
+        f"takes a row of {one.label} once for each matching row of {many.label}. "
+        f"Aggregate {many.label} in a subquery before joining it, or test it with EXISTS."
     )
 
 
@@ -125,15 +106,13 @@ def _unnested_beside(measured: Sequence[Binding], grain: Grain) -> str | None:
     return None
 
 
-def _repeat(
-    measured: Sequence[Binding], grain: Grain, *, per_group: bool
-) -> tuple[Relation, Relation] | None:
-    """A measured relation and the one that repeats its rows, here or in the subquery that they come from."""
+def _repeat(measured: Sequence[Binding], grain: Grain, *, per_group: bool) -> Repeat | None:
+    """Return what repeats the measured rows, here or in the subquery that they come from."""
     fixed = grain.fixed_by((binding.relation for binding in measured), per_group=per_group)
     if many := _many(fixed, grain):
-        return measured[0].relation, many[0]
+        return Repeat(measured[0].relation, fixed, many, grain)
     blocks = measured[0].relation.blocks
-    if len({binding.relation for binding in measured}) > 1 or len(blocks) != 1 or _thins_rows(blocks[0]):
+    if len({binding.relation for binding in measured}) > 1 or len(blocks) != 1 or thins_rows(blocks[0]):
         return None
     if grain.grouping and not _groups_within(measured, grain):
         return None
@@ -183,7 +162,7 @@ def _has_many(side: Binding, grain: Grain) -> bool:
         ends = (end for link in grain.block.links if side in link[:2] for end in (link.left, link.right))
         refers_to_a_key = any(end.output.origin and grain.keys.is_unique(end.output.origin) for end in ends)
         return origin in grain.keys.repeating or (refers_to_a_key and bool(grain.unique[relation]))
-    if any(map(_picks_rows, relation.blocks)):
+    if any(map(picks_rows, relation.blocks)):
         return False
     return origin in grain.keys.repeating or any(map(grouping_of, relation.blocks))
 
@@ -209,16 +188,6 @@ def _is_same_in_a_group(measured: Sequence[Binding], grain: Grain) -> bool:
     if set(measured) <= {grain.found.binding(node) for node in grain.grouping}:
         return True
     return {binding.relation for binding in measured} <= grain.fixed_by([], per_group=True)
-
-
-def _thins_rows(block: Block) -> bool:
-    return bool(_picks_rows(block) or block.select.find(exp.Distinct, exp.Group) or aggregates_in(block))
-
-
-def _picks_rows(block: Block) -> bool:
-    """ROW_NUMBER, DISTINCT ON and LIMIT are how a query keeps one row of many."""
-    distinct = block.select.args.get("distinct")
-    return bool(block.select.find(exp.Window, exp.Limit) or (distinct and distinct.args.get("on")))
 
 
 def _values(node: exp.Expr) -> Iterator[exp.Expr]:
