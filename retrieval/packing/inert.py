@@ -10,11 +10,12 @@ from governance.content import schemas
 
 _MARKDOWN = MarkdownIt()
 _BRACKETS = str.maketrans("[]［］【】⟦⟧", "()()()()")
-_BRACKETED = re.compile(r"[\[［【⟦][^\[\]［］【】⟦⟧]*[\]］】⟧]?")
+_PIECES = re.compile(r"([\[\]［］【】⟦⟧])")
 _OWN_HEADING = re.compile(
-    r"[#＃]{2,}\W*(?=notices|approved\W+knowledge|calendar|tables\W+in|joins|unreviewed|map\b)", re.IGNORECASE
+    r"[#＃]{2,}\W*(?=notices|approved\W+knowledge|calendar|tables\W+in|joins|unreviewed|map\b)",
+    re.IGNORECASE,
 )
-_HTML_HEADING = re.compile(r"</?h[1-6]\b[^<>]*>?", re.IGNORECASE)
+_HTML_HEADING = re.compile(r"<(?=/?h[1-6]\b)", re.IGNORECASE)
 _MAY_HAVE_MARKS = re.compile(r"[#＃<\[［【⟦]|^[\s>]*(?:-+|=+)\s*$", re.MULTILINE)
 
 
@@ -32,25 +33,51 @@ def _without_marks(markdown: str) -> str:
     before = None
     while markdown != before:  # taking a mark away can join the halves of another
         before = markdown
-        markdown = _without_headings(_OWN_HEADING.sub("", _HTML_HEADING.sub("", markdown)))
-        markdown = _BRACKETED.sub(_unless_a_citation, markdown)
+        markdown = _without_citations(_without_headings(_OWN_HEADING.sub("", markdown)))
     return markdown
 
 
 def _without_headings(markdown: str) -> str:
+    """Return it with no word lost. Code is left alone, since `h1<h2` there is a comparison."""
     lines = markdown.split("\n")
     for token in _MARKDOWN.parse(markdown):
-        if token.type == "heading_open" and token.map:
-            row = token.map[1] - 1  # the line with the hashes, or the one that underlines it
-            lines[row] = re.sub(r"#[#\s]*", "", lines[row], count=1) if "#" in token.markup else ""
+        first, end = token.map or (0, 0)
+        if token.type == "heading_open":  # its last line has the hashes, or underlines it
+            lines[end - 1] = _unmarked(lines[end - 1]) if "#" in token.markup else ""
+        elif token.type == "html_block" or any(each.type == "html_inline" for each in token.children or ()):
+            lines[first:end] = [_HTML_HEADING.sub("< ", line) for line in lines[first:end]]
     return "\n".join(lines)
 
 
-def _unless_a_citation(bracketed: re.Match[str]) -> str:
-    """Return the text in round brackets if it reads as a citation. SQL's arrays and names keep theirs."""
-    letters = unicodedata.normalize("NFKC", bracketed[0])
+def _unmarked(heading: str) -> str:
+    """Return the line without its hashes, or with an escaped one where it means "number"."""
+    return re.sub(r"#(?= of\b)|#[#\s]*", lambda mark: "\\#" * (mark[0] == "#"), heading, count=1)
+
+
+def _without_citations(markdown: str) -> str:
+    """Return it with round brackets on what reads as a citation. SQL's arrays and names keep theirs."""
+    pieces = _PIECES.split(markdown)  # text and brackets in turn
+    groups: list[list[int]] = []  # the pieces of each pair of brackets, without the pairs inside it
+    unclosed: list[list[int]] = []
+    for place, piece in enumerate(pieces):
+        if place % 2 and without_brackets(piece) == "(":
+            groups.append([])
+            unclosed.append(groups[-1])
+        if unclosed:
+            unclosed[-1].append(place)
+            if place % 2 and without_brackets(piece) == ")":
+                unclosed.pop()
+    for group in groups:
+        if _is_citation("".join(pieces[place] for place in group)):
+            for place in group:
+                pieces[place] = without_brackets(pieces[place])
+    return "".join(pieces)
+
+
+def _is_citation(bracketed: str) -> bool:
+    letters = unicodedata.normalize("NFKC", bracketed)
     as_read = "".join(letter for letter in letters if unicodedata.category(letter) != "Cf")
-    return without_brackets(bracketed[0]) if _citation(tuple(schemas)).search(as_read) else bracketed[0]
+    return _citation(tuple(schemas)).search(as_read) is not None
 
 
 @cache
