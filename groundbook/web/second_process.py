@@ -102,7 +102,7 @@ def serve(channels: list[Connection]) -> None:
 
 
 def _answer(channel: Connection) -> None:
-    with suppress(EOFError, OSError):
+    with channel, suppress(EOFError, OSError):  # left open after a fault, it would keep a request waiting
         while True:
             actor, request = channel.recv()
             built = None
