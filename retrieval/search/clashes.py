@@ -13,7 +13,7 @@ _MOST_LISTED = 4
 
 
 def clashes(document: Document, query: Query, entries: EntryIndex) -> Iterator[Notice]:
-    """Yield a notice for each name of a definition that the question uses and another of its source has."""
+    """Yield a notice for each name of a definition that the question uses and a rival has."""
     for spelling in document.spellings if document.is_definition and not document.is_helper else ():
         if not (name := phrase(spelling)) or not _is_used(name, spelling, query, entries):
             continue
@@ -44,7 +44,8 @@ def _is_used(name: Phrase, spelling: str, query: Query, entries: EntryIndex) -> 
 
 
 def _is_rival(other: Document, document: Document, spelling: str) -> bool:
-    if other.is_helper or other.content.source != document.content.source:
+    """Tell whether it has that name in the same source. An entry of no source holds in each."""
+    if other.is_helper or other.content.source not in (None, document.content.source):
         return False
     # The metric "Orders" counts what the term "Order" describes.
     words = phrase if other.content.kind == document.content.kind else split_name

@@ -47,11 +47,15 @@ def expand(
     typed: str,
 ) -> Expanded:
     ranking, requested = ranked.ranking, gathered.requested
+    # A restatement must not word away a name that is withheld, or has several meanings.
+    query = (
+        asked.query if typed in asked.query.text else replace(asked.query, text=f"{asked.query.text} {typed}")
+    )
     entries = entry_candidates(
         actor,
         index,
         at,
-        asked.query,
+        query,
         requested.entries,
         ranked.entries,
         ranking,
@@ -62,7 +66,7 @@ def expand(
     tables = ranking.tables if gathered.max_tables else ()
     joins = [join for join in ranking.joins if tables and _is_worth_serving(join, likely)]
     notices = [
-        *_withheld(asked.query, typed, ranking, index),
+        *_withheld(query, ranking, index),
         *requested.notices,
         *caveats(
             asked,
@@ -83,7 +87,9 @@ def expand(
                 asked.question.years,
                 _joined_columns(each.ref, joins),
                 is_likely=each.ref in likely,
-                has_rules=bool(index.entries.rules.get(each.ref)),
+                lacks_rules=_lacks_rules(
+                    each.ref, index, is_likely=each.ref in likely, max_entries=gathered.max_entries
+                ),
             )
             for each in map(gathered.values.shown_in, tables)
         ],
@@ -110,8 +116,13 @@ def _joined_columns(table: TableRef, joins: Iterable[Join]) -> set[str]:
     return {column for side in sides if (side.source, side.table) == table for column in side.columns}
 
 
-def _withheld(query: Query, typed: str, ranking: Ranking, index: SearchIndex) -> list[Notice]:
-    if typed not in query.text:  # a restatement must not word away the name of a withheld definition
-        query = replace(query, text=f"{query.text} {typed}")
+def _lacks_rules(table: TableRef, index: SearchIndex, *, is_likely: bool, max_entries: int) -> bool:
+    """Tell whether the table has a rule that is neither offered nor named in a notice."""
+    if is_likely:
+        return not max_entries and table in index.entries.rules
+    return table in index.entries.rules or table in index.withheld.rules
+
+
+def _withheld(query: Query, ranking: Ranking, index: SearchIndex) -> list[Notice]:
     wanted = withheld_but_wanted(query, index.withheld, sorted(likely_tables(ranking)))[:_MOST_WITHHELD]
     return [index.warnings[each.revision_id] for each in sorted(wanted, key=lambda each: each.key)]

@@ -45,7 +45,7 @@ def table_candidate(
     joined: Collection[str],
     *,
     is_likely: bool,
-    has_rules: bool,
+    lacks_rules: bool,
 ) -> TableCandidate:
     """Return a likely table with all its columns, and any other with those that may be needed or joined on.
 
@@ -63,7 +63,7 @@ def table_candidate(
         )
         for column, relevance, values in offered
     ]
-    remarks = [*_ranking_remarks(ranked, dialect, years), *[_RULES_LEFT_OUT] * (has_rules and not is_likely)]
+    remarks = [*_ranking_remarks(ranked, dialect, years), *[_RULES_LEFT_OUT] * lacks_rules]
     table = served_table(ranked.table, data, notes, remarks)
     if not is_likely:
         table.description = shortened(table.description, _BRIEF_DESCRIPTION)

@@ -19,6 +19,9 @@ def test_a_clash_is_raised_only_where_it_is_real_and_the_question_uses_the_name(
         assert "conflict" not in codes(shop.ask(question)), question
     assert codes(shop.ask("What were sales?")).count("conflict") == 1
 
+    shop.publish(term("company_food", "Food revenue", "Includes drinks.", source=None))
+    assert codes(shop.ask("Food revenue by month")).count("conflict") == 1
+
 
 def test_a_helper_metric_is_served_only_when_it_is_asked_for(shop):
     part = GROSS | {"key": "margin.part1", "title": "Margin, part 1", "importance": 1}
@@ -41,6 +44,10 @@ def test_a_rule_comes_only_with_a_likely_table_and_another_says_that_it_has_one(
     assert ("refunds" in tables(context), keys(context)) == (True, [])
     assert "- refunds (to use it, first ask for it and its rules)" in context["text"]
     assert keys(requested) == ["real_refunds"]
+    assert "first ask for it and its rules" in shop.ask("List the refunds", max_entries=0)["text"]
+
+    shop.define("shop", DDL.replace("amount numeric, refunded_at", "refunded_at"))  # the rule is now withheld
+    assert "- refunds (to use it, first" in shop.ask("How many orders does each customer have?")["text"]
 
 
 def test_the_map_never_outweighs_the_context_and_is_brief_once_the_terms_are_found(shop):

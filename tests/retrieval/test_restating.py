@@ -42,6 +42,13 @@ def test_it_cannot_word_away_a_withheld_definition(shop, model):
     assert "broken" in codes(shop.ask("Gross revenue?"))
 
 
+def test_it_cannot_word_away_a_clash(shop, model):
+    shop.publish(GROSS | {"synonyms": ["sales"]}, GROSS | {"key": "sold", "title": "Sales"})
+    model.reply = '{"question": "What was gross revenue?", "terms": ["amount"]}'
+
+    assert "conflict" in codes(shop.ask("What were sales?"))
+
+
 @pytest.mark.parametrize(
     ("reply", "trickles", "cause"),
     [("", False, "status 500"), ("Sure!", False, "not the JSON"), (REPLY, True, "took over 0.2 s")],
