@@ -107,6 +107,8 @@ class Naming:
                 for length in range(_SHORTEST_WORD, len(name[0]) - 2):
                     if not is_common_word(name[0][:length]):
                         by_start[name[0][:length]].add(name)
+        if self._spells_out_keys(names, by_start):
+            by_start.clear()
         for table, name in names.items():  # one with no prefix of its own may be meant as well
             for short in (name[0][:length] for length in range(1, 5)) if name else ():
                 if short in by_prefix and not self._columns[table][0]:
@@ -118,6 +120,13 @@ class Naming:
         }
         self._own |= {short for short in self._short_for if short in by_prefix and len(short) > 1}
         self._read.clear()
+
+    def _spells_out_keys(self, names: Mapping[str, Words], short: Collection[str]) -> bool:
+        """Tell whether keys mostly name a table in full. Beside `author_id`, `auth_id` is something else."""
+        whole = {stem(name[-1]) for name in names.values() if name}
+        columns = {self._split(words) for _, own in self._columns.values() for words in own.values()}
+        things = {words[-2] for words in columns if len(words) > 1 and words[-1] in _KEY_WORDS}
+        return sum(stem(thing) in whole for thing in things) > sum(thing in short for thing in things)
 
     def _split(self, words: Words) -> Words:
         for word in words:

@@ -37,7 +37,9 @@ _COMMAND = re.compile(
 )
 
 _REFERS_BACK = re.compile(
-    r"\b(?:them|those|these(?! days)|instead|as well|too(?=\W*$)|each one|each(?=\W*$)|that(?=\W*$)"
+    r"\b(?:them|those|these(?! days)|(?-i:it)(?=\W*$)|instead|as well"
+    r"|(?:^|^\w+ (?:is |are |was |were |me )?)(?:their|its)"
+    r"|too(?=\W*$)|each one|each(?=\W*$)|that(?=\W*$)"
     r"|^(?:\w+\W+){0,2}same|same(?= thing| question| again| for| but| by|\W*$)"
     r"|(?:is|was|does|did|do|of|for|to|with|about|break|split|show|compare|make) (?:that|it|this(?=\W*$))"
     r"|(?:are|were|do|did|have|had|will) they"
@@ -48,7 +50,7 @@ _REFERS_BACK = re.compile(
 _CONTINUES = re.compile(
     r"\W*(?:(?:ok|okay|so|and|but|now|then)\W+)*"
     r"(?:(?:what|how) about|by|per|for|in|from|since|only|just|also"
-    r"|with|without|excluding|except|versus|vs)\b"
+    r"|with|without|exclude|excluding|except|versus|vs|(?:sort|group|order|filter) by)\b"
     r"|\W*(?:and|but|now)\b(?!\W+(?:how|what|which|who|where|when|why)\b)",
     re.IGNORECASE,
 )
@@ -56,12 +58,22 @@ _CONTINUES = re.compile(
 _WHOLE_QUESTION = re.compile(
     r", (?:how|what|which|who|where|when|list|show|give|find|count|tell)\b(?! about)"
     r"|\b(?:by|for|in|from|since|with) (?:how|what|which|whom|whose|where|when)(?:\W+\w+){4}"
-    r"|\b(?:how (?:many|much)|what (?:is|are|was|were)) \w",
+    r"|^(?:for|in|from|since) \w[^,]*,(?! \w+ (?:and|or) \w+\W*$)(?: \w+){3}"
+    r"|^(?:in|since) \d{4} (?:who|what|which)(?: \w+){3}"
+    r"|^for (?:each|every) \w+ (?:show|list|give|find|count)\b"
+    r"|\b(?:how (?:many|much)|what(?:['’]s| is| are| was| were)) (?!it\b)\w",
     re.IGNORECASE,
 )
 # What follows refers to the question's own first part: "Who are our suppliers, and where are they?"
 _SECOND_QUESTION = re.compile(
     r"(?:\band|[.?;]) (?:how|what|which|who|where|when|list|show|give)\b.*", re.IGNORECASE | re.DOTALL
+)
+# These only look as if they referred to an earlier turn.
+_SELF_CONTAINED = re.compile(
+    r"\b(?:is it (?:true|possible)|(?:does|did) it take (?:to|for|us)|(?<=\w )as well as"
+    r"|(?<!of )those (?:\w+ )?who)\b"
+    r"|(?:(?<=\w )but(?! only| just| for| by| without)|,? instead of) \w.*",
+    re.IGNORECASE,
 )
 _MOST_TURNS = 4
 
@@ -96,4 +108,6 @@ def _is_follow_up(text: str) -> bool:
     if subject_terms(first := _SECOND_QUESTION.sub("", text)):
         text = first
     continues = _CONTINUES.match(text) and not _WHOLE_QUESTION.search(text)
-    return bool(continues or _REFERS_BACK.search(text) or not subject_terms(text))
+    own = _SELF_CONTAINED.sub(" ", text)
+    refers_back = _REFERS_BACK.search(own if len(subject_terms(own)) > 1 else text)
+    return bool(continues or refers_back or not subject_terms(text))

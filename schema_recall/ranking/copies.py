@@ -1,5 +1,6 @@
 """Archives, backups and other copies, known by their original's columns and name, whatever is added to it."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +10,8 @@ from itertools import combinations, islice
 from matching.spelling import is_known, name_words
 from matching.words import split_name, stem, terms
 from schema_recall.joins.families import column_overlap
-from schema_recall.ranking.layers import DbtLayer, layer_of
+from schema_recall.joins.inference import type_family
+from schema_recall.ranking.layers import IMPROVED, DbtLayer, layer_of
 from schema_recall.ranking.texts import DEFAULT_SCHEMAS
 from sql_analysis.catalog import Table, TableName
 from sql_analysis.join import Join
@@ -19,6 +21,14 @@ _MARKS = frozenset(
     terms("archive backup bak bkp copy deprecated dev history legacy old raw sandbox scratch snapshot")
     + terms("staging stg temp test tmp")
 )
+# These say that a table may have taken over from its namesake.
+_CURRENT = IMPROVED | frozenset(
+    terms("analytics curated current gold latest live new next prod production reporting")
+)
+_LATER_VERSION = re.compile(r"\bv(?:er|ersion)?0*(?:[2-9]|[1-9]\d)")
+_STAMPS = frozenset({"at", "by", "on", "date", "time", "timestamp", "ts"})  # as in `moved_at`
+_OWN_COLUMNS = 2  # with as many that its namesake lacks, a table holds facts of its own
+_MORE_ROWS = 1.02  # row counts are estimates
 _MIN_OVERLAP = 0.6
 _MIN_KEPT = 0.8  # of the original's columns
 _TELLING_COLUMNS = 3  # with fewer, tables are alike by chance: `product` and `product_type` have id and name
@@ -32,7 +42,7 @@ def find_copies(
 ) -> dict[TableName, TableName]:
     """Map each copy to its original. `tables` have plain names, and `use` counts logged queries.
 
-    A table is no copy if a declared key refers to it, or if it is queried about as often as its original.
+    To hide the live table is worse than to serve a dead one, so any sign of life makes a table no copy.
     """
     referred = {
         key.table.casefold()
@@ -42,6 +52,10 @@ def find_copies(
     }
 
     def may_copy(name: TableName, original: TableName, added: str) -> bool:
+        if tables[original].row_estimate == 0 and tables[name].row_estimate:
+            return False
+        if _may_be_current(added if name[:2] == original[:2] else f"{added} {name.schema}"):
+            return False
         if not added:
             return _standing(*name[:2]) < _standing(*original[:2])
         is_model = layer_of(tables[name]) is DbtLayer.MART or "__" in name.name.removeprefix(original.name)
@@ -56,15 +70,16 @@ def find_copies(
     holders = Counter(column.name for table in tables.values() for column in table.columns)
     habits = Counter(added for _, added in found.values())
 
-    def is_beyond_chance(original: Table, added: str) -> bool:
-        rare = (each for each in original.columns if holders[each.name] <= max(2 * _HABIT, len(tables) / 3))
+    def is_beyond_doubt(name: TableName, original: TableName, added: str) -> bool:
+        if _is_marked(added or f"{name.database} {name.schema}") or (added and habits[added] >= _HABIT):
+            return True
+        columns = tables[original].columns
+        rare = (each for each in columns if holders[each.name] <= max(2 * _HABIT, len(tables) / 3))
         telling = sum(name_words(each.name)[-1:] not in (("id",), ("name",)) for each in rare)
-        return not added or _is_marked(added) or habits[added] >= _HABIT or telling >= _TELLING_COLUMNS
+        return (not added or telling >= _TELLING_COLUMNS) and not _holds_more(tables[name], tables[original])
 
     return {
-        name: original
-        for name, (original, added) in found.items()
-        if is_beyond_chance(tables[original], added)
+        name: original for name, (original, added) in found.items() if is_beyond_doubt(name, original, added)
     }
 
 
@@ -109,6 +124,27 @@ def _standing(database: str, schema: str) -> int:
 
 def _is_marked(text: str) -> bool:
     return not _MARKS.isdisjoint(map(stem, name_words(text)))
+
+
+def _may_be_current(added: str) -> bool:
+    is_later = _LATER_VERSION.search(added) or not _CURRENT.isdisjoint(map(stem, name_words(added)))
+    return bool(is_later) and not _is_marked(added)
+
+
+def _holds_more(table: Table, other: Table) -> bool:
+    """Tell whether it has more rows, or columns of its own that are not about being copied."""
+    if other.row_estimate is not None and (table.row_estimate or 0) > _MORE_ROWS * other.row_estimate:
+        return True
+    shared = {column.name.casefold() for column in other.columns}
+    own = (
+        each
+        for each in table.columns
+        if each.name.casefold() not in shared and type_family(each.type) != "time"
+    )
+    facts = (
+        each for each in own if _STAMPS.isdisjoint(split_name(each.name)[-1:]) and not _is_marked(each.name)
+    )
+    return len(list(facts)) >= _OWN_COLUMNS
 
 
 def _repeats(copy: Table, original: Table) -> bool:

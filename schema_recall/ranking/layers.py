@@ -1,15 +1,21 @@
 """Raw and staging tables, and the marts that are built from them."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 from matching.spelling import name_words
 from matching.words import stem, terms
-from sql_analysis.catalog import Table, TableName
+from schema_recall.usage.mining import footprint
+from sql_analysis.catalog import Catalog, Table, TableName
 
+IMPROVED = frozenset(terms("clean cleaned corrected deduped enhanced enriched final fixed"))
 _STAGES = frozenset(terms("base int intermediate raw staging stg"))
 _MARTS = frozenset(terms("dim fact fct mart"))
+_CHANGES_ROWS = re.compile(
+    r"\b(?:where|group|having|qualify|distinct|join|limit|top|fetch|except|intersect)\b", re.IGNORECASE
+)
 _MIN_SHARED_COLUMNS = 0.6
 _MAX_PARENTS = 20
 
@@ -41,6 +47,36 @@ def guess_lineage(tables: Sequence[Table]) -> dict[TableName, list[TableName]]:
         for child, subject in subjects.items()
         if layers[child] is DbtLayer.MART
     }
+
+
+def view_lineage(tables: Sequence[Table], catalog: Catalog) -> dict[TableName, list[TableName]]:
+    """Map each view that shows all the rows of a namesake to it, unless that has keys, which a view lacks."""
+    subjects = Counter(_stems_of_subject(table.name) for table in tables)
+    lineage = {}
+    for view in tables:
+        is_plain = view.definition and not _CHANGES_ROWS.search(view.definition)
+        if (
+            is_plain
+            and subjects[_stems_of_subject(view.name)] > 1
+            and (read := footprint(view.definition, catalog))
+        ):
+            parent = catalog.by_name.get(read.tables[0]) if len(read.tables) == 1 else None
+            if (
+                parent
+                and is_same_subject(parent.name, view.name)
+                and not (parent.primary_key or parent.foreign_keys)
+            ):
+                lineage[view.full_name] = [parent.full_name]
+    return lineage
+
+
+def is_same_subject(name: str, other: str) -> bool:
+    """`stg_orders` and `orders_enriched` are about the same, but `late_orders` is about only some of it."""
+    return _stems_of_subject(name) == _stems_of_subject(other)
+
+
+def _stems_of_subject(name: str) -> frozenset[str]:
+    return frozenset(map(stem, subject_of(name))) - IMPROVED
 
 
 def layer_of(table: Table) -> DbtLayer:

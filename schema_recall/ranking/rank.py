@@ -13,7 +13,7 @@ from schema_recall.ranking.question import Question
 from schema_recall.ranking.results import RankedColumn, RankedTable, Ranking
 from schema_recall.ranking.runners_up import claims, runner_up_features
 from schema_recall.ranking.schema_index import SchemaIndex
-from schema_recall.ranking.scoring import penalties_of, score, with_policy
+from schema_recall.ranking.scoring import penalties_of, score, with_policy, without_upstream
 from schema_recall.ranking.sets import choose, likely_sets
 from schema_recall.ranking.shortlist import shortlist
 from schema_recall.ranking.terms import term_coverage
@@ -67,7 +67,10 @@ def rank_tables(
     alone = np.maximum(alone, claims(question, index, listed, evidence, penalties, hints))
     needed = alone.copy()
     needed[: len(first)] = 1
-    probabilities = with_bridges(choose(sets, limit, len(first), confidence, alone), needed, evidence, limit)
+    likely = choose(sets, limit, len(first), confidence, alone)
+    named = {*first, *hints, *listed.tables[penalties >= 0].tolist()}
+    likely = without_upstream(likely, named, evidence, index, listed.tables)
+    probabilities = with_bridges(likely, needed, evidence, limit)
     positions = np.array(sorted(probabilities, key=lambda position: -probabilities[position]))
     chosen = chosen_tables(sets, positions, listed.tables, index)
     columns = rank_columns(question, index, evidence, chosen, weights.columns, len(first))

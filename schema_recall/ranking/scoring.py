@@ -1,16 +1,18 @@
 """From evidence to the scores of sets."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from schema_recall.joins import TableRef
 from schema_recall.ranking.arrays import Features, Floats, Integers
 from schema_recall.ranking.evidence import TableEvidence
-from schema_recall.ranking.layers import added_words
+from schema_recall.ranking.layers import added_words, is_same_subject
 from schema_recall.ranking.question import Question
 from schema_recall.ranking.schema_index import SchemaIndex
 from schema_recall.ranking.sets import MAX_SIZE, Scores
+from schema_recall.ranking.shortlist import OWN_WORD
 from schema_recall.ranking.weights import Weights, weigh
 from schema_recall.ranking.years import year_fit
 
@@ -55,6 +57,29 @@ def penalties_of(question: Question, index: SchemaIndex, tables: Integers) -> Fl
         np.array(list(map(penalty, tables.tolist(), index.facts["is_upstream"][tables].tolist())), np.float32)
         + _YEAR * fit
     )
+
+
+def without_upstream(
+    chosen: Integers, kept: Container[int], evidence: TableEvidence, index: SchemaIndex, tables: Integers
+) -> Integers:
+    """Drop each raw table that comes after its mart and adds no word of the question, unless it is `kept`."""
+    covers, before = evidence.covers["anywhere"], dict[TableRef, int]()
+    remaining = []
+    for position in chosen.tolist():
+        table = int(tables[position])
+        ref, mart = index.ref(table), None
+        if index.facts["is_upstream"][table] and table not in kept:
+            name = index.source(table).copies[ref.table]
+            if is_same_subject(name.name, ref.table.name):
+                mart = before.get(TableRef(ref.source, name))
+        if (
+            mart is None
+            or index.facts["is_summary"][tables[mart]]
+            or (covers[position] - covers[mart]).max(initial=0) >= OWN_WORD
+        ):
+            remaining.append(position)
+        before[ref] = position
+    return np.array(remaining)
 
 
 def with_policy(

@@ -17,7 +17,7 @@ from schema_recall.joins.respelling import respell
 from schema_recall.ranking.arrays import Floats, PackedVectors, Records
 from schema_recall.ranking.copies import find_copies, joins_to_originals
 from schema_recall.ranking.kinship import KINSHIP, kinship_of
-from schema_recall.ranking.layers import find_upstream, guess_lineage
+from schema_recall.ranking.layers import find_upstream, guess_lineage, view_lineage
 from schema_recall.ranking.phrases import Phrase, phrases_of, roles_of
 from schema_recall.ranking.postings import PHRASE, phrase_record, postings_of
 from schema_recall.ranking.table_use import TableUse
@@ -135,7 +135,8 @@ class SegmentBuilder:
         use = TableUse(usage, numbers | {member: numbers[head] for member, head in heads.items()})
         respelled = respell(tables)
         plain = [respelled[table.full_name] for table in tables]
-        lineage = guess_lineage(tables) | {name: each for name, each in (built_from or {}).items() if each}
+        lineage = guess_lineage(tables) | view_lineage(tables, catalog)
+        lineage |= {name: list(each) for name, each in (built_from or {}).items() if each}
         upstream = find_upstream(tables, lineage)
         copies = find_copies(respelled, {name: use.tables[number] for name, number in numbers.items()})
         copies = {name: original for name, original in copies.items() if original not in upstream}

@@ -17,7 +17,7 @@ from schema_recall.ranking.years import year_fit
 
 _BEST, _LEADERS, _NEIGHBOURS, _PER_TERM = 28, 6, 14, 4
 _NARROW_SCHEMA = 500  # columns
-_OWN_WORD = 0.35  # how much better a copy must match some word than its original does, to be asked for
+OWN_WORD = 0.35  # how much better a copy must match some word than its original does, to be asked for
 
 
 @dataclass(frozen=True)
@@ -104,16 +104,19 @@ def _without_copies(
     if not len(copies):
         return eligible
     said = [not word.is_implied for word in question.words]
+    numbers = {word.text for word in question.words if word.text.isdigit()}  # one may name a shard
     near = copies[scores[copies] >= scores[best(scores, _BEST)[-1]]]
     for copy in near[best(scores[near], _BEST)].tolist():
         source, name = index.ref(copy)
         copied = index.source(copy).copies[name]
         original = index.number(TableRef(source, copied))
+        family = index.source(copy).families.get(name) if numbers else None
         eligible[copy] = (
             original is None
             or original in index.successors
             or not question.stems.isdisjoint(added_words(name, copied))
-            or (words[said, copy] - words[said, original]).max(initial=0) >= _OWN_WORD
+            or (family and not numbers.isdisjoint(each.name.rpartition("_")[2] for each in family.members))
+            or (words[said, copy] - words[said, original]).max(initial=0) >= OWN_WORD
             or year_fit(question, index.facts["years"][[copy]])[0] > 0
             or any(copy in voted for voted in poll.tables)
         )

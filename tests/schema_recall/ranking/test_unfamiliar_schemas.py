@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
-from schema_recall.joins import build_graph
+from schema_recall.joins import TableRef, build_graph
 from schema_recall.joins.respelling import respell
+from schema_recall.ranking import Vote
 from schema_recall.ranking.copies import find_copies
 from tests.schema_recall.joins.catalogs import catalog, table_name, written
 from tests.schema_recall.ranking.company import HELPDESK
@@ -99,6 +102,11 @@ def test_a_copy_is_served_when_the_question_has_its_word_or_year(ranker):
         ("site: id street city zip \n site_v2: id street city zip", {"site_v2": 9, "site": 2}),
         ("site: id street city zip \n dim_site: id street city zip", {}),
         ("genes_chr1: id start stop strand \n genes_chr17: id start stop strand", {}),
+        ("site: id street city zip \n site_v2: id street city zip", {}),
+        ("site: id street city zip \n new_site: id street city zip", {}),
+        ("site: id street city zip \n site_cleaned: id street city zip", {}),
+        ("public.site: id street city zip \n analytics.site: id street city zip", {}),
+        ("site: id street city zip \n site_by_use: id street city zip purpose area", {}),
         ("eu.site: id street city zip \n us.site: id street city zip", {}),
     ],
 )
@@ -116,3 +124,75 @@ def test_a_join_into_a_copy_leads_to_its_original(ranker):
     ranking = ranker.rank("Audit grade by depot city", source, limit=2)
 
     assert written(ranking.joins) == {"raw.audits.depot_id = depots.id"}
+
+
+def changed(source, **tables):
+    return replace(source, tables=tuple(replace(each, **tables.get(each.name, {})) for each in source.tables))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "original_rows", "is_copy"),
+    [
+        ("site_jm", 900, 1000, True),
+        ("site_jm", 1500, 1000, False),
+        ("site_archive", 1500, 1000, True),
+        ("site_tmp", 1500, 0, False),
+        ("site_v1", None, None, True),
+        ("site_new_backup", None, None, True),
+    ],
+)
+def test_a_table_that_outgrew_its_namesake_is_no_copy(name, rows, original_rows, is_copy):
+    source = catalog(f"site: id street city zip \n {name}: id street city zip moved_at")
+    source = changed(source, site={"row_estimate": original_rows}, **{name: {"row_estimate": rows}})
+
+    assert bool(find_copies(source.by_name, {})) == is_copy
+
+
+def test_a_later_version_is_served_and_so_is_a_copy_that_a_metric_uses(ranker):
+    columns = "id plate model mileage depot_id"
+    source = ranker.index(catalog(f"{FLEET} vehicles_v2: {columns} \n vehicles_jm: {columns}"))
+    metric = Vote((TableRef("shop", table_name("vehicles_jm")),), 0.5, "Fleet mileage")
+
+    assert "vehicles_v2" in ranker.names("Mileage by vehicle model", source)
+    assert "vehicles_jm" in ranker.names("Mileage by vehicle model", source, votes=[metric])
+
+
+def test_shards_beside_their_original_are_served_for_their_number(ranker):
+    shards = "".join(f"vehicles_{number}: id plate model mileage depot_id\n" for number in range(21, 26))
+    source = ranker.index(catalog(FLEET + shards))
+
+    assert "vehicles_25" not in ranker.names("Mileage of vehicles", source)
+    assert "vehicles_25" in ranker.names("Mileage of vehicles in release 23", source)
+
+
+def test_a_short_key_is_no_reference_where_keys_are_spelled_out():
+    source = catalog("authors: id name \n books: id author_id \n reviews: id book_id \n logins: id auth_id")
+
+    assert written(build_graph(source).joins) == {
+        "books.author_id = authors.id",
+        "reviews.book_id = books.id",
+    }
+
+
+@pytest.mark.parametrize(
+    ("mart", "question", "is_served"),
+    [
+        ("trips_enriched", "Trip fares by city", False),
+        ("trips_enriched", "Trip fares by city and surcharge", True),
+        ("late_trips", "Trip fares by city", True),
+    ],
+)
+def test_a_raw_table_yields_to_a_mart_that_holds_all_that_is_asked(ranker, mart, question, is_served):
+    tables = catalog(f"ingest.trips: id fare city miles surcharge \n shop.{mart}: id fare city miles")
+    source = ranker.index(tables, built_from={table_name(f"shop.{mart}"): [table_name("ingest.trips")]})
+
+    assert ("ingest.trips" in ranker.names(question, source, terms=["trip"])) == is_served
+
+
+@pytest.mark.parametrize(("condition", "is_served"), [("", False), ("WHERE miles > 9", True)])
+def test_a_table_yields_only_to_a_view_of_all_its_rows(ranker, condition, is_served):
+    tables = catalog("ingest.trips: id fare city miles \n shop.v_trips: id fare city miles")
+    view = {"kind": "view", "definition": f"SELECT id, fare, city, miles FROM ingest.trips {condition}"}
+    source = ranker.index(changed(tables, v_trips=view))
+
+    assert ("ingest.trips" in ranker.names("Trip fares by city", source, terms=["trip"])) == is_served
