@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any, NoReturn
 
 from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
 from pydantic import BaseModel
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -50,8 +51,11 @@ class WorkspaceViewSet(GenericViewSet[Any]):
         request.actor = actor_of(request)
         if request.actor:
             note_workspace(request.actor.workspace.id)
-            if self.action not in self.opens_own_transaction:
-                self._transaction.enter_context(acting(request.actor))
+            self._transaction.enter_context(
+                timezone.override(request.actor.workspace.time_zone)  # the request's dates are read in it
+                if self.action in self.opens_own_transaction
+                else acting(request.actor)
+            )
 
     def get_permissions(self) -> list[Any]:
         return [IsMember(), *super().get_permissions()]  # so that no setting opens the API to strangers

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 from click.core import ParameterSource
+from django.utils import timezone
 
 from groundbook.cli.base import json_option, open_workspace, user_option, workspace_option
 from retrieval.context import build_context
@@ -36,7 +37,7 @@ def ask(
     """Print the context that an agent would get for a question."""
     source_of = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
-    with open_workspace(workspace, user) as actor:
+    with open_workspace(workspace, user) as actor, timezone.override(actor.workspace.time_zone):
         context = build_context(actor, ContextRequest(sources=sources or None, **given))
     if as_json:
         click.echo(context.model_dump_json(indent=2))

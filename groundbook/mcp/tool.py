@@ -1,11 +1,11 @@
 """What a tool is, and how one call of it goes."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_type_hints
 
+from django.utils import timezone
 from django.utils.text import Truncator
 from mcp import types
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -74,7 +74,7 @@ class Tool:
             self._require(actor)
             given = dict(arguments)
             caller = actor.for_member(_MEMBER.validate_python(given.pop("on_behalf_of", None)))
-            with nullcontext() if self.waits else acting(caller):
+            with timezone.override(caller.workspace.time_zone) if self.waits else acting(caller):
                 return self._reply(self.function(caller, self._models[0].model_validate(given)))
         except ValidationError as error:
             return refusal(InvalidError(describe_faults(error.errors(), whole="arguments")))

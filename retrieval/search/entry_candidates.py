@@ -24,11 +24,10 @@ from schema_recall.ranking import Ranking
 from sql_analysis.join import Join
 
 _RUNNERS_UP = 5  # their history may lift these past the last place
-_ESSENTIAL_PROBABILITY = 0.5  # from here up, an entry goes before the schema
+_ESSENTIAL_PROBABILITY = 0.3  # from here up, an entry goes before the schema, and needs no likely table
 _ESSENTIAL_IF_BEST = 0.1
 _LIKELY = 0.3  # a table or column this likely to be needed brings its source's pins, or its own description
 _LIKELY_TABLE = 0.2
-_STANDS_ALONE = 0.3  # an entry this likely is served though its tables are not
 _MOST_ALONG = 200
 
 
@@ -141,7 +140,7 @@ def likely_tables(ranking: Ranking) -> set[TableRef]:
 def _is_wanted(entry: ScoredEntry, likely: set[TableRef]) -> bool:
     """Tell whether a match is served. A weak one that is no definition needs its tables to be likely."""
     document = entry.document
-    return document.is_definition or entry.score >= _STANDS_ALONE or document.tables <= likely
+    return document.is_definition or entry.score >= _ESSENTIAL_PROBABILITY or document.tables <= likely
 
 
 def _bases(document: Document, index: SearchIndex) -> list[Document]:

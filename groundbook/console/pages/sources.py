@@ -209,7 +209,7 @@ def team_account(request: ConsoleRequest, source: str) -> HttpResponse:
 @sensitive_post_parameters("url")
 @action(Role.ADMIN)
 def source_environment(request: ConsoleRequest, source: str) -> HttpResponse:
-    form = EnvironmentForm(request.POST)
+    source, form = source_named(request.actor, source).name, EnvironmentForm(request.POST)
     if name := request.POST.get("remove"):
         remove_environment(request.actor, source, name)
         messages.success(request, f"{name} is removed. Nothing was dropped in the warehouse.")

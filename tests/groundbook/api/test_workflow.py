@@ -108,7 +108,13 @@ def test_a_plain_date_is_in_the_workspaces_time_zone_at_every_door(company):
 
     for proposal in (by_rest, by_mcp):
         assert api.call("GET", f"proposals/{proposal}")["content"]["expires_at"] == "2100-02-28T15:00:00Z"
-    assert api.call("GET", f"receipts/{json.loads(asked.stdout)['id']}")["as_of"] == "2020-02-29T15:00:00Z"
+    question = {"question": "churn", "as_of": "2020-03-01"}
+    receipts = (
+        json.loads(asked.stdout)["id"],
+        api.call("POST", "context", question)["id"],
+        TOOLS["get_context"].call(company.agent, question).structured_content["receipt"],
+    )
+    assert {api.call("GET", f"receipts/{each}")["as_of"] for each in receipts} == {"2020-02-29T15:00:00Z"}
 
 
 def test_a_members_name_is_known_in_any_case(company):

@@ -49,7 +49,7 @@ def test_a_stored_password_is_never_shown(company, postgres_warehouse):
     client.post(url("source-settings", "shop"), {"sync_minutes": 5, "schemas": "public, sales"})
     response = client.get(url("source-settings", "shop"))
     assert "hunter2" not in text_of(response)
-    assert fields_in(response)["schemas"] == ["public, sales"]
+    assert fields_in(response)["schemas"] == ["public, sales", ""]  # the second is a new environment's
     assert "The connection works." in text_of(client.post(url("try-connection"), {"stored": "shop"}))
 
 
