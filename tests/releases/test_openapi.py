@@ -33,8 +33,13 @@ class Contract:
 
     def broken_by(self, later):
         lost = {each for each in self.promises - later.promises if not was_misdescribed(each)}
-        demanded = {each for each in later.demands - self.demands if each[:-1] in self.promises}
+        demanded = {each for each in later.demands - self.demands if self._took_fields(each[:-1])}
         return sorted(map(str, lost | demanded))
+
+    def _took_fields(self, place):
+        """Where only text was taken, an object is a new choice, and what it requires binds no old caller."""
+        is_text, is_object = ((*place, "type", each) in self.promises for each in ("string", "object"))
+        return place in self.promises and (is_object or not is_text)
 
     def _read_operation(self, route, operation):
         self.promises |= {route, (*route, "id", operation["operationId"])}
