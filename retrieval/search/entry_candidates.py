@@ -26,8 +26,8 @@ from sql_analysis.join import Join
 _RUNNERS_UP = 5  # their history may lift these past the last place
 _ESSENTIAL_PROBABILITY = 0.3  # from here up, an entry goes before the schema, and needs no likely table
 _ESSENTIAL_IF_BEST = 0.1
-_LIKELY = 0.3  # a table or column this likely to be needed brings its source's pins, or its own description
-_LIKELY_TABLE = 0.2
+_LEAST_BESIDE_TERMS = 0.03
+_LIKELY = 0.3  # a table or column this likely to be needed brings the entries about it
 _MOST_ALONG = 200
 
 
@@ -88,7 +88,7 @@ def entry_candidates(
         likely_tables(ranking),
         {each.document for each in matches if each.named or each.leads_term},
     )
-    wanted = [each for each in weighed if each.document in named or _is_wanted(each, likely)]
+    wanted = [each for each in weighed if each.document in named or _is_wanted(each, likely, query)]
     leads = _in_order(index, pins, asked, wanted[:limit], rules) if limit else []
     meant = {lead.document for lead in leads if lead.is_essential and lead.reason != "built-on"}
     texts = EntryTexts(index, lookup, token_budget)
@@ -132,13 +132,13 @@ def entry_candidates(
 
 def likely_tables(ranking: Ranking) -> set[TableRef]:
     """Return the tables that a query is likely to use: the best one, and those that are probably needed."""
-    return {
-        table.ref for place, table in enumerate(ranking.tables) if not place or table.score >= _LIKELY_TABLE
-    }
+    return {table.ref for place, table in enumerate(ranking.tables) if not place or table.score >= _LIKELY}
 
 
-def _is_wanted(entry: ScoredEntry, likely: set[TableRef]) -> bool:
+def _is_wanted(entry: ScoredEntry, likely: set[TableRef], query: Query) -> bool:
     """Tell whether a match is served. A weak one that is no definition needs its tables to be likely."""
+    if query.parts and entry.score < _LEAST_BESIDE_TERMS:  # the caller has said what it is looking for
+        return False
     document = entry.document
     return document.is_definition or entry.score >= _ESSENTIAL_PROBABILITY or document.tables <= likely
 
