@@ -102,7 +102,7 @@ def _distinct(readings: Sequence[Reading], plan: ImportPlan) -> list[tuple[str, 
 def _completed(
     actor: Actor, drafts: list[tuple[str, ParsedEntry]], source: str | None, plan: ImportPlan
 ) -> list[tuple[str, ParsedEntry]]:
-    """With owners as the workspace names them, and a source where one is needed and evident."""
+    """Return the drafts with the workspace's names for owners, and a source where one is evident."""
     roster = Roster(actor.workspace)
     unknown_owners: Counter[str] = Counter()
     completed = []

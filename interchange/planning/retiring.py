@@ -79,7 +79,7 @@ def _row_expressions_under(actor: Actor, skipped: set[str], stored: StoredEntrie
 
 
 def _is_among(texts: set[str], content: Content, record: ImportedEntry | None) -> bool:
-    """By any of the names that a row or a page gives its entry."""
+    """Tell whether the texts hold any of the names that a row or a page gives this entry."""
     said = content.model_dump(include={"title", "body", "table", "column"}) | (record.said if record else {})
     names = (content.key, file_stem(content.key), said["title"], said["body"])
     if any(name.casefold() in texts for name in names if name):

@@ -46,7 +46,7 @@ class EntryMatches:
 
 @dataclass(frozen=True)
 class _FirstPass:
-    """For every document."""
+    """These cheap scores have a value for every document."""
 
     cosines: Vectors
     bm25: Vectors  # relative to the best
@@ -173,7 +173,7 @@ def _names_said(query: Query, documents: Sequence[Document]) -> set[Phrase]:
 
 
 def _source_agreement(scores: Floats, entries: EntryIndex) -> Floats:
-    """For every document, its source's share of the best matches. One without a source agrees with any."""
+    """Return each document's source's share of the best matches. One without a source agrees with any."""
     voters = _best_rows(scores, _SOURCE_VOTERS)
     sources = entries.source_numbers
     votes = np.bincount(sources[voters], np.exp(3 * scores[voters]), sources.max() + 1)

@@ -49,7 +49,7 @@ class QueryLogViewSet(WorkspaceViewSet):
     tag = "Sources"
 
     def add_query_log(self, request: ApiRequest, name: str, body: LogIn) -> LogResult:
-        """Without `suggest`, only names of tables and columns are kept. An unreadable query is skipped."""
+        """Add a query log. Without `suggest`, only the names of its tables and columns are kept."""
         if len(body.queries) > MAX_QUERIES:
             raise TooLargeError(f"Send at most {MAX_QUERIES:,} queries at a time.")
         counted = ((each, 1) if isinstance(each, str) else (each.sql, each.calls) for each in body.queries)

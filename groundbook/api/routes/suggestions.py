@@ -86,7 +86,7 @@ class SuggestionViewSet(WorkspaceViewSet):
         )
 
     def propose_suggestions(self, request: ApiRequest, body: SuggestionIds) -> Created[BatchOut]:
-        """As one batch, all or none. Conflicts are left out: propose each by itself."""
+        """Propose suggestions as one batch, all or none. Conflicts are left out: propose each by itself."""
         return BatchOut.of(actions.propose_suggestions(request.actor, body.ids))
 
     def dismiss_suggestion(self, request: ApiRequest, suggestion_id: UUID) -> None:

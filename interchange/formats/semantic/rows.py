@@ -97,7 +97,7 @@ class RowWriter:
         uses_keys: bool = False,
         chosen: tuple[str, ...] = (),
     ) -> None:
-        """Without a `base`, every column is qualified and nothing is joined."""
+        """Start from the `base` dataset. Without one, every column is qualified and nothing is joined."""
         self._placed, self._base, self._uses_keys, self._chosen = placed, base, uses_keys, chosen
         self._dialect = placed.catalog.dialect
         self._spelled_out = 0
