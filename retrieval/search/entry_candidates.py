@@ -84,10 +84,8 @@ def entry_candidates(
     revisions = {document.key: document.revision_id for document in documents}
     lookup = Lookup(actor, at, (document.content for document in documents), revisions=revisions)
 
-    likely, named = (
-        likely_tables(ranking),
-        {each.document for each in matches if each.named or each.leads_term},
-    )
+    likely = likely_tables(ranking)
+    named = {each.document for each in matches if each.named or each.leads_term}
     wanted = [each for each in weighed if each.document in named or _is_wanted(each, likely, query)]
     leads = _in_order(index, pins, asked, wanted[:limit], rules) if limit else []
     meant = {lead.document for lead in leads if lead.is_essential and lead.reason != "built-on"}
@@ -175,9 +173,7 @@ def _in_order(
 
 def _pins(index: SearchIndex, matches: Sequence[Match], ranking: Ranking) -> Iterator[_Lead]:
     sources = {None, *(match.document.content.source for match in matches[:1])}
-    sources |= {
-        table.source for place, table in enumerate(ranking.tables) if not place or table.score >= _LIKELY
-    }
+    sources |= {table.source for table in likely_tables(ranking)}
     if len(index.versions) == 1:
         sources.add(index.versions[0].name)
     return (

@@ -208,7 +208,10 @@ class _Inheritance:
         return self._whole[name]
 
     def _stands_in(self, parent: str) -> str:
-        """In a Looker Block, `x` extends another project's `x_config`, which extends this one's `x_core`."""
+        """Return the name to extend: the parent's own, or its core's where a Block's config is absent.
+
+        In a Looker Block, `x` extends another project's `x_config`, which extends this one's `x_core`.
+        """
         core = f"{parent.removesuffix('_config')}_core"
         return (
             core if parent.endswith("_config") and parent not in self._own and core in self._own else parent
